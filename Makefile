@@ -1,0 +1,57 @@
+PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.11 python; do \
+	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check \
+	--config-settings editable_mode=strict --editable
+
+# A strict editable install links each file, so a new file needs a new install.
+FILES := $(firstword $(shell find cockpit core widgets -type f ! -name '*.pyc' | sort | cksum))
+RUNTIME := build/runtime-$(FILES)
+DEV := build/dev-$(FILES)
+
+.PHONY: demo install test lint check test-model test-install snapshots screenshots
+
+demo: $(RUNTIME)
+	$(BIN)/cockpit demo
+
+install: $(RUNTIME)
+
+test: $(DEV)
+	$(BIN)/pytest
+
+lint: $(DEV)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+check: test lint
+
+test-model: $(DEV)
+	scripts/fetch-model.sh .cache/model
+	PATH="$$PATH:$(CURDIR)/.cache/model/llama/bin" COCKPIT_TEST_GGUF=.cache/model/smol.gguf \
+		$(BIN)/pytest -m real_model tests/real_model
+
+test-install: .venv/created
+	scripts/check-install.sh $(BIN)/python
+
+snapshots: $(DEV)
+	$(BIN)/pytest tests/cockpit/test_snapshots.py --snapshot-update
+
+screenshots: $(DEV)
+	$(BIN)/python -m tests.screenshots screenshots
+
+.venv/created:
+	@test -n "$(PYTHON)" || { echo "Cockpit needs Python 3.11 or newer: make PYTHON=/path/to/python"; exit 1; }
+	$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
+	@touch $@
+
+$(RUNTIME): pyproject.toml .venv/created
+	@echo "Installing Cockpit into .venv"
+	@$(INSTALL) .
+	@rm -f build/runtime-* build/dev-* && touch $@
+
+$(DEV): pyproject.toml .venv/created
+	@echo "Installing Cockpit and its test tools into .venv"
+	@$(INSTALL) '.[dev]'
+	@rm -f build/runtime-* build/dev-* && touch $(RUNTIME) $@

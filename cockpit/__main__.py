@@ -1,0 +1,3 @@
+from agent_cockpit.cli import main
+
+main()

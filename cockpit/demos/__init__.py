@@ -1,0 +1,28 @@
+"""Bundled teams. Each folder holds a team file and the script of its replies."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from agent_cockpit.core.engine.team import Team
+from agent_cockpit.core.engine.team_file import load_team
+from agent_cockpit.core.errors import InputError, suggest
+from agent_cockpit.core.models.scripted import ScriptedModel, load_script
+
+_PROMPTS = {"tides": "How do tides work, and how big do they get?"}
+
+
+@dataclass(frozen=True, slots=True)
+class Demo:
+    team: Team
+    model: ScriptedModel
+    prompt: str
+
+
+def load_demo(name: str, *, fast: bool = False) -> Demo:
+    if name not in _PROMPTS:
+        raise InputError(f"There is no demo named {name!r}. {suggest(name, _PROMPTS)}")
+    folder = Path(__file__).parent / name
+    model = load_script(folder / "script.yaml")
+    if fast:
+        model.pace = 0
+    return Demo(load_team(folder / "team.yaml"), model, _PROMPTS[name])

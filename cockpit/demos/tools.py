@@ -1,0 +1,17 @@
+"""The demos' tools. Only the model is scripted: these really run."""
+
+_NOTES = {
+    "moon": "The Moon returns to the same place in the sky every 24.84 hours.",
+    "fundy": "Bay of Fundy: the range reaches about 16 m. The bay resonates in about 13 hours.",
+    "newton": "1687: Newton's Principia explains the tides by gravity.",
+}
+
+
+def search_notes(topic: str) -> str:
+    """Look a topic up in the notes."""
+    return _NOTES.get(topic.lower(), f"No note on that. Try: {', '.join(_NOTES)}.")
+
+
+def divide(number: float, by: float) -> float:
+    """Divide one number by another."""
+    return number / by

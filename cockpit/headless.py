@@ -1,0 +1,128 @@
+"""Plain text as it happens, for pipes and logs."""
+
+from typing import TextIO
+
+from agent_cockpit.core.events import Event
+from agent_cockpit.core.text import clean, one_line
+from agent_cockpit.core.view.run_view import RunView
+from agent_cockpit.core.view.streams import Child, Stream
+from agent_cockpit.core.view.summaries import (
+    call_label,
+    compact,
+    counts,
+    run_status,
+    status_words,
+)
+from agent_cockpit.core.view.transcript import Entry, Notice
+
+
+class Printer:
+    """The parent streams word by word. A child's lines come whole, each under its name."""
+
+    def __init__(self, view: RunView, out: TextIO, warnings: TextIO, *, speech: bool) -> None:
+        self.muted = False
+        """While set, events are folded and count as printed."""
+        self._view, self._out, self._warnings, self._speech = view, out, warnings, speech
+        self._printed: dict[Entry, str] = {}
+        """How much of each streaming parent reply is out."""
+        self._done: set[tuple[Stream, Entry]] = set()
+        self._statuses: dict[Child, str] = {}
+        self._open_line: Entry | None = None
+
+    def __call__(self, event: Event) -> None:
+        self._view.apply(event)
+        changes = self._view.changes.take()
+        for child in changes.children:
+            if child.status == "running":
+                self._status(child)
+        for item, stream in changes.items.items():
+            if isinstance(item, Entry) and self._speech:
+                self._entry(stream, item)
+            elif isinstance(item, Notice) and not _repeats_status(stream, item):
+                self._lines(_prefix(stream), f"{item.level}: {item.text}", self._warnings)
+        for child in changes.children:
+            self._status(child)
+
+    def summarise(self) -> None:
+        view = self._view
+        parts = [f"{n} {word}" for word, n in counts(view)]
+        children = [f"children: {', '.join(parts)}"] if parts else []
+        tokens = [f"{compact(view.usage.total_tokens)} tokens"] if view.usage else []
+        self._lines("", " · ".join([f"Run {run_status(view) or 'empty'}", *children, *tokens]))
+
+    def _status(self, child: Child) -> None:
+        # A tool child learns its name a moment after it appears.
+        unnamed = child.status == "running" and not (child.agent_name or child.transcript.items)
+        status = status_words(child)
+        if self._statuses.get(child) != status and not (unnamed and child.kind == "tool"):
+            self._statuses[child] = status
+            why = f": {one_line(child.result)}" if child.status == "error" else ""
+            self._lines(_prefix(child), f"{one_line(child.name)} — {status}{why}")
+
+    def _entry(self, stream: Stream, entry: Entry) -> None:
+        if entry.hidden or (stream, entry) in self._done:
+            return
+        if stream.transcript.by_id.get(entry.id) is not entry:
+            if self._printed.pop(entry, None):
+                self._lines("", "(that reply was withdrawn)")
+            return
+        if stream is self._view.parent and entry.role == "assistant":
+            self._stream_reply(entry)
+        if entry.phase == "streaming":
+            return
+        self._done.add((stream, entry))
+        prefix, text = _prefix(stream), str(entry.text)
+        if entry.role == "tool":
+            if not (entry.answers and entry.answers.children):
+                self._lines(prefix, f"  ← {one_line(text, 120)}")
+        elif self._printed.pop(entry, None) is None and text:
+            self._lines(prefix, f"{_speaker(entry)}: {text}")
+        self._end_line()
+        if entry.phase == "cut":
+            self._lines(prefix, "(cut off here)")
+        for call in entry.calls:
+            self._lines(prefix, f"  → {call_label(call)}")
+
+    def _stream_reply(self, entry: Entry) -> None:
+        text, out = str(entry.text), self._printed.get(entry, "")
+        if entry.phase == "streaming":
+            text = text.removesuffix("\r")  # It may be half of a line break.
+        if text == out:
+            return
+        if not text.startswith(out):
+            out = ""
+            self._end_line()
+        if self._open_line is not entry:
+            self._end_line()
+            self._write(f"{_speaker(entry)}: {'… ' if out else ''}")
+        self._write(clean(text[len(out) :]))
+        self._printed[entry], self._open_line = text, entry
+
+    def _end_line(self) -> None:
+        if self._open_line is not None:
+            self._open_line = None
+            self._write("\n")
+
+    def _lines(self, prefix: str, text: str, file: TextIO | None = None) -> None:
+        self._end_line()
+        rows = clean(text).rstrip("\n").split("\n")
+        self._write("".join(f"{prefix}{row}\n" for row in rows), file)
+
+    def _write(self, text: str, file: TextIO | None = None) -> None:
+        if not self.muted:
+            print(text, end="", file=file or self._out, flush=True)
+
+
+def _prefix(stream: Stream) -> str:
+    if not isinstance(stream, Child):
+        return ""
+    path = [*reversed(list(stream.ancestors())), stream]
+    return f"  [{'/'.join(one_line(child.name) for child in path)}] "
+
+
+def _speaker(entry: Entry) -> str:
+    return "You" if entry.author == "user" else one_line(entry.author or entry.role)
+
+
+def _repeats_status(stream: Stream, notice: Notice) -> bool:
+    return isinstance(stream, Child) and notice.text == stream.result

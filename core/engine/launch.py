@@ -1,0 +1,81 @@
+"""Puts a team, its models and a thread together, ready to drive."""
+
+import secrets
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+from agent_cockpit.core.engine.model_agent import Agent
+from agent_cockpit.core.engine.team import Team
+from agent_cockpit.core.engine.team_driver import TeamDriver, model_names
+from agent_cockpit.core.errors import InputError
+from agent_cockpit.core.models.base import Model
+from agent_cockpit.core.models.endpoint import without_credentials
+from agent_cockpit.core.models.spec import anchored, open_model
+from agent_cockpit.core.store.journal import Journal
+from agent_cockpit.core.store.writer import ThreadWriter
+
+
+def launch(
+    team: Team,
+    *,
+    reference: str | None = None,
+    model: str | Model | None = None,
+    base_url: str | None = None,
+    thread: str | None = None,
+    clock: Callable[[], float] = time.time,
+) -> TeamDriver:
+    """Create or continue a thread. Nothing is stored until the team is known to be runnable."""
+    with ExitStack() as undo:
+        journal = Journal()
+        undo.callback(journal.close)
+        name = f"{team.root}-{secrets.token_hex(3)}" if thread is None else thread
+        earlier = journal.find(name)
+        if earlier and earlier.root != team.root:
+            raise InputError(
+                f"The thread {name!r} belongs to a team whose root is {earlier.root!r}, not "
+                f"{team.root!r}. Run that team, or choose another --thread."
+            )
+        agents = [agent for agent in team.reachable() if isinstance(agent, Agent)]
+        if earlier and not (model or team.model or all(agent.model for agent in agents)):
+            model = earlier.settings.get("model")
+            base_url = base_url or earlier.settings.get("base_url")
+        models = _open_models(team, agents, model, base_url)
+        writer = ThreadWriter(journal, journal.create(name, team.root))
+        undo.callback(writer.release)
+        settings = {
+            "team": reference,
+            "folder": str(Path.cwd()),
+            "model": anchored(model, Path()) if isinstance(model, str) else None,
+            "model_name": model_names(models),
+            "base_url": _storable(base_url),
+        }
+        journal.remember(writer.thread, settings)
+        undo.pop_all()
+    return TeamDriver(team, models, writer, clock)
+
+
+def _open_models(
+    team: Team, agents: list[Agent], override: str | Model | None, base_url: str | None
+) -> dict[str, Model]:
+    opened: dict[str, Model] = {}
+    models = {}
+    for agent in agents:
+        choice = override or agent.model or team.model
+        if choice is None:
+            raise InputError(
+                f"{agent.name!r} has no model. Pass --model, such as --model openai:gpt-5-mini, "
+                "or set 'model' in the team."
+            )
+        if isinstance(choice, str) and choice not in opened:
+            opened[choice] = open_model(choice, base_url)
+        models[agent.name] = opened[choice] if isinstance(choice, str) else choice
+    return models
+
+
+def _storable(base_url: str | None) -> str | None:
+    try:
+        return base_url and without_credentials(base_url)
+    except ValueError:  # It is no URL, and a scripted model never looked at it.
+        return None

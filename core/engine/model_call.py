@@ -1,0 +1,85 @@
+"""One call to a model, streamed live and recorded as a step."""
+
+from dataclasses import asdict, replace
+
+from agent_cockpit.core import events as ev
+from agent_cockpit.core.engine.host import Host, short_id
+from agent_cockpit.core.errors import AgentError
+from agent_cockpit.core.messages import Json, Message, ToolCall, Usage
+from agent_cockpit.core.models.base import ModelRequest, ToolSpec
+
+
+class _Broadcast:
+    """Passes a reply's deltas straight to the Host, however deep the agent is."""
+
+    def __init__(self, host: Host, step: str) -> None:
+        self.message_id, self.attempt = short_id(step), 0
+        self._host, self._step = host, step
+
+    def delta(self, text: str = "", thinking: str = "") -> None:
+        origin = self._host.origin(self._step, self.attempt)
+        self._host.emit(
+            ev.Delta(**origin, message_id=self.message_id, text=text, thinking=thinking)
+        )
+
+    def retry(self, reason: str) -> None:
+        self._host.emit(ev.MessageRetracted(**self.origin(), message_id=self.message_id))
+        self.attempt += 1
+        self._host.emit(ev.Progress(**self.origin(), note=reason))
+
+    def warn(self, warning: str) -> None:
+        self._host.emit(ev.Warned(**self.origin(), warning=warning))
+
+    def origin(self) -> ev.Origin:
+        return self._host.origin(self._step, self.attempt)
+
+
+async def call_model(
+    host: Host, agent: str, instruction: str, tools: tuple[ToolSpec, ...]
+) -> Message:
+    step, recall = host.next_step(), host.recall()
+    broadcast, messages = _Broadcast(host, step), recall.messages
+    saw = tuple(message.id for message in messages)
+    if messages and messages[-1].role == "assistant":
+        # Many servers would take a last assistant message as the start of the reply.
+        messages += (Message(f"{broadcast.message_id}-continue", "user", text="Continue."),)
+    request = ModelRequest(agent, instruction, messages, tools, recall.replies_so_far)
+
+    async def ask() -> Json:
+        async with host.model_slot():
+            kept = _shared_start(saw, recall.previous_request)
+            host.emit(ev.ModelCalled(**broadcast.origin(), kept=kept, added=saw[kept:]))
+            try:
+                return asdict(await host.model().reply(request, broadcast))
+            except AgentError as error:
+                return {"error": str(error)}
+
+    asked = {"instruction": instruction, "tools": [tool.name for tool in tools], "saw": saw}
+    reply = await host.step(step, asked, ask)
+    if "error" in reply:
+        raise AgentError(reply["error"])
+    message = Message(
+        id=broadcast.message_id,
+        role="assistant",
+        author=agent,
+        text=reply["text"],
+        thinking=reply["thinking"],
+        tool_calls=_with_ids([ToolCall(**call) for call in reply["tool_calls"]], step),
+        usage=reply["usage"] and Usage(**reply["usage"]),
+    )
+    host.emit(ev.MessageDone(**broadcast.origin(), message=message))
+    return message
+
+
+def _shared_start(these: tuple[str, ...], those: tuple[str, ...]) -> int:
+    pairs = enumerate(zip(these, those, strict=False))
+    return next((n for n, (this, that) in pairs if this != that), min(len(these), len(those)))
+
+
+def _with_ids(calls: list[ToolCall], step: str) -> tuple[ToolCall, ...]:
+    """Some servers give calls no id, or the same one."""
+    by_id: dict[str, ToolCall] = {}
+    for number, call in enumerate(calls):
+        id = call.id if call.id and call.id not in by_id else f"call_{short_id(step)}_{number}"
+        by_id[id] = replace(call, id=id)
+    return tuple(by_id.values())

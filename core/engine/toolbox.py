@@ -1,0 +1,31 @@
+"""Finds the tool that a team lists."""
+
+from collections.abc import Callable, Hashable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from agent_cockpit.core.engine.file_tools import BUILT_IN
+from agent_cockpit.core.engine.tools import Tool
+from agent_cockpit.core.engine.user_code import load_attribute
+from agent_cockpit.core.errors import InputError, suggest
+
+# A schema takes a millisecond to build, and a thousand agents may list one function.
+_shared_tool = lru_cache(maxsize=1024)(Tool)
+
+
+def find_function(name: str, folder: Path) -> Any:
+    """A built-in tool by name, or `file.py:function` or `module:function`."""
+    if name in BUILT_IN:
+        return BUILT_IN[name]
+    if ":" not in name:
+        raise InputError(
+            f"{name!r} is not a built-in tool. {suggest(name, BUILT_IN)} "
+            f"For one of your own, write 'tools.py:{name}'."
+        )
+    return load_attribute(name, folder)
+
+
+def make_tool(listed: Callable[..., Any] | str) -> Tool:
+    function = find_function(listed, Path()) if isinstance(listed, str) else listed
+    return _shared_tool(function) if isinstance(function, Hashable) else Tool(function)

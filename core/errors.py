@@ -1,0 +1,36 @@
+"""Errors that are shown to the user as they are, split by whose fault they are."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class CockpitError(Exception):
+    """Something the user can mend. The message names the cause and the fix."""
+
+
+class InputError(CockpitError):
+    """A wrong team, flag, file or thread name."""
+
+
+class JournalError(CockpitError):
+    """The journal cannot be read or written."""
+
+
+class AgentError(CockpitError):
+    """One agent cannot go on: its model failed, or it reached a limit."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice, or else lists a few."""
+    names = list(choices)
+    if nearest := get_close_matches(word, names, n=1):
+        return f"Did you mean {nearest[0]!r}?"
+    more = ", …" if len(names) > 12 else "."
+    return f"Choose from: {', '.join(names[:12])}{more}" if names else ""
+
+
+def describe(error: BaseException) -> str:
+    """An exception as one message, with its class unless it was written for the user."""
+    if isinstance(error, CockpitError):
+        return str(error)
+    return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__

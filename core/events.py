@@ -1,0 +1,169 @@
+"""The closed set of things that can happen in a run, whatever its source.
+
+The journal stores these by class and field name: add to them, but rename nothing.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal, TypedDict
+
+from agent_cockpit.core.branch import ROOT, Branch
+from agent_cockpit.core.messages import Finding, Json, Message, ToolCall, Usage
+
+Outcome = Literal["success", "error", "interrupted", "aborted"]
+Ending = Literal["complete", "failed", "cancelled", "lost"]
+
+CUT_OFF = "This run was cut off before it ended."
+
+
+class Origin(TypedDict, total=False):
+    """The fields that every event has, ready to be passed as `**origin`."""
+
+    branch: Branch
+    author: str | None
+    node: str | None
+    time: float | None
+    seq: int
+    step: str | None
+    attempt: int
+    frame: int | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Event:
+    branch: Branch = ROOT
+    author: str | None = None
+    node: str | None = None
+    """The graph node that was running, where a source names nodes apart from agents."""
+    time: float | None = None
+    seq: int = 0
+    step: str | None = None
+    attempt: int = 0
+    frame: int | None = None
+    """The line at which the raw frame starts in its file."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RunStarted(Event):
+    hidden: tuple[str, ...] = ()
+    """Agents whose replies stay out of the parent transcript."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RunEnded(Event):
+    outcome: Outcome | None = None
+    """None when the stream merely stopped, and the view must judge by what is still open."""
+    error: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Delta(Event):
+    """More of a reply that is still streaming."""
+
+    message_id: str
+    text: str = ""
+    thinking: str = ""
+    superstep: int | None = None
+    """The graph step that is speaking. Everything begun in earlier ones has ended."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class DeltasEnded(Event):
+    """A reply is whole, on a wire that does not send its text again."""
+
+    message_id: str
+    tool_calls: tuple[ToolCall, ...] = ()
+    usage: Usage | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class MessageDone(Event):
+    """A whole message. It replaces any deltas with its id."""
+
+    message: Message
+    invocation: str | None = None
+    """For a tool result, the id of the invocation that produced it, as in `Segment.id`."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class MessageRetracted(Event):
+    """An attempt at a reply died, and another will replace it."""
+
+    message_id: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class MessageMoved(Event):
+    """A message is re-stamped from `source` onto this event's branch."""
+
+    message_id: str
+    source: Branch
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StateSynced(Event):
+    """The whole state of a branch."""
+
+    values: dict[str, Json] = field(default_factory=dict)
+    messages: tuple[Message, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StateUpdated(Event):
+    """Keys written on a branch. With a `node`, it also says that this node has finished."""
+
+    values: dict[str, Json] = field(default_factory=dict)
+    messages: tuple[Message, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ChildStarted(Event):
+    """What the source knows for certain about the child on this branch."""
+
+    name: str | None = None
+    call_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ChildEnded(Event):
+    ending: Ending
+    result: str = ""
+    """What it handed back, or why it could not."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Joined(Event):
+    """A fan-out publishes its arms' findings to the history of the branch where it began."""
+
+    group: str
+    findings: tuple[Finding, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ModelCalled(Event):
+    """A request, as the first `kept` ids of this agent's previous one here, then `added`."""
+
+    kept: int
+    added: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Progress(Event):
+    """What a branch is doing while it says nothing."""
+
+    note: str = ""
+    queued: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Asked(Event):
+    """The run waits for the user."""
+
+    question_id: str
+    question: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Warned(Event):
+    """Something went wrong that does not end the run."""
+
+    warning: str

@@ -1,0 +1,95 @@
+"""Finished messages, and the values that they carry."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Json = Any
+Role = Literal["user", "assistant", "tool"]
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    @property
+    def total_tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens
+        )
+
+    def __sub__(self, other: "Usage") -> "Usage":
+        return self + Usage(-other.input_tokens, -other.output_tokens)
+
+
+def add_usage(known: Usage | None, more: Usage | None) -> Usage | None:
+    """Add usage that may be unknown, which is not the same as zero."""
+    return known + more if known and more else known or more
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    name: str
+    args: dict[str, Json] = field(default_factory=dict)
+    malformed: str | None = None
+    """The arguments as the model wrote them, when they are not a JSON object."""
+
+    @classmethod
+    def parse(cls, id: str, name: str, arguments: str) -> "ToolCall":
+        try:
+            args = json.loads(arguments.strip() or "{}")
+        except (ValueError, RecursionError):
+            args = None
+        return cls(id, name, args) if isinstance(args, dict) else cls(id, name, {}, arguments)
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    id: str
+    role: Role
+    author: str | None = None
+    text: str = ""
+    thinking: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str | None = None
+    """For a tool message, the call that it answers."""
+    failed: bool = False
+    usage: Usage | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """What an agent hands back: its final reply, or the error that stopped it."""
+
+    id: str
+    author: str
+    text: str
+    failed: bool = False
+
+    def attributed(self) -> str:
+        return f"[{self.author}] {'failed' if self.failed else 'said'}:\n{self.text}"
+
+
+class CallFragments:
+    """Assembles tool calls that stream in pieces."""
+
+    def __init__(self) -> None:
+        self._calls: list[list[str]] = []
+        self._at: dict[int | None, list[str]] = {}
+
+    def add(self, index: int | None, id: str, name: str, arguments: str) -> None:
+        call = self._at.get(index)
+        # Some servers send every call at one index, or none, so a new id starts a new call.
+        if call is None or (name and (call[0] != id if id and call[0] else index is None)):
+            call = self._at[index] = ["", ""]
+            self._calls.append(call)
+        call[0], call[1] = call[0] or id, call[1] or name
+        call.append(arguments)
+
+    def calls(self) -> tuple[ToolCall, ...]:
+        return tuple(ToolCall.parse(id, name, "".join(rest)) for id, name, *rest in self._calls)

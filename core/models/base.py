@@ -1,0 +1,51 @@
+"""What the engine asks of a model."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from agent_cockpit.core.messages import Json, Message, ToolCall, Usage
+
+
+@dataclass(frozen=True, slots=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: dict[str, Json]
+
+
+@dataclass(frozen=True, slots=True)
+class ModelRequest:
+    agent: str
+    instruction: str
+    messages: tuple[Message, ...]
+    tools: tuple[ToolSpec, ...] = ()
+    replies_so_far: int = 0
+    """How many replies this agent has finished on its branch."""
+
+
+@dataclass(frozen=True, slots=True)
+class ModelReply:
+    text: str = ""
+    thinking: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    usage: Usage | None = None
+
+
+class Listener(Protocol):
+    """Hears a reply while it is being made."""
+
+    def delta(self, text: str = "", thinking: str = "") -> None: ...
+
+    def retry(self, reason: str) -> None:
+        """Forget the deltas so far: another attempt follows."""
+
+    def warn(self, warning: str) -> None: ...
+
+
+class Model(Protocol):
+    name: str
+
+    async def reply(self, request: ModelRequest, listener: Listener) -> ModelReply:
+        """Raises AgentError when there is no whole reply to be had."""
+
+    async def close(self) -> None: ...

@@ -1,0 +1,93 @@
+"""Where a model is served, and what lets us in."""
+
+import ipaddress
+import os
+from dataclasses import dataclass, field
+from urllib.parse import unquote, urlsplit
+
+from agent_cockpit.core.errors import InputError
+
+
+@dataclass(frozen=True, slots=True)
+class Preset:
+    url: str
+    key_variable: str
+    url_variable: str | None = None
+
+
+PRESETS = {
+    "openai": Preset("https://api.openai.com/v1", "OPENAI_API_KEY", "OPENAI_BASE_URL"),
+    "openrouter": Preset("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
+    "ollama": Preset("http://127.0.0.1:11434/v1", "OLLAMA_API_KEY"),
+    "llamacpp": Preset("http://127.0.0.1:8080/v1", "LLAMA_API_KEY"),
+}
+
+
+def without_credentials(url: str) -> str:
+    """The URL as it may be shown and stored: no user, password or query."""
+    parts = urlsplit(url)
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="", fragment="").geturl()
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    url: str = field(repr=False)
+    key: str = field(repr=False)
+    preset: Preset
+
+    @classmethod
+    def resolve(cls, preset: Preset, base_url: str | None) -> "Endpoint":
+        url = base_url or os.environ.get(preset.url_variable or "") or preset.url
+        endpoint = cls(url, os.environ.get(preset.key_variable, "").strip(), preset)
+        if not _is_http_url(url):
+            raise InputError(
+                "The base URL is not an http:// or https:// address. "
+                f"Set {endpoint.url_settings} to one such as http://127.0.0.1:8080/v1."
+            )
+        if not (endpoint.key.isascii() and endpoint.key.isprintable()):
+            raise InputError(
+                f"{preset.key_variable} holds characters that no key has. Set it again."
+            )
+        if not endpoint.key and endpoint.shown == preset.url and not endpoint.is_local:
+            raise InputError(
+                f"{preset.key_variable} is not set. Set it to your key, or set "
+                f"{endpoint.url_settings} to a server that needs none."
+            )
+        return endpoint
+
+    @property
+    def shown(self) -> str:
+        return without_credentials(self.url).rstrip("/")
+
+    @property
+    def url_settings(self) -> str:
+        return " or ".join(filter(None, ("--base-url", self.preset.url_variable)))
+
+    @property
+    def chat_url(self) -> str:
+        parts = urlsplit(self.url)
+        base = parts.path.rstrip("/").removesuffix("/chat/completions")
+        return parts._replace(path=f"{base}/chat/completions").geturl()
+
+    @property
+    def is_local(self) -> bool:
+        host = urlsplit(self.url).hostname or ""
+        try:
+            return ipaddress.ip_address(host).is_loopback
+        except ValueError:
+            return host == "localhost"
+
+    def redact(self, text: str) -> str:
+        """Servers quote the key that they refuse."""
+        parts = urlsplit(self.url)
+        for secret in filter(None, (self.key, unquote(parts.password or ""), parts.query)):
+            text = text.replace(secret, "[hidden]")
+        return text
+
+
+def _is_http_url(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False

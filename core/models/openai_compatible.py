@@ -1,0 +1,206 @@
+"""Any server that speaks OpenAI's chat completions."""
+
+import asyncio
+import json
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+
+import httpx
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_after_attempt
+
+from agent_cockpit.core.errors import AgentError, describe
+from agent_cockpit.core.messages import Json
+from agent_cockpit.core.models.base import Listener, ModelReply, ModelRequest
+from agent_cockpit.core.models.endpoint import Endpoint
+from agent_cockpit.core.models.openai_wire import ReplyReader, encode_request, error_text
+from agent_cockpit.core.sse import SseParser
+from agent_cockpit.core.text import one_line
+
+ATTEMPTS = 4
+FIRST_BACKOFF = 0.5
+LONGEST_RETRY_AFTER = 120
+# A local model may read a long prompt for minutes before its first token.
+_TIMEOUT = httpx.Timeout(600, connect=10)
+
+
+class _Transient(Exception):
+    """A failure that another attempt may not meet."""
+
+    def __init__(self, reason: str, retry_after: float | None = None) -> None:
+        super().__init__(reason)
+        self.retry_after = retry_after
+
+
+class OpenAICompatibleModel:
+    def __init__(
+        self,
+        name: str,
+        endpoint: Endpoint,
+        sleep: Callable[[float], Awaitable[None]] = asyncio.sleep,
+    ) -> None:
+        self.name, self._endpoint, self._sleep = name, endpoint, sleep
+        self._client: httpx.AsyncClient | None = None
+        self._has_answered = False
+        self._alternate_roles = False
+
+    async def reply(self, request: ModelRequest, listener: Listener) -> ModelReply:
+        def announce(state: RetryCallState) -> None:
+            listener.retry(f"retrying in {state.upcoming_sleep:.3g}s: {_failure(state)}")
+
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(_Transient),
+            stop=stop_after_attempt(ATTEMPTS),
+            wait=_wait,
+            before_sleep=announce,
+            sleep=self._sleep,
+            reraise=True,
+        )
+        try:
+            return await retrying(self._attempt, request, listener)
+        except _Transient as error:
+            raise AgentError(
+                f"{self._endpoint.shown} failed {ATTEMPTS} times; the last time, {error}. "
+                "Check the server, then send the message again."
+            ) from None
+
+    async def close(self) -> None:
+        if self._client is not None:
+            client, self._client = self._client, None
+            await client.aclose()
+
+    def _connect(self) -> httpx.AsyncClient:
+        if self._client is None:
+            local, key = self._endpoint.is_local, self._endpoint.key
+            self._client = httpx.AsyncClient(
+                headers={"Content-Type": "application/json"}
+                | ({"Authorization": f"Bearer {key}"} if key else {}),
+                timeout=_TIMEOUT,
+                # The engine caps calls. llama-server drops a stream now and then on a reused
+                # connection, and a new local one costs nothing.
+                limits=httpx.Limits(max_keepalive_connections=0 if local else 32),
+                trust_env=not local,
+            )
+        return self._client
+
+    async def _attempt(self, request: ModelRequest, listener: Listener) -> ModelReply:
+        alternating, endpoint = self._alternate_roles, self._endpoint
+        body = encode_request(self.name, request, alternate_roles=alternating)
+        reader = ReplyReader(listener)
+        try:
+            async with self._connect().stream("POST", endpoint.chat_url, content=body) as response:
+                self._has_answered = True
+                if not response.is_success:
+                    await response.aread()
+                    raise self._refusal(response, alternating)
+                await self._read(response, reader)
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            if self._has_answered:
+                raise _Transient("the server could not be reached") from None
+            cause = self._quote(describe(error))
+            raise AgentError(
+                f"Cannot reach the model server at {endpoint.shown} ({cause}). "
+                f"Start it, or set {endpoint.url_settings} to where it listens."
+            ) from None
+        except httpx.RequestError as error:
+            if reader.finish_reason is None:
+                raise _Transient(f"the connection dropped ({type(error).__name__})") from None
+        if reader.finish_reason is None:
+            raise _Transient("the reply ended without a finish reason")
+        if reader.finish_reason in ("content_filter", "error"):
+            raise AgentError(f"The server cut the reply off: {reader.finish_reason}.")
+        if reader.finish_reason == "length":
+            listener.warn(f"{request.agent}'s reply was cut short by the server's token limit.")
+        return reader.reply()
+
+    async def _read(self, response: httpx.Response, reader: ReplyReader) -> None:
+        kind = response.headers.get("content-type", "").partition(";")[0]
+        if kind in ("text/html", "application/json"):
+            raise AgentError(
+                f"{self._endpoint.shown} answered with {kind}, not a stream. Set "
+                f"{self._endpoint.url_settings} to an OpenAI-compatible API; most end in /v1."
+            )
+        async for data in _payloads(response):
+            if data == "[DONE]":
+                if reader.finish_reason is None:
+                    raise AgentError(
+                        "The reply ended without a finish reason, so it may be incomplete. "
+                        "Check the server's log, then send the message again."
+                    )
+                return
+            try:
+                chunk = json.loads(data)
+                if chunk.get("error"):
+                    raise self._failure_in_stream(chunk)
+                reader.read(chunk)
+            except (ValueError, TypeError, AttributeError, KeyError):
+                raise _Transient("the server sent a chunk that is not a completion") from None
+
+    def _failure_in_stream(self, chunk: Json) -> Exception:
+        code = chunk["error"].get("code") if isinstance(chunk["error"], dict) else None
+        said = self._quote(error_text(chunk))
+        if isinstance(code, int) and _is_transient(code):
+            return _Transient(f"the server failed in mid-reply: {said}")
+        return AgentError(f"{self._endpoint.shown} failed in mid-reply: {said}")
+
+    def _refusal(self, response: httpx.Response, alternating: bool) -> Exception:
+        status, endpoint, said = response.status_code, self._endpoint, response.text
+        with suppress(ValueError):
+            said = error_text(response.json())
+        answer = f"HTTP {status}: {self._quote(said).rstrip('.') or response.reason_phrase}"
+        if "must alternate" in response.text and not alternating:
+            # Some chat templates refuse two user turns in a row, which findings produce.
+            self._alternate_roles = True
+            return _Transient(answer, retry_after=0)
+        wait = _retry_after(response.headers.get("retry-after", ""))
+        if status in (401, 403):
+            fix = f"Set {endpoint.preset.key_variable} to a key that this server accepts."
+        elif status == 404 or response.is_redirect:
+            fix = f"Check the model's name ({self.name}) and {endpoint.url_settings}."
+        elif not _is_transient(status):
+            fix = "Check that the model supports this request's tools and length."
+        elif "insufficient_quota" in response.text:
+            fix = "Add credit to the account, or choose another model."
+        elif wait is not None and wait > LONGEST_RETRY_AFTER:
+            fix = f"It asks for a wait of {wait:.0f} seconds; send the message again after that."
+        else:
+            return _Transient(answer, wait)
+        return AgentError(f"{endpoint.shown} answered {answer}. {fix}")
+
+    def _quote(self, said: str) -> str:
+        return one_line(self._endpoint.redact(said), 300)
+
+
+async def _payloads(response: httpx.Response) -> AsyncIterator[str]:
+    parser = SseParser()
+    async for chunk in response.aiter_bytes():
+        for frame in parser.feed(chunk):
+            if frame.data:
+                yield frame.data
+    if (last := parser.finish()) and last.data:
+        yield last.data
+
+
+def _is_transient(status: int) -> bool:
+    return status in (408, 429) or status >= 500
+
+
+def _retry_after(header: str) -> float | None:
+    """Retry-After holds seconds or a date."""
+    with suppress(ValueError):
+        return max(0.0, float(header))
+    with suppress(ValueError):
+        return max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
+    return None
+
+
+def _failure(state: RetryCallState) -> BaseException | None:
+    return state.outcome.exception() if state.outcome else None
+
+
+def _wait(state: RetryCallState) -> float:
+    failure = _failure(state)
+    if isinstance(failure, _Transient) and failure.retry_after is not None:
+        return failure.retry_after
+    return FIRST_BACKOFF * 2.0 ** (state.attempt_number - 1)

@@ -1,0 +1,114 @@
+"""A model that says what a script tells it to, for demos and tests."""
+
+import asyncio
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel, Field
+
+from agent_cockpit.core.errors import AgentError
+from agent_cockpit.core.messages import Json, ToolCall, Usage
+from agent_cockpit.core.models.base import Listener, ModelReply, ModelRequest
+from agent_cockpit.core.yaml_file import Where, YamlFile, typed
+
+VERSION = 1
+_WORD = re.compile(r"\s*\S+\s*|\s+")
+
+
+@dataclass(frozen=True, slots=True)
+class ScriptedReply:
+    text: str = ""
+    thinking: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    error: str | None = None
+    """Fail with this, after streaming the text."""
+
+
+class ScriptedModel:
+    name = "scripted model"
+
+    def __init__(self, replies: Mapping[str, Sequence[ScriptedReply]], pace: float = 0) -> None:
+        self.replies, self.pace = replies, pace
+
+    async def reply(self, request: ModelRequest, listener: Listener) -> ModelReply:
+        replies = self.replies.get(request.agent) or self.replies.get("*")
+        if not replies:
+            raise AgentError(
+                f"The script has no reply for {request.agent!r}. "
+                "Add it under 'replies', or add \"*\" for every other agent."
+            )
+        reply = replies[min(request.replies_so_far, len(replies) - 1)]
+        thoughts, words = _WORD.findall(reply.thinking), _WORD.findall(reply.text)
+        for thought in thoughts:
+            await self.pause(request)
+            listener.delta(thinking=thought)
+        for word in words:
+            await self.pause(request)
+            listener.delta(word)
+        if reply.calls or not words:
+            await self.pause(request)
+        if reply.error is not None:
+            raise AgentError(reply.error)
+        # A word stands for a token.
+        heard = [request.instruction, *(message.text for message in request.messages)]
+        usage = Usage(sum(len(text.split()) for text in heard), len(thoughts) + len(words))
+        return ModelReply(reply.text, reply.thinking, reply.calls, usage)
+
+    async def pause(self, request: ModelRequest) -> None:
+        await asyncio.sleep(self.pace)
+
+    async def close(self) -> None:
+        """A script holds nothing open."""
+
+
+class _Script(BaseModel, extra="forbid"):
+    version: int = VERSION
+    pace: float = Field(0.02, ge=0, allow_inf_nan=False)
+    replies: dict[str, Json]
+
+
+class _Call(BaseModel, extra="forbid"):
+    call: str
+    args: dict[str, Json] = {}
+
+
+class _Reply(BaseModel, extra="forbid"):
+    text: str = ""
+    thinking: str = ""
+    call: str | None = None
+    args: dict[str, Json] = {}
+    calls: list[Json] = []
+    error: str | None = None
+
+
+def load_script(path: Path) -> ScriptedModel:
+    file = YamlFile(path)
+    file.check_version(VERSION)
+    script = file.read(_Script, file.data)
+    replies = {
+        agent: [
+            _read_reply(file, raw, ("replies", agent, number))
+            for number, raw in enumerate(listed if isinstance(listed, list) else [listed])
+        ]
+        for agent, listed in script.replies.items()
+    }
+    return ScriptedModel(replies, script.pace)
+
+
+def _read_reply(file: YamlFile, raw: Json, where: Where) -> ScriptedReply:
+    if isinstance(raw, str):
+        return ScriptedReply(str(raw))
+    if isinstance(raw, list):
+        return ScriptedReply(calls=_read_calls(file, raw, where))
+    reply = file.read(_Reply, raw, where)
+    calls = _read_calls(file, reply.calls, (*where, "calls"))
+    if reply.call:
+        calls = (ToolCall("", reply.call, typed(reply.args)), *calls)
+    return ScriptedReply(reply.text, reply.thinking, calls, reply.error)
+
+
+def _read_calls(file: YamlFile, raw: list[Json], where: Where) -> tuple[ToolCall, ...]:
+    calls = [file.read(_Call, item, (*where, number)) for number, item in enumerate(raw)]
+    return tuple(ToolCall("", call.call, typed(call.args)) for call in calls)

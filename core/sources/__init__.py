@@ -1,0 +1,1 @@
+"""Decoders that turn what other frameworks send into events."""

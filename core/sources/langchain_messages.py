@@ -1,0 +1,95 @@
+"""Reads LangChain's messages as LangGraph serialises them."""
+
+from agent_cockpit.core.messages import Json, Message, Role, ToolCall, Usage
+from agent_cockpit.core.text import as_text
+
+_ROLES: dict[str, Role] = {
+    "human": "user",
+    "user": "user",
+    "HumanMessageChunk": "user",
+    "ai": "assistant",
+    "assistant": "assistant",
+    "AIMessageChunk": "assistant",
+    "tool": "tool",
+    "ToolMessageChunk": "tool",
+}
+
+
+def string(value: Json) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def mapping(value: Json) -> dict[str, Json]:
+    return value if isinstance(value, dict) else {}
+
+
+def mappings(value: Json) -> list[dict[str, Json]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def integer(value: Json) -> int | None:
+    return value if isinstance(value, int) else None
+
+
+def read_content(raw: dict[str, Json]) -> tuple[str, str]:
+    """A message's text and its thinking."""
+    content = raw.get("content")
+    thinking = string(mapping(raw.get("additional_kwargs")).get("reasoning_content"))
+    if not isinstance(content, list):
+        return ("" if content is None else as_text(content)), thinking
+    text = ""
+    for block in content:
+        kind = mapping(block).get("type")
+        if isinstance(block, str):
+            text += block
+        elif kind == "text":
+            text += string(block.get("text"))
+        elif kind in ("thinking", "reasoning"):
+            thinking += string(block.get(kind))
+            thinking += "".join(string(part.get("text")) for part in mappings(block.get("summary")))
+        elif kind in ("image", "image_url", "audio", "file"):
+            text += f"[{kind.removesuffix('_url')}]"
+    return text, thinking
+
+
+def read_usage(raw: dict[str, Json]) -> Usage | None:
+    usage = mapping(raw.get("usage_metadata"))
+    counts = integer(usage.get("input_tokens")), integer(usage.get("output_tokens"))
+    return None if counts == (None, None) else Usage(counts[0] or 0, counts[1] or 0)
+
+
+def read_message(raw: Json) -> Message | None:
+    """A whole message, whose id may be empty. None for system messages and removals."""
+    if isinstance(raw, list) and len(raw) == 2:
+        raw = {"role": raw[0], "content": raw[1]}
+    raw = mapping(raw)
+    role = _ROLES.get(string(raw.get("type"))) or _ROLES.get(string(raw.get("role")))
+    if role is None:
+        return None
+    text, thinking = read_content(raw)
+    return Message(
+        id=string(raw.get("id")),
+        role=role,
+        author=string(raw.get("name")) or None,
+        text=text,
+        thinking=thinking,
+        tool_calls=tuple(
+            ToolCall(string(call.get("id")), string(call.get("name")), mapping(call.get("args")))
+            for call in mappings(raw.get("tool_calls"))
+        ),
+        tool_call_id=string(raw.get("tool_call_id")) or None,
+        failed=raw.get("status") == "error",
+        usage=read_usage(raw),
+    )
+
+
+def split_state(state: dict[str, Json]) -> tuple[dict[str, Json], list[Message]]:
+    """A state or an update as its plain keys and its messages."""
+    values = {key: value for key, value in state.items() if key != "__interrupt__"}
+    raw = values.get("messages")
+    raw = mapping(raw).get("__overwrite__", raw)
+    listed = raw if isinstance(raw, list) else [raw]
+    messages = [message for item in listed if (message := read_message(item))]
+    if messages or all("content" in mapping(item) for item in listed):
+        del values["messages"]
+    return values, messages

@@ -1,0 +1,1 @@
+"""The journal, where every run is kept."""

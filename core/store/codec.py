@@ -1,0 +1,64 @@
+"""Events as JSON, by class and field name. Fields at their defaults are left out."""
+
+import json
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any
+
+from agent_cockpit.core import events
+from agent_cockpit.core.branch import Segment
+from agent_cockpit.core.messages import Finding, Json, Message, ToolCall, Usage
+
+_KINDS = {
+    name: kind
+    for name, kind in vars(events).items()
+    if isinstance(kind, type) and issubclass(kind, events.Event)
+}
+
+
+def _stored_fields(value: Any) -> dict[str, Json]:
+    return {
+        field.name: held
+        for field in fields(value)
+        if (held := getattr(value, field.name)) != field.default
+    }
+
+
+def to_json(value: Json) -> str:
+    """JSON for plain values and for the core's dataclasses. ASCII keeps lone surrogates."""
+    return json.dumps(value, default=_stored_fields, separators=(",", ":"))
+
+
+def _build(kind: Callable[..., Any], stored: dict[str, Json]) -> Any:
+    return kind(
+        **{
+            name: _READERS[name](value) if name in _READERS else value
+            for name, value in stored.items()
+        }
+    )
+
+
+def _many(kind: Callable[..., Any]) -> Callable[[Json], Any]:
+    return lambda items: tuple(_build(kind, item) for item in items)
+
+
+def _branch(segments: Json) -> Any:
+    return tuple(Segment(*segment) for segment in segments)
+
+
+_READERS: dict[str, Callable[[Json], Any]] = {
+    "added": tuple,
+    "branch": _branch,
+    "findings": _many(Finding),
+    "hidden": tuple,
+    "message": lambda stored: _build(Message, stored),
+    "messages": _many(Message),
+    "source": _branch,
+    "tool_calls": _many(ToolCall),
+    "usage": lambda stored: _build(Usage, stored),
+}
+
+
+def read_event(kind: str, body: str) -> events.Event:
+    event: events.Event = _build(_KINDS[kind], json.loads(body))
+    return event

@@ -1,0 +1,102 @@
+"""Writes one thread to the journal as it happens, off the event loop."""
+
+import asyncio
+from dataclasses import replace
+
+from filelock import FileLock, Timeout
+
+from agent_cockpit.core.errors import InputError, JournalError
+from agent_cockpit.core.events import Delta, Event
+from agent_cockpit.core.store.journal import Journal, StepRecord, Thread
+
+BATCH_SECONDS = 0.1
+
+
+class ThreadWriter:
+    """Holds the thread's lock, which the system releases if the process dies."""
+
+    def __init__(self, journal: Journal, thread: Thread) -> None:
+        self.journal, self.thread = journal, thread
+        self._lock = FileLock(
+            journal.home / "locks" / thread.uuid, mode=0o600, blocking=False, thread_local=False
+        )
+        try:
+            self._lock.acquire()
+        except Timeout:
+            raise InputError(
+                f"Another cockpit is driving the thread {thread.name!r}. "
+                "Close that one, or choose another --thread."
+            ) from None
+        except OSError as error:
+            raise JournalError(
+                f"Cannot lock the thread in {journal.home}: {error.strerror}. "
+                "Set COCKPIT_HOME to a folder that you can write to."
+            ) from error
+        self._events: list[Event | list[Delta]] = []
+        self._deltas: dict[str, list[Delta]] = {}
+        self._steps: list[StepRecord] = []
+        self._timer: asyncio.TimerHandle | None = None
+        self._next_write: asyncio.Task[JournalError | None] | None = None
+        self._writing = asyncio.Lock()
+
+    def append(self, event: Event) -> None:
+        """Queue an event. A reply's deltas merge until anything else happens."""
+        if not isinstance(event, Delta):
+            self._deltas.clear()
+            self._events.append(event)
+        elif run := self._deltas.get(event.message_id):
+            run.append(event)
+        else:
+            self._events.append(self._deltas.setdefault(event.message_id, [event]))
+        if self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(BATCH_SECONDS, self._schedule)
+
+    async def record(self, step: StepRecord) -> None:
+        """Return once the step, and all before it, is on disk."""
+        self._steps.append(step)
+        await self.flush()
+
+    async def flush(self) -> None:
+        # Everyone who waits shares one commit, and one who is cancelled does not stop it.
+        if error := await asyncio.shield(self._schedule()):
+            raise JournalError(str(error))
+
+    async def close(self) -> None:
+        try:
+            await self.flush()
+        finally:
+            self.release()
+
+    def release(self) -> None:
+        self.journal.close()
+        self._lock.release()
+
+    def _schedule(self) -> "asyncio.Task[JournalError | None]":
+        self._next_write = self._next_write or asyncio.create_task(self._write())
+        return self._next_write
+
+    async def _write(self) -> JournalError | None:
+        async with self._writing:
+            if self._timer is not None:
+                self._timer.cancel()
+            queued, steps = self._events, self._steps
+            self._events, self._deltas, self._steps = [], {}, []
+            self._timer = self._next_write = None
+            if not (queued or steps):
+                return None
+            try:
+                await asyncio.to_thread(
+                    self.journal.append, self.thread, map(_merged, queued), steps
+                )
+            except JournalError as error:
+                # Kept for the next write, so that a disk with room again leaves no gap.
+                self._events[:0], self._steps[:0] = queued, steps
+                return error
+            return None
+
+
+def _merged(queued: Event | list[Delta]) -> Event:
+    if not isinstance(queued, list):
+        return queued
+    text = "".join(delta.text for delta in queued)
+    return replace(queued[0], text=text, thinking="".join(delta.thinking for delta in queued))

@@ -1,0 +1,39 @@
+"""The one place that makes untrusted text safe for a terminal. Text is stored raw."""
+
+import json
+import re
+
+from agent_cockpit.core.messages import Json
+
+_LINE_BREAK = re.compile("\r\n|[\u2028\u2029]")
+_UNSAFE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f"  # C0 and C1 controls, which start terminal escapes
+    "\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069"  # bidi controls, which reorder text
+    "\ud800-\udfff]"  # lone surrogates, which cannot be encoded
+)
+
+
+def _visible(match: re.Match[str]) -> str:
+    code = ord(match[0])
+    return chr(0x2400 + code) if code < 0x20 else f"<U+{code:04X}>"
+
+
+def clean(text: str) -> str:
+    """The text with each control character replaced by a visible sign. Tabs and lines stay."""
+    return _UNSAFE.sub(_visible, _LINE_BREAK.sub("\n", text))
+
+
+def one_line(text: str, limit: int = 400) -> str:
+    """The start of the text, clean and on one line."""
+    return " ".join(clean(text[:limit]).split()) + ("…" if len(text) > limit else "")
+
+
+def as_text(value: Json, indent: int | None = None) -> str:
+    """A string as it is, and any other value as JSON."""
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False, indent=indent, default=str)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

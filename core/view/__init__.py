@@ -1,0 +1,1 @@
+"""A pure fold from events to what is shown."""

@@ -1,0 +1,148 @@
+"""Ties each tool child to the call that started it. Guesses yield to better evidence."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from agent_cockpit.core.view.changes import Changes
+from agent_cockpit.core.view.children import Children, is_speaking
+from agent_cockpit.core.view.streams import Child, Evidence, Stream
+from agent_cockpit.core.view.transcript import Call
+
+_SHORTEST_TELLING_TEXT = 4
+
+
+class Attribution:
+    def __init__(self, children: Children, changes: Changes) -> None:
+        self._children, self._changes = children, changes
+        self._unsure: defaultdict[Stream, dict[Child, None]] = defaultdict(dict)
+        """By owner, the tool children whose call is not yet known for certain."""
+        self._by_invocation: defaultdict[str, list[Child]] = defaultdict(list)
+        self._results_of: defaultdict[str, list[Call]] = defaultdict(list)
+
+    def child_appeared(self, child: Child) -> None:
+        if child.kind == "tool":
+            self._unsure[child.owner][child] = None
+            self._by_invocation[child.node.branch[-1].id].append(child)
+
+    def child_named_call(self, child: Child, call_id: str) -> None:
+        inherited = any(call_id == above.call_id for above in child.ancestors())
+        call = child.owner.transcript.calls.get(call_id)
+        if child.kind == "tool" and (call or not inherited):
+            self._claim(child, call, Evidence.CHILD_NAMES_CALL)
+            child.call_id = call_id
+
+    def guess(self, child: Child, among: Iterable[Call] | None = None) -> None:
+        """Give the child the best open call that nobody has a better claim to."""
+        if child.kind != "tool" or child.evidence >= Evidence.EQUAL_RESULT:
+            return
+        best, evidence = None, child.evidence
+        for call in child.owner.transcript.open_calls if among is None else among:
+            fit = _fit(child, call)
+            if fit > evidence and all(fit > o.evidence for o in call.children if o is not child):
+                best, evidence = call, fit
+                if fit == Evidence.EQUAL_TEXT or not child.inputs:
+                    break
+        if best is not None:
+            self._claim(child, best, evidence)
+
+    def calls_appeared(self, owner: Stream) -> None:
+        """Children may be heard from before the call that started them."""
+        for child in [c for c in self._unsure[owner] if not c.call and c.status == "running"]:
+            if child.call_id:
+                self.child_named_call(child, child.call_id)
+            else:
+                self.guess(child)
+
+    def result_arrived(self, owner: Stream, call: Call, invocation: str | None) -> None:
+        if invocation is not None:
+            self._weigh_invocation(call, invocation)
+        if all(child.is_guess for child in call.children):
+            self._weigh_result_text(owner, call)
+        batch_done = not any(other.result is None for other in call.entry.calls)
+        for child in list(call.children):
+            if child.status == "running" and not (child.is_guess and is_speaking(child)):
+                self._settle(child)
+        if batch_done:
+            for child in list(self._unsure[owner]):
+                if child.call and child.call.entry is call.entry:
+                    del self._unsure[owner][child]
+                    if child.status == "running":
+                        self._settle(child)
+
+    def _weigh_invocation(self, call: Call, invocation: str) -> None:
+        """A result names the invocation that ran it: exact, unless that ran several calls."""
+        results, inside = self._results_of[invocation], self._by_invocation[invocation]
+        results.append(call)
+        for child in [c for c in call.children if c.is_guess and c not in inside]:
+            self._release(child)
+            self.guess(child)
+        for child in inside:
+            if len(results) == len(inside) == 1 and child.evidence < Evidence.RESULT_NAMES_CHILD:
+                self._claim(child, call, Evidence.RESULT_NAMES_CHILD)
+            elif child.evidence == Evidence.RESULT_NAMES_CHILD:
+                first = child.call
+                self._release(child)
+                if first and _is_reply_of(child, first):
+                    self._claim(child, first, Evidence.EQUAL_RESULT)
+                else:
+                    self.guess(child, call.entry.calls)
+
+    def _weigh_result_text(self, owner: Stream, call: Call) -> None:
+        authors = [
+            child
+            for child in self._unsure[owner]
+            if child.evidence < Evidence.EQUAL_RESULT and _is_reply_of(child, call)
+        ]
+        if len(authors) == 1:
+            self._claim(authors[0], call, Evidence.EQUAL_RESULT)
+
+    def _claim(self, child: Child, call: Call | None, evidence: Evidence) -> None:
+        self._release(child)
+        child.call, child.evidence = call, evidence
+        if call is None:
+            return
+        child.call_id = call.request.id
+        if evidence == Evidence.CHILD_NAMES_CALL:
+            self._unsure[child.owner].pop(child, None)
+        losers = [other for other in call.children if other.evidence < evidence]
+        call.children.append(child)
+        self._changes.items[call.entry] = child.owner
+        for loser in losers:
+            self._release(loser)
+            self.guess(loser, call.entry.calls)
+        if call.result and child.status != "running":
+            self._settle(child)
+
+    def _release(self, child: Child) -> None:
+        if child.call:
+            child.call.children.remove(child)
+            self._changes.items[child.call.entry] = child.owner
+        child.call, child.call_id, child.evidence = None, None, Evidence.NONE
+        self._changes.children[child] = None
+
+    def _settle(self, child: Child) -> None:
+        if child.call and (result := child.call.result):
+            self._children.settle(
+                child, "failed" if result.failed else "complete", str(result.text)
+            )
+
+
+def _fit(child: Child, call: Call) -> Evidence:
+    asked = [value.strip() for value in call.request.args.values() if isinstance(value, str)]
+    # A subagent_type that twins share would match them all alike.
+    asked = [text for text in asked if text and text != call.request.args.get("subagent_type")]
+    if any(text in child.inputs for text in asked):
+        return Evidence.EQUAL_TEXT
+    for text in asked:
+        for given in child.inputs:
+            shorter, longer = sorted((text, given), key=len)
+            if len(shorter) >= _SHORTEST_TELLING_TEXT and shorter in longer:
+                return Evidence.CONTAINED_TEXT
+    return Evidence.OLDEST_OPEN_CALL
+
+
+def _is_reply_of(child: Child, call: Call) -> bool:
+    reply, result = child.transcript.last_reply, call.result
+    if reply is None or result is None or not result.text.length:
+        return False
+    return str(reply.text).strip() == str(result.text).strip()

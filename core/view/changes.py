@@ -1,0 +1,24 @@
+"""What has changed in the view since someone last asked."""
+
+from dataclasses import dataclass, field
+
+from agent_cockpit.core.view.streams import Child, Stream
+from agent_cockpit.core.view.transcript import Item
+
+
+@dataclass(slots=True)
+class Changes:
+    """Ordered sets, so that a burst of events merges into one repaint."""
+
+    items: dict[Item, Stream] = field(default_factory=dict)
+    """Messages and marks that were added, changed or removed, with their owners."""
+    children: dict[Child, None] = field(default_factory=dict)
+    """Children whose status, name or call changed."""
+    states: dict[Stream, None] = field(default_factory=dict)
+    tree: bool = False
+    """Whether the tree gained a node."""
+
+    def take(self) -> "Changes":
+        taken = Changes(self.items, self.children, self.states, self.tree)
+        self.items, self.children, self.states, self.tree = {}, {}, {}, False
+        return taken

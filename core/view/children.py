@@ -1,0 +1,154 @@
+"""When children appear, settle and reopen."""
+
+from collections import Counter
+
+from agent_cockpit.core.branch import ROOT, Branch
+from agent_cockpit.core.events import Ending
+from agent_cockpit.core.view.changes import Changes
+from agent_cockpit.core.view.streams import Child, Detail, Node, Status, Stream
+from agent_cockpit.core.view.transcript import Fork
+
+
+class Children:
+    def __init__(self, parent: Stream, changes: Changes) -> None:
+        self.tree = Node(ROOT)
+        self.all: list[Child] = []
+        self.counts: Counter[str] = Counter()
+        """Children by their detail, or by their status where they have none."""
+        self.now: float | None = None
+        """The time of the event being folded."""
+        self._parent, self._changes = parent, changes
+        self._nodes = {ROOT: self.tree}
+        self._unplaced_ends: Counter[tuple[Stream, str]] = Counter()
+
+    def find(self, branch: Branch) -> Child | None:
+        node = self._nodes.get(branch)
+        return node.child if node else None
+
+    def create(self, branch: Branch) -> list[Child]:
+        """Make the child on this branch and any ancestor not yet seen; return the new ones."""
+        above, owner, made = self.tree, self._parent, []
+        for length, segment in enumerate(branch, 1):
+            node = self._nodes.get(branch[:length])
+            if node is None:
+                node = self._nodes[branch[:length]] = Node(branch[:length], above)
+                above.below.append(node)
+            if node.child is None and (segment.kind != "group" or length == len(branch)):
+                node.child = Child(node=node, owner=owner)
+                self.all.append(node.child)
+                self.counts["running"] += 1
+                owner.children.append(node.child)
+                self._begin(node.child)
+                made.append(node.child)
+            above, owner = node, node.child or owner
+        self._changes.tree = True
+        return made
+
+    def wake(self, child: Child) -> None:
+        """New events reopen a child, and so its ancestors."""
+        for sleeper in reversed([child, *child.ancestors()]):
+            if sleeper.status != "running":
+                self._begin(sleeper)
+            self.set_status(sleeper, "running")
+
+    def set_status(self, child: Child, status: Status, detail: Detail | None = None) -> None:
+        if (child.status, child.detail) != (status, detail):
+            self.counts[child.detail or child.status] -= 1
+            self.counts[detail or status] += 1
+            child.status, child.detail = status, detail
+            self._changes.children[child] = None
+
+    def settle(self, child: Child, ending: Ending, result: str = "") -> None:
+        """End a child, and whatever still runs below it."""
+        child.result = result
+        self._changes.children[child] = None
+        doomed = [child]
+        for each in doomed:
+            doomed += each.running_children
+            if each.status == "running":
+                each.ended = self.now
+                del each.owner.running_children[each]
+            if ending == "complete":
+                self.set_status(each, "complete")
+            else:
+                self.set_status(each, "error", ending)
+                each.result = result
+            self.fall_silent(each, whole=ending == "complete")
+
+    def fall_silent(self, stream: Stream, *, whole: bool) -> None:
+        """Leave nothing of this stream spinning."""
+        transcript = stream.transcript
+        for entry in transcript.streaming:
+            entry.phase = "whole" if whole else "cut"
+            self._changes.items[entry] = stream
+        for call in transcript.open_calls:
+            call.abandoned = True
+            self._changes.items[call.entry] = stream
+        transcript.streaming.clear()
+        transcript.open_calls.clear()
+        stream.note = ""
+
+    def node_finished(self, owner: Stream, node: str, handed_back: str) -> None:
+        """Settle the subgraph of a finished node, if the update can mean only that child."""
+        twins = [c for c in owner.running_children if c.kind == "subgraph" and c.name == node]
+        ends = self._unplaced_ends.pop((owner, node), 0) + 1
+        invocations = {child.node.branch[-1].id for child in twins}
+        if len(invocations) > ends:
+            invocations -= {c.node.branch[-1].id for c in twins if is_speaking(c)}
+        if len(invocations) > ends:
+            self._unplaced_ends[owner, node] = ends
+            return
+        for child in twins:
+            if child.node.branch[-1].id in invocations:
+                self.settle(child, "complete", handed_back if ends == 1 else "")
+
+    def owner_spoke(self, owner: Stream, superstep: int | None) -> None:
+        """Settle the children of steps that their owner has left behind."""
+        for child in list(owner.running_children):
+            if child.latest_superstep is None:
+                child.latest_superstep = superstep
+            if _is_left_behind(child, superstep):
+                self.settle(child, "complete")
+
+    def _begin(self, child: Child) -> None:
+        owner = child.owner
+        child.started, child.ended, child.result = self.now, None, ""
+        child.latest_superstep = None if owner.superstep is None else owner.superstep + 1
+        self._changes.children[child] = None
+        if child.kind != "tool":
+            self._mark_fork(child)
+        owner.running_children[child] = None
+
+    def _mark_fork(self, child: Child) -> None:
+        owner, above = child.owner, child.node.above
+        node = above if above and above.branch and not above.child else child.node
+        if child.fork:
+            child.fork.endings[child] = child.detail or child.status
+        fork, items = owner.latest_fork, owner.transcript.items
+        # An arm that ends at once may do so before its siblings begin.
+        ongoing = fork and (owner.running_children or (fork.node is node and items[-1] is fork))
+        if not (fork and ongoing and fork.node.name == node.name and child not in fork.endings):
+            fork = owner.latest_fork = Fork(node)
+            items.append(fork)
+        fork.endings[child], child.fork = None, fork
+        self._changes.items[fork] = owner
+
+
+def is_speaking(stream: Stream) -> bool:
+    """Whether it, or anything below it, is in the middle of a message."""
+    below = [stream]
+    for each in below:
+        if each.transcript.streaming:
+            return True
+        below += each.running_children
+    return False
+
+
+def _is_left_behind(child: Child, superstep: int | None) -> bool:
+    owner = child.owner
+    if superstep is None or is_speaking(child):
+        return False
+    if owner.synced_at:
+        # The whole state comes between steps, so speech after it is from a later one.
+        return owner.synced_at > child.heard_at
+    return not owner.reports_nodes and superstep > (child.latest_superstep or 0)

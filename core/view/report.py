@@ -1,0 +1,90 @@
+"""The view as the JSON report. docs/formats.md describes it."""
+
+from agent_cockpit.core.driver import About
+from agent_cockpit.core.messages import Json, Usage
+from agent_cockpit.core.view.run_view import RunView
+from agent_cockpit.core.view.streams import Child, Stream
+from agent_cockpit.core.view.transcript import Entry
+
+FORMAT = 1
+
+
+def report(view: RunView, about: About) -> dict[str, Json]:
+    return {
+        "format": FORMAT,
+        "source": about.source,
+        "thread": about.thread,
+        "outcome": view.outcome or "aborted",
+        "error": view.error,
+        "transcript": _messages(view.parent),
+        "state": view.parent.state,
+        "usage": _usage(view.usage),
+        "children": [_child(child) for child in view.children.all],
+        "pending": [
+            {"id": question.id, "child": _key(question.child), "question": question.text}
+            for question in view.pending.values()
+        ],
+        "requests": _requests(view),
+        "findings": [],
+    }
+
+
+def _child(child: Child) -> Json:
+    return {
+        "key": child.key,
+        "name": child.name,
+        "kind": child.kind,
+        "branch": [node.name for node in child.node.path()],
+        "parent": _key(child.parent),
+        "depth": child.depth,
+        "status": child.status,
+        "detail": child.detail,
+        "result": child.result if child.status == "complete" else None,
+        "error": child.result if child.status == "error" else None,
+        "tool_call_id": child.call_id,
+        "attribution": ("guess" if child.is_guess else "exact") if child.call_id else None,
+        "messages": _messages(child),
+        "state": child.state,
+        "usage": _usage(child.usage),
+    }
+
+
+def _key(stream: Stream | None) -> str | None:
+    return stream.key if isinstance(stream, Child) else None
+
+
+def _messages(stream: Stream) -> list[Json]:
+    return [_message(entry) for entry in stream.transcript.entries]
+
+
+def _message(entry: Entry) -> Json:
+    requests = [call.request for call in entry.calls]
+    return {
+        "id": entry.id,
+        "role": entry.role,
+        "author": entry.author,
+        "text": str(entry.text),
+        "thinking": str(entry.thinking),
+        "tool_calls": [{"id": call.id, "name": call.name, "args": call.args} for call in requests],
+        "tool_call_id": entry.tool_call_id,
+        "failed": entry.failed,
+        "partial": entry.phase != "whole",
+    }
+
+
+def _usage(usage: Usage | None) -> Json:
+    return usage and {
+        "input_tokens": usage.input_tokens,
+        "output_tokens": usage.output_tokens,
+        "total_tokens": usage.total_tokens,
+    }
+
+
+def _requests(view: RunView) -> list[Json]:
+    previous: dict[tuple[Stream, str | None], list[str]] = {}
+    requests = []
+    for stream, call in view.model_calls:
+        saw = [*previous.get((stream, call.author), [])[: call.kept], *call.added]
+        previous[stream, call.author] = saw
+        requests.append({"agent": call.author, "child": _key(stream), "exact": True, "saw": saw})
+    return requests

@@ -1,0 +1,248 @@
+"""The fold over events that live runs, replays and headless output all share."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Any
+
+from agent_cockpit.core import events as ev
+from agent_cockpit.core.branch import Branch
+from agent_cockpit.core.classifier import classify
+from agent_cockpit.core.messages import Usage
+from agent_cockpit.core.text import as_text
+from agent_cockpit.core.view.attribution import Attribution
+from agent_cockpit.core.view.changes import Changes
+from agent_cockpit.core.view.children import Children
+from agent_cockpit.core.view.speech import Speech
+from agent_cockpit.core.view.streams import Child, Stream
+from agent_cockpit.core.view.transcript import Notice
+from agent_cockpit.core.view.verdict import Signs, judge
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    id: str
+    child: Child | None
+    text: str
+
+
+class RunView:
+    def __init__(self, transcript_nodes: Collection[str] = ()) -> None:
+        self.parent = Stream()
+        self.changes = Changes()
+        self.children = Children(self.parent, self.changes)
+        self.pending: dict[str, Question] = {}
+        self.model_calls: list[tuple[Stream, ev.ModelCalled]] = []
+        self.running = False
+        self.outcome: ev.Outcome | None = None
+        """How the last run ended; None before the first and during any."""
+        self.error: str | None = None
+        self._attribution = Attribution(self.children, self.changes)
+        self._speech = Speech(self.changes, self._attribution, transcript_nodes)
+        self._signs = Signs()
+        self._count = 0
+
+    @property
+    def usage(self) -> Usage | None:
+        """Of the whole thread, children included."""
+        return self._speech.usage
+
+    @property
+    def top_level_nodes(self) -> Collection[str]:
+        return self._speech.nodes_heard
+
+    def apply(self, event: ev.Event) -> None:
+        self._count += 1
+        if event.time is not None:
+            self.children.now = event.time
+        branch = classify(event)
+        stream = self.parent if branch is None else self._child_for(branch, event)
+        _HANDLERS[type(event)](self, stream, event)
+        if isinstance(stream, Child) and not stream.evidence:
+            self._attribution.guess(stream)
+
+    def _child_for(self, branch: Branch, event: ev.Event) -> Child:
+        child = self.children.find(branch)
+        if child is None:
+            for child in self.children.create(branch):
+                child.heard_at = self._count
+                self._attribution.child_appeared(child)
+                if child.node.branch != branch:
+                    self._attribution.guess(child)
+            assert child is not None
+            self.children.wake(child)
+        elif (child.detail or child.status != "running") and not isinstance(event, _ENDINGS):
+            self.children.wake(child)
+        child.heard_at = self._count
+        return child
+
+    def _run_started(self, stream: Stream, event: ev.RunStarted) -> None:
+        if isinstance(stream, Child):
+            return
+        if self.running:
+            self._end_run("aborted", ev.CUT_OFF)
+        self.running, self.outcome, self.error = True, None, None
+        self._signs, self._speech.hidden_nodes = Signs(), event.hidden
+        stream.agent_name = event.author
+        # A question that was not answered is asked again.
+        self.pending.clear()
+
+    def _run_ended(self, stream: Stream, event: ev.RunEnded) -> None:
+        if isinstance(stream, Child):
+            return  # No child's event is evidence that the run has ended.
+        if event.outcome:
+            self._end_run(event.outcome, event.error)
+        else:
+            self._end_run(*judge(self.parent, self._signs))
+
+    def _end_run(self, outcome: ev.Outcome, error: str | None) -> None:
+        self.running, self.outcome, self.error = False, outcome, error
+        if outcome == "interrupted":
+            return
+        self.pending.clear()
+        for child in list(self.parent.running_children):
+            self.children.settle(child, _ENDING_OF[outcome], error or "")
+        self.children.fall_silent(self.parent, whole=outcome == "success")
+        if error:
+            self._notice(self.parent, Notice(error, "error" if outcome == "error" else "warning"))
+
+    def _delta(self, stream: Stream, event: ev.Delta) -> None:
+        if event.message_id not in stream.transcript.by_id:
+            self._spoke(stream, event, event.superstep)
+        elif stream is self.parent:
+            self._signs.spoke_at = self._count
+        self._speech.add_delta(stream, event)
+
+    def _spoke(self, stream: Stream, event: ev.Event, superstep: int | None) -> None:
+        self.children.owner_spoke(stream, superstep)
+        if superstep is not None:
+            if stream.superstep is not None and superstep > stream.superstep:
+                self._speech.end_node(stream, None)
+            stream.superstep = superstep
+        if stream is self.parent:
+            self._signs.worked, self._signs.spoke_at = True, self._count
+            if event.node:
+                self._signs.unreported_nodes[event.node] = None
+                if event.author != event.node:
+                    stream.agent_name = event.author
+
+    def _deltas_ended(self, stream: Stream, event: ev.DeltasEnded) -> None:
+        self._speech.end_deltas(stream, event)
+
+    def _message_done(self, stream: Stream, event: ev.MessageDone) -> None:
+        if event.message.role != "user" and event.message.id not in stream.transcript.by_id:
+            self._spoke(stream, event, None)
+        self._speech.put(stream, event, event.message, event.invocation)
+
+    def _message_retracted(self, stream: Stream, event: ev.MessageRetracted) -> None:
+        self._speech.take_out(stream, event.message_id)
+
+    def _message_moved(self, stream: Stream, event: ev.MessageMoved) -> None:
+        source = self.children.find(event.source) if event.source else self.parent
+        if source and (entry := self._speech.take_out(source, event.message_id)):
+            self._speech.adopt(stream, entry)
+
+    def _state_synced(self, stream: Stream, event: ev.StateSynced) -> None:
+        self._speech.end_node(stream, None)
+        self._speech.sync(stream, event, event.messages)
+        if isinstance(stream, Child) and not stream.synced_at:
+            given = [message.text for message in event.messages if message.role == "user"]
+            given += [value for value in event.values.values() if isinstance(value, str)]
+            stream.inputs = tuple(text.strip() for text in given)
+            self._attribution.guess(stream)
+        stream.state, stream.synced_at = dict(event.values), self._count
+        self.changes.states[stream] = None
+        if stream is self.parent:
+            self._signs.syncs += 1
+            self._signs.unreported_nodes.clear()
+
+    def _state_updated(self, stream: Stream, event: ev.StateUpdated) -> None:
+        if event.node:
+            self._speech.end_node(stream, event.node)
+            stream.reports_nodes = True
+            self.children.node_finished(stream, event.node, _handed_back(event))
+            if stream is self.parent:
+                self._signs.worked = True
+                self._signs.unreported_nodes.pop(event.node, None)
+        self._speech.sync(stream, event, event.messages)
+        for key, value in event.values.items():
+            # A reducer may merge a collection in ways that only the next whole state shows.
+            if not (stream.synced_at and isinstance(stream.state.get(key), list | dict)):
+                stream.state[key] = value
+        self.changes.states[stream] = None
+
+    def _child_started(self, stream: Stream, event: ev.ChildStarted) -> None:
+        if isinstance(stream, Child):
+            stream.agent_name = stream.agent_name or event.name
+            self.changes.children[stream] = None
+            if event.call_id:
+                self._attribution.child_named_call(stream, event.call_id)
+
+    def _child_ended(self, stream: Stream, event: ev.ChildEnded) -> None:
+        if isinstance(stream, Child):
+            self.children.settle(stream, event.ending, event.result)
+            if event.ending == "failed":
+                self._notice(stream, Notice(event.result, "error"))
+
+    def _joined(self, stream: Stream, event: ev.Joined) -> None:
+        """Findings go to the history that models read, never to a transcript."""
+
+    def _model_called(self, stream: Stream, event: ev.ModelCalled) -> None:
+        self.model_calls.append((stream, event))
+        stream.note = "waiting for the model"
+
+    def _progress(self, stream: Stream, event: ev.Progress) -> None:
+        stream.note = event.note or stream.note
+        if event.queued and isinstance(stream, Child):
+            self.children.set_status(stream, "running", "queued")
+
+    def _asked(self, stream: Stream, event: ev.Asked) -> None:
+        asker = stream if isinstance(stream, Child) else None
+        if asker is None:
+            self._signs.paused = True
+        # Each ancestor repeats the question on its way up, so the first to ask is the asker.
+        if event.question_id not in self.pending:
+            self.pending[event.question_id] = Question(event.question_id, asker, event.question)
+            self._notice(stream, Notice(f"Waiting for an answer: {event.question}", "warning"))
+        if waiting := self.pending[event.question_id].child:
+            for child in (waiting, *waiting.ancestors()):
+                if child.status == "running":
+                    self.children.set_status(child, "running", "waiting")
+
+    def _warned(self, stream: Stream, event: ev.Warned) -> None:
+        self._notice(stream, Notice(event.warning, "warning"))
+
+    def _notice(self, stream: Stream, notice: Notice) -> None:
+        stream.transcript.items.append(notice)
+        self.changes.items[notice] = stream
+
+
+def _handed_back(update: ev.StateUpdated) -> str:
+    if update.values:
+        return as_text(update.values)
+    return update.messages[-1].text if update.messages else ""
+
+
+_ENDINGS = (ev.ChildEnded, ev.RunEnded)
+_ENDING_OF: dict[ev.Outcome, ev.Ending] = {
+    "success": "complete",
+    "error": "failed",
+    "aborted": "lost",
+}
+_HANDLERS: dict[type[ev.Event], Callable[[RunView, Stream, Any], None]] = {
+    ev.RunStarted: RunView._run_started,
+    ev.RunEnded: RunView._run_ended,
+    ev.Delta: RunView._delta,
+    ev.DeltasEnded: RunView._deltas_ended,
+    ev.MessageDone: RunView._message_done,
+    ev.MessageRetracted: RunView._message_retracted,
+    ev.MessageMoved: RunView._message_moved,
+    ev.StateSynced: RunView._state_synced,
+    ev.StateUpdated: RunView._state_updated,
+    ev.ChildStarted: RunView._child_started,
+    ev.ChildEnded: RunView._child_ended,
+    ev.Joined: RunView._joined,
+    ev.ModelCalled: RunView._model_called,
+    ev.Progress: RunView._progress,
+    ev.Asked: RunView._asked,
+    ev.Warned: RunView._warned,
+}

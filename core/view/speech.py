@@ -1,0 +1,153 @@
+"""Folds messages into their owner's transcript, and counts their usage."""
+
+from collections.abc import Collection
+
+from agent_cockpit.core.events import Delta, DeltasEnded, Event
+from agent_cockpit.core.messages import Message, ToolCall, Usage, add_usage
+from agent_cockpit.core.view.attribution import Attribution
+from agent_cockpit.core.view.changes import Changes
+from agent_cockpit.core.view.streams import Child, Stream
+from agent_cockpit.core.view.transcript import Entry, GrowingText
+
+
+class Speech:
+    def __init__(
+        self, changes: Changes, attribution: Attribution, transcript_nodes: Collection[str]
+    ) -> None:
+        self.usage: Usage | None = None
+        self.hidden_nodes: Collection[str] = ()
+        self.nodes_heard: dict[str, None] = {}
+        """Every top-level node that has replied, shown or not."""
+        self._changes, self._attribution = changes, attribution
+        self._transcript_nodes = transcript_nodes
+        self._paid_by: dict[str, Entry] = {}
+
+    def add_delta(self, stream: Stream, event: Delta) -> None:
+        transcript = stream.transcript
+        entry = transcript.by_id.get(event.message_id)
+        if entry is None:
+            entry = self._start(stream, event, Message(event.message_id, "assistant"))
+        if entry.phase != "streaming":
+            entry.phase = "streaming"
+            transcript.streaming[entry] = None
+            stream.note = ""
+        if event.text:
+            entry.text.add(event.text)
+        if event.thinking:
+            entry.thinking.add(event.thinking)
+        self._changes.items[entry] = stream
+
+    def end_deltas(self, stream: Stream, event: DeltasEnded) -> None:
+        if entry := stream.transcript.by_id.get(event.message_id):
+            self._finish(stream, entry, event.tool_calls, event.usage)
+            stream.transcript.expect_in_sync(entry)
+
+    def end_node(self, stream: Stream, node: str | None) -> None:
+        """Close a finished node's reply on wires that never mark a last chunk.
+
+        None stands for every node. If twins of one node are speaking, any may be the one.
+        """
+        speaking = [e for e in stream.transcript.streaming if node in (None, e.node)]
+        if node is None or len(speaking) == 1:
+            for entry in speaking:
+                self._finish(stream, entry, (), None)
+                stream.transcript.expect_in_sync(entry)
+
+    def put(
+        self, stream: Stream, event: Event, message: Message, invocation: str | None = None
+    ) -> None:
+        entry = stream.transcript.by_id.get(message.id) or self._start(stream, event, message)
+        self._fill(stream, entry, message, invocation)
+
+    def sync(self, stream: Stream, event: Event, messages: tuple[Message, ...]) -> None:
+        """Take in the messages of a state. It adds and corrects, but never erases."""
+        fresh: list[Message] = []
+        for message in messages:
+            if entry := stream.transcript.find_synced(message):
+                if not entry.hidden:
+                    self._insert(stream, event, fresh, before=entry)
+                self._fill(stream, entry, message, None)
+            elif not _is_inherited(stream, message):
+                fresh.append(message)
+        self._insert(stream, event, fresh, before=None)
+
+    def take_out(self, stream: Stream, message_id: str) -> Entry | None:
+        if entry := stream.transcript.by_id.get(message_id):
+            stream.transcript.remove(entry)
+            self._changes.items[entry] = stream
+        return entry
+
+    def adopt(self, stream: Stream, entry: Entry) -> None:
+        """Take in a re-stamped message. Its usage stays with the branch that spent it."""
+        if entry.id not in stream.transcript.by_id:
+            entry.hidden = self._is_hidden(stream, entry)
+            stream.transcript.add(entry)
+            if entry.phase == "streaming":
+                stream.transcript.streaming[entry] = None
+            self._changes.items[entry] = stream
+
+    def _insert(
+        self, stream: Stream, event: Event, messages: list[Message], before: Entry | None
+    ) -> None:
+        for message in messages:
+            known = stream.transcript.by_id.get(message.id)
+            self._fill(stream, known or self._start(stream, event, message, before), message, None)
+        messages.clear()
+
+    def _start(
+        self, stream: Stream, event: Event, message: Message, before: Entry | None = None
+    ) -> Entry:
+        author = message.author or ("user" if message.role == "user" else event.author)
+        entry = Entry(message.id, message.role, author, event.node or event.author)
+        entry.hidden = self._is_hidden(stream, entry)
+        stream.transcript.add(entry, before)
+        self._changes.items[entry] = stream
+        return entry
+
+    def _is_hidden(self, stream: Stream, entry: Entry) -> bool:
+        if isinstance(stream, Child) or entry.role != "assistant" or entry.node is None:
+            return False
+        self.nodes_heard[entry.node] = None
+        if self._transcript_nodes:
+            return entry.node not in self._transcript_nodes
+        return entry.node in self.hidden_nodes
+
+    def _fill(self, stream: Stream, entry: Entry, message: Message, invocation: str | None) -> None:
+        if (
+            entry.phase == "whole"
+            and (str(entry.text), entry.tool_call_id) == (message.text, message.tool_call_id)
+            and tuple(call.request for call in entry.calls) == message.tool_calls
+            and message.usage in (None, entry.usage)
+            and message.thinking in ("", str(entry.thinking))
+        ):
+            return
+        entry.text = GrowingText(message.text)
+        entry.thinking = GrowingText(message.thinking or str(entry.thinking))
+        entry.failed, entry.tool_call_id = message.failed, message.tool_call_id
+        self._finish(stream, entry, message.tool_calls, message.usage)
+        if entry.role == "tool" and (call := stream.transcript.answer(entry)):
+            self._changes.items[call.entry] = stream
+            self._attribution.result_arrived(stream, call, invocation)
+
+    def _finish(
+        self, stream: Stream, entry: Entry, calls: tuple[ToolCall, ...], usage: Usage | None
+    ) -> None:
+        entry.phase, stream.note = "whole", ""
+        stream.transcript.streaming.pop(entry, None)
+        self._changes.items[entry] = stream
+        if stream.transcript.set_calls(entry, calls):
+            self._attribution.calls_appeared(stream)
+        # A child's reply that a sync copies to the parent was paid for once.
+        if usage and self._paid_by.setdefault(entry.id, entry) is entry:
+            more = usage - (entry.usage or Usage())
+            stream.usage, self.usage = add_usage(stream.usage, more), add_usage(self.usage, more)
+        entry.usage = usage or entry.usage
+
+
+def _is_inherited(stream: Stream, message: Message) -> bool:
+    """Whether a child's state is only repeating a message of one of its ancestors."""
+    while isinstance(stream, Child):
+        stream = stream.owner
+        if message.id in stream.transcript.by_id:
+            return True
+    return False

@@ -1,0 +1,143 @@
+"""The parent, its children, and the tree that holds them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Literal
+
+from agent_cockpit.core.branch import Branch, ChildKind, key_of
+from agent_cockpit.core.messages import Json, Usage
+from agent_cockpit.core.view.transcript import Call, Fork, Transcript
+
+Status = Literal["running", "complete", "error"]
+Detail = Literal["queued", "waiting", "failed", "cancelled", "lost"]
+
+
+class Evidence(IntEnum):
+    """What ties a tool child to its call, weakest first."""
+
+    NONE = 0
+    OLDEST_OPEN_CALL = 1
+    CONTAINED_TEXT = 2
+    EQUAL_TEXT = 3
+    EQUAL_RESULT = 4
+    RESULT_NAMES_CHILD = 5
+    CHILD_NAMES_CALL = 6
+
+
+@dataclass(slots=True, eq=False)
+class Stream:
+    """What one owner, the parent or a child, has said and holds."""
+
+    transcript: Transcript = field(default_factory=Transcript)
+    state: dict[str, Json] = field(default_factory=dict)
+    usage: Usage | None = None
+    note: str = ""
+    """Its latest word on what it is doing."""
+    agent_name: str | None = None
+    children: "list[Child]" = field(default_factory=list)
+    running_children: "dict[Child, None]" = field(default_factory=dict)
+    latest_fork: Fork | None = None
+    superstep: int | None = None
+    synced_at: int = 0
+    """The view's count of events when the whole state last came; 0 if it never has."""
+    reports_nodes: bool = False
+    """Whether this source says when each node finishes."""
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Child(Stream):
+    node: "Node"
+    owner: Stream
+    status: Status = "running"
+    detail: Detail | None = None
+    result: str = ""
+    """What it handed back, or why it failed."""
+    started: float | None = None
+    ended: float | None = None
+    heard_at: int = 0
+    """The view's count of events when this child was last heard from."""
+    latest_superstep: int | None = None
+    """The owner's last step that it can belong to."""
+    fork: Fork | None = None
+    """Where it last began in its owner's transcript, if no call started it."""
+    call: Call | None = None
+    call_id: str | None = None
+    evidence: Evidence = Evidence.NONE
+    inputs: tuple[str, ...] = ()
+    """The texts that it started with, which may repeat its call's arguments."""
+
+    @property
+    def key(self) -> str:
+        return key_of(self.node.branch)
+
+    @property
+    def kind(self) -> ChildKind:
+        kind = self.node.branch[-1].kind
+        return "branch" if kind == "group" else kind
+
+    @property
+    def parent(self) -> "Child | None":
+        return self.owner if isinstance(self.owner, Child) else None
+
+    def ancestors(self) -> "Iterator[Child]":
+        child = self
+        while isinstance(child.owner, Child):
+            child = child.owner
+            yield child
+
+    @property
+    def depth(self) -> int:
+        return 1 + sum(1 for _ in self.ancestors())
+
+    @property
+    def name(self) -> str:
+        if self.kind == "tool":
+            asked_for = self.call.request.args.get("subagent_type") if self.call else None
+            asked_for = asked_for if isinstance(asked_for, str) else None
+            # An unnamed graph inherits the name of the agent that called it.
+            inherited = self.agent_name == self.owner.agent_name
+            name = (asked_for if inherited else None) or self.agent_name or asked_for
+            if name := name or (self.call.request.name if self.call else None):
+                return name
+        return self.node.branch[-1].name
+
+    @property
+    def is_guess(self) -> bool:
+        return Evidence.NONE < self.evidence < Evidence.RESULT_NAMES_CHILD
+
+    def elapsed(self, now: float) -> float | None:
+        if self.started is None:
+            return None
+        end = now if self.status == "running" else self.ended
+        return None if end is None else max(0.0, end - self.started)
+
+
+@dataclass(slots=True, eq=False)
+class Node:
+    """A place in the branch tree: the root, a child, or a group of children."""
+
+    branch: Branch
+    above: "Node | None" = None
+    below: "list[Node]" = field(default_factory=list)
+    child: Child | None = None
+
+    @property
+    def name(self) -> str:
+        return self.child.name if self.child else self.branch[-1].name
+
+    def path(self) -> "list[Node]":
+        """The nodes from just under the root down to this one."""
+        nodes, node = [], self
+        while node.above is not None:
+            nodes.append(node)
+            node = node.above
+        return nodes[::-1]
+
+    def walk(self) -> "Iterator[Node]":
+        """This node and all below it, each before its own children."""
+        stack = [self]
+        while stack:
+            node = stack.pop()
+            yield node
+            stack += reversed(node.below)

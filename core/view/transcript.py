@@ -1,0 +1,163 @@
+"""The messages of one branch, in order, each once."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from agent_cockpit.core.messages import Message, Role, ToolCall, Usage
+
+if TYPE_CHECKING:
+    from agent_cockpit.core.view.streams import Child, Node
+
+
+class GrowingText:
+    """Text that is cheap to add to, and joined only when read."""
+
+    __slots__ = ("_parts", "length")
+
+    def __init__(self, text: str = "") -> None:
+        self._parts = [text]
+        self.length = len(text)
+
+    def add(self, more: str) -> None:
+        self._parts.append(more)
+        self.length += len(more)
+
+    def __str__(self) -> str:
+        if len(self._parts) > 1:
+            self._parts = ["".join(self._parts)]
+        return self._parts[0]
+
+
+@dataclass(slots=True, eq=False)
+class Call:
+    """A tool call, with its result and the children that it started."""
+
+    request: ToolCall
+    entry: "Entry"
+    result: "Entry | None" = None
+    children: "list[Child]" = field(default_factory=list)
+    abandoned: bool = False
+    """Its agent or run ended before a result came."""
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    """A message as far as it has come."""
+
+    id: str
+    role: Role
+    author: str | None
+    node: str | None = None
+    text: GrowingText = field(default_factory=GrowingText)
+    thinking: GrowingText = field(default_factory=GrowingText)
+    calls: list[Call] = field(default_factory=list)
+    tool_call_id: str | None = None
+    answers: Call | None = None
+    failed: bool = False
+    usage: Usage | None = None
+    phase: Literal["streaming", "whole", "cut"] = "whole"
+    hidden: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Fork:
+    """Marks where children began that no call started. It holds none of their text."""
+
+    node: "Node"
+    endings: "dict[Child, str | None]" = field(default_factory=dict)
+    """How each child ended this time, once a later turn has reopened it."""
+
+    def statuses(self) -> list[str]:
+        return [ending or child.detail or child.status for child, ending in self.endings.items()]
+
+
+@dataclass(slots=True, eq=False)
+class Notice:
+    """Something Cockpit has to say at this point. It is no one's message."""
+
+    text: str
+    level: Literal["warning", "error"]
+
+
+Item = Entry | Fork | Notice
+
+
+class Transcript:
+    def __init__(self) -> None:
+        self.items: list[Item] = []
+        """What is shown, in order. Hidden entries are known by id alone."""
+        self.by_id: dict[str, Entry] = {}
+        self.calls: dict[str, Call] = {}
+        """By id; the latest, where a provider reuses one."""
+        self.open_calls: dict[Call, None] = {}
+        self.streaming: dict[Entry, None] = {}
+        self.last_reply: Entry | None = None
+        self.reshuffles = 0
+        """Counts changes to `items` other than appending, so that readers know to start over."""
+        self._unsynced: dict[str, Entry] = {}
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [item for item in self.items if isinstance(item, Entry)]
+
+    def add(self, entry: Entry, before: Entry | None = None) -> None:
+        self.by_id[entry.id] = entry
+        if entry.role == "assistant" and before is None:
+            self.last_reply = entry
+        if entry.hidden:
+            return
+        if before is None:
+            self.items.append(entry)
+        else:
+            self.items.insert(self.items.index(before), entry)
+            self.reshuffles += 1
+
+    def remove(self, entry: Entry) -> None:
+        del self.by_id[entry.id]
+        self.streaming.pop(entry, None)
+        if self.last_reply is entry:
+            self.last_reply = None
+        if entry.hidden:
+            return
+        if self.items[-1] is entry:
+            self.items.pop()
+        else:
+            self.items.remove(entry)
+        self.reshuffles += 1
+
+    def expect_in_sync(self, entry: Entry) -> None:
+        """Note a streamed reply, which a graph may put in its state under a new id."""
+        if entry.text.length:
+            self._unsynced[str(entry.text)] = entry
+
+    def find_synced(self, message: Message) -> Entry | None:
+        """The entry that a message from the state repeats, by id or else by its streamed text."""
+        entry = self.by_id.get(message.id)
+        if message.role == "assistant" and (twin := self._unsynced.get(message.text)):
+            if entry is None:
+                entry = self.by_id[message.id] = twin
+            if entry is twin:
+                del self._unsynced[message.text]
+        return entry
+
+    def set_calls(self, entry: Entry, requests: tuple[ToolCall, ...]) -> list[Call]:
+        """Give a reply its calls, and return those that are new."""
+        known = {call.request.id: call for call in entry.calls}
+        added = []
+        for request in requests:
+            if call := known.get(request.id):
+                call.request = request
+            else:
+                call = self.calls[request.id] = Call(request, entry)
+                self.open_calls[call] = None
+                added.append(call)
+        entry.calls += added
+        return added
+
+    def answer(self, result: Entry) -> Call | None:
+        """Tie a tool result to its call."""
+        call = self.calls.get(result.tool_call_id or "")
+        if call is not None:
+            call.result, call.abandoned, result.answers = result, False, call
+            self.open_calls.pop(call, None)
+        return call

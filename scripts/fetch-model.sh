@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Put SmolLM2-135M-Instruct in FOLDER/smol.gguf and, unless one is on PATH,
+# llama-server in FOLDER/llama/bin. Usage: fetch-model.sh FOLDER
+set -euo pipefail
+scripts=$(cd "$(dirname "$0")" && pwd)
+mkdir -p "$1"
+cd "$1"
+
+if ! command -v llama-server >/dev/null && [ ! -x llama/bin/llama-server ]; then
+  if ! command -v micromamba >/dev/null; then
+    echo "Put llama.cpp's llama-server on PATH, or install micromamba so that it can be fetched." >&2
+    exit 1
+  fi
+  micromamba create --yes --quiet --prefix "$PWD/llama" --channel conda-forge 'llama.cpp=*=cpu*'
+fi
+
+if [ ! -f smol.gguf ]; then
+  "$scripts/../.venv/bin/python" -m venv converter
+  converter/bin/pip install --quiet huggingface_hub gguf safetensors numpy ml_dtypes
+  HF_HUB_DISABLE_TELEMETRY=1 converter/bin/python "$scripts/to_gguf.py" \
+    HuggingFaceTB/SmolLM2-135M-Instruct smol.gguf.part
+  mv smol.gguf.part smol.gguf
+  rm -r converter
+fi

@@ -1,0 +1,1 @@
+"""Widgets that draw a RunView and post messages. They decide nothing about the run."""

@@ -1,0 +1,34 @@
+"""The tree of branches, groups included."""
+
+from textual.strip import Strip
+
+from agent_cockpit.core.text import one_line
+from agent_cockpit.core.view.streams import Node
+from agent_cockpit.widgets import look
+from agent_cockpit.widgets.node_list import NodeList
+
+
+class BranchTree(NodeList):
+    root_name = ""
+
+    def lists(self, node: Node) -> bool:
+        return True
+
+    def draw(self, node: Node, line: int, width: int) -> Strip:
+        if node.above is None:
+            return look.line(width, [(one_line(self.root_name), look.agent_style(self.root_name))])
+        *above, _ = node.path()
+        guides = "".join("   " if _is_last(each) else "│  " for each in above)
+        guides += "└─ " if _is_last(node) else "├─ "
+        pieces = [(look.clip_start(guides, width // 2), look.GUIDE)]
+        if node.child:
+            glyph, style = look.status_mark(node.child, self.spin_time)
+            pieces.append((f"{glyph} ", style))
+        pieces.append((one_line(node.name), look.agent_style(node.name)))
+        if node.child is None:
+            pieces.append((f"  {len(node.below)} in parallel", look.MUTED))
+        return look.line(width, pieces)
+
+
+def _is_last(node: Node) -> bool:
+    return node.above is None or node.above.below[-1] is node

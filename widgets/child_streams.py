@@ -1,0 +1,54 @@
+"""The sidebar: two lines for each child, its status and what it is doing."""
+
+from rich.cells import cell_len
+from textual.strip import Strip
+
+from agent_cockpit.core.text import one_line
+from agent_cockpit.core.view.streams import Child, Node
+from agent_cockpit.core.view.summaries import activity, duration, speaking_tail, tokens
+from agent_cockpit.widgets import look
+from agent_cockpit.widgets.node_list import NodeList
+
+_SHORTEST_NAME = 12
+
+
+class ChildStreams(NodeList):
+    ROW_HEIGHT = 2
+    EMPTY_TEXT = "Each child appears here as it starts, with what it is doing."
+
+    def lists(self, node: Node) -> bool:
+        return node.child is not None
+
+    def draw(self, node: Node, line: int, width: int) -> Strip:
+        child = node.child
+        assert child is not None
+        indent = " " * min(2 * (child.depth - 1), width // 6)
+        if line == 0:
+            return self._title(child, indent, width)
+        return _doing(child, f"{indent}  ", width)
+
+    def _title(self, child: Child, indent: str, width: int) -> Strip:
+        glyph, style = look.status_mark(child, self.spin_time)
+        name, status = one_line(child.name), f" — {child.status}"
+        elapsed, spent = duration(child.elapsed(self.now)), tokens(child)
+        room = width - len(indent) - 2 - len(status)
+        figures = f" {elapsed:>4} {spent:>5}"
+        if cell_len(name) > room - len(figures):
+            figures = f" {elapsed} {spent}".rstrip()
+        if room - len(figures) < min(cell_len(name), _SHORTEST_NAME):
+            figures = ""
+        left = [
+            (f"{indent}{glyph} ", style),
+            (look.clip(name, room - len(figures)), look.agent_style(child.name)),
+            (status, style),
+        ]
+        return look.line(width, left, [(figures, look.MUTED)])
+
+
+def _doing(child: Child, indent: str, width: int) -> Strip:
+    if tail := speaking_tail(child):
+        return look.line(width, [(indent + look.clip_start(tail, width - len(indent)), look.PLAIN)])
+    detail = (f"{child.detail}: ", look.STATUS[child.detail][1]) if child.detail else None
+    return look.line(
+        width, [(indent, look.PLAIN), *([detail] if detail else []), (activity(child), look.MUTED)]
+    )

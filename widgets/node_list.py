@@ -1,0 +1,117 @@
+"""A list of the tree's nodes with a cursor. Rows have one height, and only those in sight cost."""
+
+from abc import abstractmethod
+from typing import ClassVar
+
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.geometry import Region, Size
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from agent_cockpit.core.view.changes import Changes
+from agent_cockpit.core.view.run_view import RunView
+from agent_cockpit.core.view.streams import Node
+from agent_cockpit.widgets import look
+from agent_cockpit.widgets.messages import NodeOpened, NodeSelected
+from agent_cockpit.widgets.prose import plain_lines
+
+_ALL_THE_WAY = 1 << 30
+
+
+class NodeList(ScrollView, can_focus=True):
+    ALLOW_SELECT = False
+    ROW_HEIGHT = 1
+    EMPTY_TEXT = ""
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up,k", "move(-1)", "up", show=False),
+        Binding("down,j", "move(1)", "down", show=False),
+        Binding("pageup", "page(-1)", "page up", show=False),
+        Binding("pagedown", "page(1)", "page down", show=False),
+        Binding("home", f"move(-{_ALL_THE_WAY})", "first", show=False),
+        Binding("end", f"move({_ALL_THE_WAY})", "last", show=False),
+        Binding("enter", "open", "open", key_display="enter"),
+    ]
+
+    def __init__(self, view: RunView, id: str) -> None:
+        super().__init__(id=id)
+        self.view = view
+        self.selected: Node | None = None
+        self.now = 0.0
+        self._row_of: dict[Node, int] = {}
+        self._rows: list[Node] = []
+
+    @abstractmethod
+    def lists(self, node: Node) -> bool: ...
+
+    @abstractmethod
+    def draw(self, node: Node, line: int, width: int) -> Strip: ...
+
+    @property
+    def spin_time(self) -> float | None:
+        """Nothing spins unless the run is going."""
+        return self.now if self.view.running else None
+
+    def take_in(self, changes: Changes, now: float) -> None:
+        self.now = now
+        if changes.tree or not self._rows:
+            self._relist()
+        self.refresh()
+
+    def select(self, node: Node) -> None:
+        self.selected = node
+        if node in self._row_of:
+            row = Region(0, self._row_of[node] * self.ROW_HEIGHT, 1, self.ROW_HEIGHT)
+            self.scroll_to_region(row, animate=False, immediate=True, force=True)
+        self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        width, style = self.scrollable_content_region.width, self.rich_style
+        row, line = divmod(y + self.scroll_offset.y, self.ROW_HEIGHT)
+        if row < len(self._rows):
+            chosen = self._rows[row] is self.selected
+            bar = ("▎", look.ACCENT) if chosen else (" ", look.PLAIN)
+            (strip,) = look.indented(bar, [self.draw(self._rows[row], line, width - 2)])
+            if chosen:
+                style += look.SELECTED_FOCUSED if self.has_focus else look.SELECTED
+        else:
+            lines = [] if self._rows else plain_lines(self.EMPTY_TEXT, width - 2, look.MUTED)
+            strip = Strip.join(look.indented((" ", look.PLAIN), lines[y : y + 1]))
+        return strip.adjust_cell_length(width, look.PLAIN).apply_style(style)
+
+    def on_click(self, event: events.Click) -> None:
+        if (offset := event.get_content_offset(self)) is not None:
+            row = (offset.y + self.scroll_offset.y) // self.ROW_HEIGHT
+            if row < len(self._rows):
+                self._choose(row)
+                if event.chain > 1:
+                    self.action_open()
+
+    def action_move(self, rows: int) -> None:
+        if self._rows:
+            if self.selected in self._row_of:
+                self._choose(self._row_of[self.selected] + rows)
+            else:
+                self._choose(rows if abs(rows) == _ALL_THE_WAY else 0)
+
+    def action_page(self, direction: int) -> None:
+        self.action_move(direction * max(self.size.height // self.ROW_HEIGHT, 1))
+
+    def action_open(self) -> None:
+        self.action_move(0)
+        if self.selected in self._row_of:
+            self.post_message(NodeOpened(self.selected))
+
+    def _choose(self, row: int) -> None:
+        node = self._rows[max(0, min(row, len(self._rows) - 1))]
+        self.select(node)
+        self.post_message(NodeSelected(node))
+
+    def _relist(self) -> None:
+        before = self._row_of.get(self.selected, 0) if self.selected else 0
+        self._rows = [node for node in self.view.children.tree.walk() if self.lists(node)]
+        self._row_of = {node: row for row, node in enumerate(self._rows)}
+        self.virtual_size = Size(0, len(self._rows) * self.ROW_HEIGHT)
+        # Rows that arrive above the cursor push the list up, not the cursor down.
+        if self.selected in self._row_of and (pushed := self._row_of[self.selected] - before):
+            self.scroll_target_y = self.scroll_y = self.scroll_y + pushed * self.ROW_HEIGHT

@@ -1,0 +1,194 @@
+"""Plain text, Markdown and code as lines. Blocks are cached, so only the last one is redone."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from io import StringIO
+from typing import ClassVar, NamedTuple
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from rich.cells import chop_cells
+from rich.console import Console, ConsoleOptions, JustifyMethod, RenderableType, RenderResult
+from rich.markdown import CodeBlock, Heading, Markdown, MarkdownElement, TableElement
+from rich.padding import Padding
+from rich.segment import Segment
+from rich.style import Style
+from rich.syntax import Syntax
+from rich.table import Table
+from rich.text import Text
+from rich.theme import Theme
+from textual.strip import Strip
+
+from agent_cockpit.core.text import clean
+from agent_cockpit.widgets import look
+
+_LONGEST_STYLED = 20_000
+"""Longer blocks are drawn plain, as parsing and word-wrapping them would stall the screen."""
+_CODE_CHUNK_LINES = 40
+_FENCE = re.compile(r"(`{3,}(?=[^`]*$)|~{3,})\s*([\w+#.-]*)")
+
+_CONSOLE = Console(
+    file=StringIO(),
+    force_terminal=True,
+    color_system="truecolor",
+    markup=False,
+    emoji=False,
+    highlight=False,
+    theme=Theme(
+        {
+            "markdown.code": Style(color="#a9c1ff") + look.CODE_GROUND,
+            "markdown.block_quote": look.MUTED,
+            "markdown.h1": look.STRONG + Style(underline=True),
+            **{f"markdown.h{level}": look.STRONG + look.ACCENT for level in range(2, 7)},
+            "markdown.hr": look.GUIDE,
+            "markdown.item.bullet": look.MUTED,
+            "markdown.item.number": look.MUTED,
+            "markdown.link": look.PLAIN,
+            "markdown.link_url": look.ACCENT,
+            "markdown.table.border": look.GUIDE,
+            "markdown.table.header": look.STRONG,
+        }
+    ),
+)
+# Rich draws nothing for HTML, an image's address or a link definition, so those stay text.
+_PARSER = (
+    MarkdownIt("commonmark", {"html": False})
+    .enable(["strikethrough", "table"])
+    .disable(["image", "reference", "autolink"])
+)
+
+
+class _Block(NamedTuple):
+    text: str
+    language: str | None = None
+    """Set, perhaps to nothing, for fenced code."""
+    growing: bool = False
+
+
+class _Heading(Heading):
+    LEVEL_ALIGN: ClassVar[dict[str, JustifyMethod]] = {}
+
+
+class _NestedCode(CodeBlock):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield _highlighted(str(self.text).rstrip(), self.lexer_name)
+
+
+class _Table(TableElement):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for table in super().__rich_console__(console, options):
+            if isinstance(table, Table):
+                table.show_edge = False
+                for column in table.columns:
+                    column.overflow = "fold"
+            yield table
+
+
+class _Markdown(Markdown):
+    elements: ClassVar[dict[str, type[MarkdownElement]]] = Markdown.elements | {
+        "heading_open": _Heading,
+        "fence": _NestedCode,
+        "code_block": _NestedCode,
+        "table_open": _Table,
+    }
+
+    def __init__(self, text: str) -> None:
+        super().__init__("", hyperlinks=False)
+        self.parsed = _PARSER.parse(text)
+        _clean_tokens(self.parsed)
+
+
+def _clean_tokens(tokens: list[Token]) -> None:
+    for token in tokens:
+        # Parsing turns entities such as &#x202e; into the characters that were cleaned out.
+        token.content = clean(token.content)
+        if token.type == "softbreak":
+            token.type = "hardbreak"
+        _clean_tokens(token.children or [])
+
+
+def markdown_lines(text: str, width: int) -> list[Strip]:
+    lines: list[Strip] = []
+    for block in _blocks(clean(text)):
+        if lines:
+            lines.append(Strip.blank(0))
+        if block.language is None:
+            lines += _prose(block.text, width)
+        elif block.growing or len(block.text) > _LONGEST_STYLED:
+            # In chunks a string that spans two may be miscoloured, but the cost stays level.
+            rows = block.text.split("\n")
+            for start in range(0, len(rows), _CODE_CHUNK_LINES):
+                chunk = "\n".join(rows[start : start + _CODE_CHUNK_LINES])
+                lines += _code(chunk, block.language, width)
+        else:
+            lines += _code(block.text, block.language, width)
+    return lines
+
+
+def plain_lines(text: str, width: int, style: Style = look.PLAIN) -> list[Strip]:
+    rows = clean(text).expandtabs(4).split("\n")
+    return [strip for row in rows for strip in _wrapped(row, max(width, 2), style)]
+
+
+def _blocks(text: str) -> Iterator[_Block]:
+    """Split at unindented fences, and at blank lines that nothing indented follows."""
+    rows: list[str] = []
+    fence: re.Match[str] | None = None
+    for row in text.split("\n"):
+        if fence:
+            if row.strip().startswith(fence[1]) and not row.strip().strip(fence[1][0]):
+                yield _Block("\n".join(rows), fence[2])
+                rows, fence = [], None
+            else:
+                rows.append(row)
+            continue
+        fence = _FENCE.match(row)
+        if rows and (fence or (not rows[-1].strip() and row[:1].strip())):
+            yield _Block("\n".join(rows))
+            rows = []
+        if not fence and (rows or row.strip()):
+            rows.append(row)
+    if rows:
+        yield _Block("\n".join(rows), fence[2] if fence else None, growing=True)
+
+
+@lru_cache(maxsize=512)
+def _prose(text: str, width: int) -> list[Strip]:
+    if len(text) > _LONGEST_STYLED:
+        return plain_lines(text, width)
+    lines = _render(_Markdown(text), width)
+    inked = [number for number, strip in enumerate(lines) if strip.text.strip()]
+    return lines[inked[0] : inked[-1] + 1] if inked else plain_lines(text.strip(), width)
+
+
+@lru_cache(maxsize=256)
+def _code(code: str, language: str, width: int) -> list[Strip]:
+    if len(code) > _LONGEST_STYLED:
+        return plain_lines(code, width)
+    return _render(_highlighted(code, language), width)
+
+
+def _highlighted(code: str, language: str) -> RenderableType:
+    syntax = Syntax(
+        code,
+        language or "text",
+        theme=look.CODE_THEME,
+        background_color=look.THEME.surface,
+        word_wrap=True,
+    )
+    return Padding(syntax, (0, 1), style=look.CODE_GROUND)
+
+
+@lru_cache(maxsize=1024)
+def _wrapped(row: str, width: int, style: Style) -> list[Strip]:
+    if len(row) > _LONGEST_STYLED:
+        parts = chop_cells(row, width)
+    else:
+        parts = [part.plain for part in Text(row).wrap(_CONSOLE, width)]
+    return [Strip([Segment(part, style)]) for part in parts]
+
+
+def _render(renderable: RenderableType, width: int) -> list[Strip]:
+    options = _CONSOLE.options.update_width(max(width, 8))
+    return [Strip(row) for row in _CONSOLE.render_lines(renderable, options, pad=False)]

@@ -1,0 +1,86 @@
+"""The main area: the parent's transcript or one child's, with a state pane below it."""
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Vertical
+
+from agent_cockpit.core.text import one_line
+from agent_cockpit.core.view.changes import Changes
+from agent_cockpit.core.view.run_view import RunView
+from agent_cockpit.core.view.streams import Child
+from agent_cockpit.core.view.summaries import run_status, status_words
+from agent_cockpit.widgets import look
+from agent_cockpit.widgets.state_pane import StatePane
+from agent_cockpit.widgets.transcript import TranscriptPane
+
+
+class Reader(Vertical):
+    def __init__(self, view: RunView) -> None:
+        super().__init__()
+        self.view = view
+        self.child: Child | None = None
+        self.shows_parent_state = False
+        self._titles: dict[object, Text] = {}
+        # The parent has a pane of its own, so its place is kept while a child is open.
+        self.parent_pane = TranscriptPane(view.parent, "parent")
+        self.child_pane = TranscriptPane(view.parent, "child")
+        self.state_pane = StatePane(view.parent, "state")
+        self.parent_pane.empty_text = "The conversation appears here. Children stream on the right."
+        self.child_pane.empty_text = "This child has said nothing itself."
+        self.child_pane.display = self.state_pane.display = False
+
+    def compose(self) -> ComposeResult:
+        yield from (self.parent_pane, self.child_pane, self.state_pane)
+
+    @property
+    def transcript(self) -> TranscriptPane:
+        return self.child_pane if self.child else self.parent_pane
+
+    def open(self, child: Child | None) -> None:
+        """Show a child's own transcript and state, or with None the parent's transcript."""
+        self.child, self.shows_parent_state = child, False
+        self.parent_pane.display, self.child_pane.display = child is None, child is not None
+        if child:
+            self.child_pane.show(child)
+        else:
+            self.call_after_refresh(self.parent_pane.relayout)
+        self._show_state()
+
+    def toggle_parent_state(self) -> None:
+        self.shows_parent_state = not self.shows_parent_state
+        self._show_state()
+
+    def take_in(self, changes: Changes) -> None:
+        self.parent_pane.take_in(changes)
+        if self.child:
+            self.child_pane.take_in(changes)
+        self.state_pane.take_in(changes)
+        self._set_titles()
+
+    def _show_state(self) -> None:
+        stream = self.view.parent if self.shows_parent_state else self.child
+        if stream is None and self.state_pane.has_focus:
+            self.transcript.focus()
+        self.state_pane.display = stream is not None
+        self.state_pane.set_class(self.shows_parent_state, "-parent")
+        if stream is not None:
+            self.state_pane.show(stream)
+        self._set_titles()
+
+    def _set_titles(self) -> None:
+        if child := self.child:
+            path = " › ".join(one_line(node.name) for node in child.node.path())
+            status = (f" — {status_words(child)}", look.status_mark(child)[1])
+            room = max(self.size.width - 8 - len(status[0]), 12)
+            title = Text.assemble(
+                (look.clip_start(path, room), look.agent_style(child.name)), status
+            )
+        else:
+            title = Text("Transcript")
+            if word := run_status(self.view):
+                title.append(f" — {word}", look.STATUS[word][1])
+        own = child and not self.shows_parent_state
+        state = Text(f"State of {one_line(child.name)}" if child and own else "Parent state")
+        for pane, text in ((self.transcript, title), (self.state_pane, state)):
+            if self._titles.get(pane) != text:
+                pane.border_title = self._titles[pane] = text
