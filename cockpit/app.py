@@ -37,10 +37,10 @@ class CockpitApp(App[None]):
         Binding("escape", "go_back", "back"),
         Binding("s,f2", "parent_state", "parent state"),
         Binding("i", "type", "message", show=False),
-        Binding("tab", "focus_next", "pane", priority=True),
-        Binding("ctrl+c", "interrupt", "stop", priority=True),
+        Binding("ctrl+c", "stop", "stop", priority=True),
+        Binding("ctrl+c", "quit", "quit", priority=True, show=False),
         Binding("question_mark,f1", "help", "help"),
-        Binding("q", "quit", "quit"),
+        Binding("q", "quit", "quit", show=False),
         Binding("ctrl+q", "quit", "quit", priority=True),
     ]
 
@@ -59,6 +59,7 @@ class CockpitApp(App[None]):
         """What closed the app early, for the command to report."""
         self._first_message, self._invitation, self._clock = first_message, invitation, clock
         self._frame: Timer | None = None
+        self._was_running = False
         self._opened_from: Widget | None = None
         self.register_theme(look.THEME)
         self.theme, self.animation_level = look.THEME.name, "none"
@@ -119,6 +120,9 @@ class CockpitApp(App[None]):
         about = self.status_bar.about = self.run_driver.about
         self.branches.root_name = about.root
         self.status_bar.refresh()
+        if self._was_running != self.view.running:
+            self._was_running = self.view.running
+            self.refresh_bindings()
         self.reader.take_in(changes)
         self.sidebar.take_in(changes, now)
         self.branches.take_in(changes, now)
@@ -154,21 +158,28 @@ class CockpitApp(App[None]):
             (self._opened_from or self.sidebar).focus()
         elif self.prompt.has_focus:
             self.sidebar.focus()
-        elif self.reader.shows_parent_state:
-            self.reader.toggle_parent_state()
+        else:
+            self.action_parent_state()
 
     def action_parent_state(self) -> None:
         self.reader.toggle_parent_state()
+        self.refresh_bindings()
 
     def action_type(self) -> None:
         if not (self.prompt.disabled and self._refused("send")):
             self.prompt.focus()
 
-    def action_interrupt(self) -> None:
-        if self.run_driver.refusal("stop") is None:
-            self.run_driver.stop()
-        else:
-            self.exit()
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "stop":
+            return self.view.running and self.run_driver.refusal("stop") is None
+        if action == "go_back":
+            return bool(
+                self.reader.child or self.reader.shows_parent_state or self.prompt.has_focus
+            )
+        return True
+
+    def action_stop(self) -> None:
+        self.run_driver.stop()
 
     def action_help(self) -> None:
         self.push_screen(HelpScreen())

@@ -76,6 +76,10 @@ class Node(ABC):
     description: str = field(default="", kw_only=True)
     hidden: bool = field(default=False, kw_only=True)
 
+    def __post_init__(self) -> None:
+        # A list could be changed after the team was checked.
+        vars(self).update({k: tuple(v) for k, v in vars(self).items() if isinstance(v, list)})
+
     @abstractmethod
     def members(self) -> "tuple[str, Sequence[Node | str]]":
         """The name of its list of other agents, and that list."""

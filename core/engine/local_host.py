@@ -75,6 +75,8 @@ class LocalHost:
         return f"{self.path}#{self.steps}"
 
     async def step(self, id: str, input: Json, action: Callable[[], Awaitable[Json]]) -> Json:
+        # After a crash the journal must show what led to this step, as it may have had effects.
+        await self.runtime.writer.flush()
         result = await action()
         await self.runtime.writer.record(StepRecord(id, short_id(to_json(input)), result))
         return result

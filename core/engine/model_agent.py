@@ -35,7 +35,7 @@ class Agent(Node):
         return "delegates", self.delegates
 
     def check(self) -> Iterable[tuple[tuple[str | int, ...], str]]:
-        if not isinstance(self.tools, list | tuple):
+        if not isinstance(self.tools, tuple):
             yield ("tools",), f"The tools of {self.name!r} must be a list."
         names = {TASK} if self.delegates else set()
         for number, listed in enumerate(self.tools):

@@ -78,10 +78,10 @@ class Team:
             if member.name not in self.agents:
                 self.agents[member.name] = member
                 key, listed = member.members()
-                if not isinstance(listed, list | tuple):
+                if not isinstance(listed, tuple):
                     raise TeamError(where, f"{key!r} of {member.name!r} must be a list of agents.")
                 members += listed
-            elif self.agents[member.name] is not member and self.agents[member.name] != member:
+            elif self.agents[member.name] != member:
                 raise TeamError(where, f"Two agents are named {member.name!r}. Rename one.")
 
     def _check(self, agent: Node) -> None:

@@ -53,11 +53,12 @@ class TeamDriver:
         assert self._runtime is not None
         runtime, root = self._runtime, self._team.root
         host = LocalHost(runtime, root, f"{runtime.runs + 1}/{root}", ROOT, {})
+        # These begin at the next await, but can be stopped from the first event on.
+        self._work = asyncio.create_task(host.run())
+        self._turn = asyncio.create_task(self._see_out(host, self._work))
         host.emit(ev.RunStarted(**host.origin(), hidden=self._team.hidden()))
         said = Message(short_id(f"{host.path} prompt"), "user", "user", text)
         host.emit(ev.MessageDone(**host.origin() | ev.Origin(author=None), message=said))
-        self._work = asyncio.create_task(host.run())
-        self._turn = asyncio.create_task(self._see_out(host, self._work))
         # Whatever happens to the caller, the turn's end is recorded.
         await asyncio.shield(self._turn)
 

@@ -45,8 +45,8 @@ class Attribution:
         if best is not None:
             self._claim(child, best, evidence)
 
-    def calls_appeared(self, owner: Stream) -> None:
-        """Children may be heard from before the call that started them."""
+    def offer_calls(self, owner: Stream) -> None:
+        """Try again for children with no call: one may have arrived, or been given up."""
         for child in [c for c in self._unsure[owner] if not c.call and c.status == "running"]:
             if child.call_id:
                 self.child_named_call(child, child.call_id)
@@ -58,6 +58,7 @@ class Attribution:
             self._weigh_invocation(call, invocation)
         if all(child.is_guess for child in call.children):
             self._weigh_result_text(owner, call)
+        self.offer_calls(owner)
         batch_done = not any(other.result is None for other in call.entry.calls)
         for child in list(call.children):
             if child.status == "running" and not (child.is_guess and is_speaking(child)):
@@ -85,7 +86,7 @@ class Attribution:
                 if first and _is_reply_of(child, first):
                     self._claim(child, first, Evidence.EQUAL_RESULT)
                 else:
-                    self.guess(child, call.entry.calls)
+                    self.guess(child, _open_first(call))
 
     def _weigh_result_text(self, owner: Stream, call: Call) -> None:
         authors = [
@@ -109,7 +110,7 @@ class Attribution:
         self._changes.items[call.entry] = child.owner
         for loser in losers:
             self._release(loser)
-            self.guess(loser, call.entry.calls)
+            self.guess(loser, _open_first(call))
         if call.result and child.status != "running":
             self._settle(child)
 
@@ -125,6 +126,11 @@ class Attribution:
             self._children.settle(
                 child, "failed" if result.failed else "complete", str(result.text)
             )
+
+
+def _open_first(call: Call) -> list[Call]:
+    """The calls that were made together with this one."""
+    return sorted(call.entry.calls, key=lambda other: other.result is not None)
 
 
 def _fit(child: Child, call: Call) -> Evidence:

@@ -136,7 +136,7 @@ class Speech:
         stream.transcript.streaming.pop(entry, None)
         self._changes.items[entry] = stream
         if stream.transcript.set_calls(entry, calls):
-            self._attribution.calls_appeared(stream)
+            self._attribution.offer_calls(stream)
         # A child's reply that a sync copies to the parent was paid for once.
         if usage and self._paid_by.setdefault(entry.id, entry) is entry:
             more = usage - (entry.usage or Usage())

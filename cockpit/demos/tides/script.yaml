@@ -1,5 +1,5 @@
 version: 1
-pace: 0.06
+pace: 0.08
 replies:
   planner:
     - >-

@@ -1,0 +1,193 @@
+"""The real app, by keys and clicks."""
+
+import re
+
+import pytest
+from textual import events
+
+from agent_cockpit import Parallel, Sequence
+from agent_cockpit.core.models.scripted import ScriptedReply
+from tests.scenes import (
+    SMALL,
+    Idle,
+    MidRun,
+    Replay,
+    Scene,
+    Settled,
+    drawn,
+    lines,
+    running,
+    screen_text,
+)
+from tests.support import agent, call, calling, failing, run, scripted, task, until
+
+HOSTILE = "[/etc/hosts] [@click=app.quit]x[/] \x1b]52;c;aGk=\x07 \x9b2J \u202e &#x202e; \ud83d"
+
+
+async def test_a_row_reads_running_and_then_complete_with_no_help_from_the_test():
+    scene = MidRun()
+    async with running(scene, SMALL) as pilot:
+        app = pilot.app
+        assert re.search(r"research — running +6s +\d+", screen_text(app))
+        assert "task → archivist" in lines(app.sidebar)[1]
+        assert "Newton" not in "".join(lines(app.reader.parent_pane))
+        for _, release in scene.held:
+            release.set()
+        await until(lambda: "research — complete" in screen_text(app))
+        await until(lambda: not app.view.running and app._frame is None)
+
+
+async def test_enter_opens_a_child_and_escape_returns():
+    async with running(Settled()) as pilot:
+        await pilot.press("down", "enter")
+        shown = screen_text(pilot.app)
+        assert "explore › research › archivist — complete" in shown
+        assert "Who first explained the tides" in shown
+        assert "State of archivist" in shown
+        assert "Tides, in short" not in shown
+        await pilot.press("escape")
+        assert "Tides, in short" in screen_text(pilot.app)
+        assert pilot.app.sidebar.has_focus
+
+
+async def test_a_child_can_be_seen_as_a_stream_and_by_what_it_handed_back_at_once():
+    async with running(Replay("plain-private")) as pilot:
+        reader = pilot.app.reader
+        await pilot.press("enter")
+        assert "scratch" in lines(reader.state_pane)
+        await pilot.press("s")
+        state = lines(reader.state_pane)
+        assert {"brief", "research handed back"} <= set(state)
+        assert "scratch" not in state
+        assert "MK-plain-child-1 gathering tide tables" in lines(reader.child_pane)
+
+
+async def test_selecting_in_the_tree_or_the_sidebar_selects_in_both():
+    def selected(pane):
+        return next(line for line in lines(pane) if line.startswith("▎"))
+
+    async with running(Settled()) as pilot:
+        app = pilot.app
+        await pilot.press("down", "down")
+        assert "numbers" in selected(app.branches)
+        await pilot.press("tab", "down")
+        assert "skeptic" in selected(app.sidebar)
+        await pilot.click(app.sidebar, offset=(5, 3))
+        await pilot.pause()
+        assert "archivist" in selected(app.branches)
+
+
+async def test_the_view_follows_the_tail_until_the_user_scrolls():
+    model = scripted(a="\n\n".join(f"line{number}" for number in range(200)))
+    reached, release = model.hold("a", words=100)
+    scene = Scene(agent("a"), model, "go")
+    scene.reach = reached.wait
+    async with running(scene, SMALL) as pilot:
+        pane = pilot.app.reader.parent_pane
+        assert lines(pane)[-1] == "line99"
+        await pilot.press("shift+tab", "up", "up")
+        place = lines(pane)
+        assert place[-1] == "line98"
+        release.set()
+        await until(lambda: pilot.app.view.outcome)
+        await drawn(pilot)
+        assert lines(pane) == place
+        await pilot.press("end")
+        assert lines(pane)[-1] == "line199"
+        await pilot.press("home")
+        assert lines(pane)[:2] == ["You", "go"]
+
+
+async def test_tool_calls_fold_and_lead_to_their_child():
+    async with running(Settled()) as pilot:
+        pane = pilot.app.reader.child_pane
+        await pilot.press("enter")
+        assert "24.84" not in "".join(lines(pane))
+        await pilot.press("n", "n", "space")
+        assert {"  │ topic: moon", "  ├ result"} <= set(lines(pane))
+        await pilot.press("space")
+        assert "  ├ result" not in lines(pane)
+        await pilot.press("n", "enter")
+        assert pilot.app.reader.child.name == "archivist"
+
+
+async def test_a_typed_message_starts_a_turn_and_one_sent_too_early_is_kept():
+    scene = Idle()
+    reached, _ = scene.model.hold("assistant")
+    async with running(scene) as pilot:
+        app = pilot.app
+        await pilot.press(*"qs?", "enter")
+        await reached.wait()
+        await pilot.press(*"more", "enter")
+        await drawn(pilot)
+        assert (scene.model.heard("assistant"), app.prompt.value) == (["qs?"], "more")
+        assert "still working" in screen_text(app)
+        await pilot.press("ctrl+c")
+        await until(lambda: app.view.outcome == "aborted")
+        assert app.is_running
+        await pilot.press("ctrl+c")
+        await until(lambda: app.return_code == 0)
+
+
+async def test_a_paste_keeps_every_line_and_no_escape():
+    async with running(Idle()) as pilot:
+        pilot.app.post_message(events.Paste("one\ntwo\x1b[2J"))
+        await pilot.pause()
+        assert pilot.app.prompt.value == "one two␛[2J"
+
+
+async def test_a_reopened_thread_shows_its_earlier_turns():
+    await run(agent("assistant"), scripted(assistant="earlier answer"), thread="tides")
+    async with running(Idle()) as pilot:
+        assert "earlier answer" in screen_text(pilot.app)
+
+
+async def test_a_replay_says_why_nothing_can_be_sent():
+    async with running(Replay("task-nested")) as pilot:
+        await pilot.press("i")
+        assert "This is a replay" in screen_text(pilot.app)
+        assert not pilot.app.prompt.has_focus
+
+
+@pytest.mark.parametrize("keys", ["o", "s", "enter o", "down enter o"])
+async def test_hostile_text_is_shown_as_text_in_every_pane(keys):
+    def echo(text: str) -> str:
+        return text
+
+    calls = call("echo", text=HOSTILE), call(HOSTILE), task("bad", HOSTILE)
+    replies = [ScriptedReply(f"{HOSTILE}\n\n```{HOSTILE}\n{HOSTILE}\n```", HOSTILE, calls), HOSTILE]
+    model = scripted(a=replies, bad=failing(HOSTILE, HOSTILE))
+    model.name = HOSTILE
+    a = agent("a", tools=[echo], delegates=[agent("bad")], output=HOSTILE)
+    scene = Scene(Sequence("s", [Parallel("p", [a]), "a"]), model, HOSTILE, "[/etc/hosts]")
+    async with running(scene, (200, 90)) as pilot:
+        await pilot.press(*(["shift+tab"] if keys == "o" else []), *keys.split())
+        await drawn(pilot)
+        shown = screen_text(pilot.app)
+    assert "[/etc/hosts] [@click=app.quit]x[/] ␛]52" in shown
+    assert not re.search("[\x00-\x09\x1b\x9b\u202e\ud83d]", shown)
+
+
+async def test_hostile_names_from_a_stream_are_shown_as_text(tmp_path):
+    name = "[/etc/hosts]\x1b[2J"
+    (tmp_path / "x.sse").write_text(f'event: values|{name}:1\ndata: {{"k": 1}}\n\n')
+    async with running(Replay(tmp_path / "x")) as pilot:
+        await pilot.press("enter")
+        shown = screen_text(pilot.app)
+    assert "State of [/etc/hosts]␛[2J" in shown
+    assert "\x1b" not in shown
+
+
+async def test_rows_that_arrive_above_the_cursor_do_not_move_it():
+    model = scripted(a0=[calling(task("helper")), "end"])
+    reached, release = model.hold("a0")
+    arms = [agent("a0", delegates=[agent("helper")]), *(agent(f"b{n}") for n in range(15))]
+    scene = Scene(Parallel("p", arms), model, "go")
+    scene.reach = reached.wait
+    async with running(scene, SMALL) as pilot:
+        sidebar = pilot.app.sidebar
+        await pilot.press("down", "down")
+        release.set()
+        await until(lambda: pilot.app.view.outcome)
+        await drawn(pilot)
+        assert lines(sidebar)[4].startswith("▎✓ b1 — complete")

@@ -1,0 +1,109 @@
+"""The real app, held at fixed moments of real runs. Snapshots and screenshots share these."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+from agent_cockpit import Parallel, Sequence, Team
+from agent_cockpit.app import CockpitApp
+from agent_cockpit.core.engine.launch import launch
+from agent_cockpit.core.sources.saved_stream import SavedStreams
+from agent_cockpit.core.view.run_view import RunView
+from agent_cockpit.demos import load_demo
+from tests.support import RECORDINGS, Script, agent, failing, scripted, until
+
+SMALL, LARGE = (80, 24), (140, 40)
+
+
+class Scene:
+    """An app whose clock stands still until it is moved."""
+
+    def __init__(self, team, model, message=None, thread="tides"):
+        self.now, self.model = 1000.0, model
+        team = team if isinstance(team, Team) else Team(team)
+        self.driver = launch(team, model=model, thread=thread, clock=lambda: self.now)
+        self.app = CockpitApp(self.driver, RunView(), message, clock=lambda: self.now)
+
+    async def reach(self):
+        await until(lambda: self.app.view.outcome)
+
+    async def play(self, pilot):
+        await self.reach()
+        await drawn(pilot)
+
+
+class Replay(Scene):
+    def __init__(self, name):
+        self.driver = SavedStreams([RECORDINGS / f"{name}.sse"])
+        self.app = CockpitApp(self.driver, RunView())
+
+
+class Idle(Scene):
+    def __init__(self):
+        super().__init__(agent("assistant"), scripted())
+
+    async def reach(self):
+        await until(lambda: self.app.prompt.has_focus)
+
+
+class MidRun(Scene):
+    def __init__(self):
+        demo = load_demo("tides")
+        super().__init__(demo.team, Script(demo.model.replies), demo.prompt)
+        self.skeptic = self.model.hold("skeptic")
+        self.research = self.model.hold("research", reply=1)
+        self.held = [self.model.hold("archivist", 12, reply=1), self.model.hold("numbers", 14, 1)]
+
+    async def reach(self):
+        await asyncio.gather(self.skeptic[0].wait(), self.research[0].wait())
+        self.now += 3
+        self.skeptic[1].set()
+        self.research[1].set()
+        await asyncio.gather(*(reached.wait() for reached, _ in self.held))
+        await until(lambda: self.app.view.children.counts["complete"] == 1)
+        self.now += 3.25
+
+
+class Settled(MidRun):
+    async def reach(self):
+        await super().reach()
+        for _, release in self.held:
+            release.set()
+        await Scene.reach(self)
+
+
+class Failure(Scene):
+    def __init__(self):
+        team = Sequence(
+            "review", [Parallel("reviewers", [agent("logic"), agent("security")]), agent("editor")]
+        )
+        model = scripted(
+            logic="The loop reads `list[int]` past its end.",
+            security=failing("HTTP 400: cannot read [/etc/hosts] \x1b[31m", "Reading the"),
+            editor="One bug in the loop. **Security went unreviewed.**",
+        )
+        super().__init__(team, model, "Review this project", "review")
+
+
+async def drawn(pilot):
+    await pilot.pause()
+    pilot.app.paint()
+    await pilot.pause()
+
+
+@asynccontextmanager
+async def running(scene, size=LARGE):
+    try:
+        async with scene.app.run_test(size=size, notifications=True) as pilot:
+            await scene.play(pilot)
+            yield pilot
+    finally:
+        await scene.driver.close()
+
+
+def lines(widget):
+    """What the widget shows, as text."""
+    return [widget.render_line(y).text.rstrip() for y in range(widget.size.height)]
+
+
+def screen_text(app):
+    return "\n".join(strip.text for strip in app.screen._compositor.render_strips())

@@ -1,0 +1,35 @@
+"""Saves pictures of the real app. Usage: python -m tests.screenshots FOLDER"""
+
+import asyncio
+import os
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from tests.scenes import LARGE, SMALL, MidRun, Replay, Settled, drawn, running
+
+SHOTS = {
+    "running": (MidRun, (120, 28), []),
+    "settled": (Settled, LARGE, []),
+    "child": (Settled, (120, 34), ["enter", "n", "n", "space"]),
+    "small": (MidRun, SMALL, []),
+    "langgraph": (partial(Replay, "task-nested"), (120, 28), ["s"]),
+}
+
+
+async def save(folder):
+    folder.mkdir(exist_ok=True)
+    os.environ.pop("NO_COLOR", None)
+    for name, (scene, size, keys) in SHOTS.items():
+        with tempfile.TemporaryDirectory() as home:
+            os.environ["COCKPIT_HOME"] = home
+            async with running(scene(), size) as pilot:
+                await pilot.press(*keys)
+                await drawn(pilot)
+                picture = pilot.app.export_screenshot(simplify=True)
+        (folder / f"{name}.svg").write_text(picture, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    asyncio.run(save(Path(sys.argv[1])))
