@@ -16,7 +16,10 @@ class BranchTree(NodeList):
 
     def draw(self, node: Node, line: int, width: int) -> Strip:
         if node.above is None:
-            return look.line(width, [(one_line(self.root_name), look.agent_style(self.root_name))])
+            return look.line(
+                width,
+                [(one_line(self.root_name), look.agent_style(self.root_name, self.view.cast))],
+            )
         *above, _ = node.path()
         guides = "".join("   " if _is_last(each) else "│  " for each in above)
         guides += "└─ " if _is_last(node) else "├─ "
@@ -24,7 +27,7 @@ class BranchTree(NodeList):
         if node.child:
             glyph, style = look.status_mark(node.child, self.spin_time)
             pieces.append((f"{glyph} ", style))
-        pieces.append((one_line(node.name), look.agent_style(node.name)))
+        pieces.append((one_line(node.name), look.agent_style(node.name, self.view.cast)))
         if node.child is None:
             pieces.append((f"  {len(node.below)} in parallel", look.MUTED))
         return look.line(width, pieces)

@@ -1,5 +1,7 @@
 """The sidebar: two lines for each child, its status and what it is doing."""
 
+import re
+
 from rich.cells import cell_len
 from textual.strip import Strip
 
@@ -10,6 +12,7 @@ from agent_cockpit.widgets import look
 from agent_cockpit.widgets.node_list import NodeList
 
 _SHORTEST_NAME = 12
+_BOLD = re.compile(r"(?<![\w/])\*\*(\w[^*]*)\*\*(?!\w)")
 
 
 class ChildStreams(NodeList):
@@ -39,16 +42,21 @@ class ChildStreams(NodeList):
             figures = ""
         left = [
             (f"{indent}{glyph} ", style),
-            (look.clip(name, room - len(figures)), look.agent_style(child.name)),
+            (look.clip(name, room - len(figures)), look.agent_style(child.name, self.view.cast)),
             (status, style),
         ]
         return look.line(width, left, [(figures, look.MUTED)])
 
 
 def _doing(child: Child, indent: str, width: int) -> Strip:
-    if tail := speaking_tail(child):
+    if tail := _BOLD.sub(r"\1", speaking_tail(child) or ""):
         return look.line(width, [(indent + look.clip_start(tail, width - len(indent)), look.PLAIN)])
     detail = (f"{child.detail}: ", look.STATUS[child.detail][1]) if child.detail else None
     return look.line(
-        width, [(indent, look.PLAIN), *([detail] if detail else []), (activity(child), look.MUTED)]
+        width,
+        [
+            (indent, look.PLAIN),
+            *([detail] if detail else []),
+            (_BOLD.sub(r"\1", activity(child)), look.MUTED),
+        ],
     )

@@ -1,6 +1,6 @@
 """Colours, glyphs and the drawing of one line."""
 
-from functools import lru_cache
+from collections.abc import Mapping
 from zlib import crc32
 
 from rich.cells import cell_len, set_cell_size
@@ -40,9 +40,10 @@ SELECTED = Style(bgcolor="#222637")
 SELECTED_FOCUSED = Style(bgcolor="#2a3354")
 
 _AGENT_COLOURS = (
-    "#7dcfff", "#bb9af7", "#ff9e64", "#73daca", "#f5a9d0", "#c3e88d",
-    "#ffd580", "#89b4fa", "#e39ff6", "#5fd7af", "#d7af87",
+    "#89b4fa", "#ffd580", "#d7af87", "#73daca", "#bb9af7", "#f5a9d0",
+    "#7dcfff", "#ff9e64", "#c3e88d", "#e39ff6", "#5fd7af",
 )  # fmt: skip
+_AGENT_STYLES = [Style(color=colour, bold=True) for colour in _AGENT_COLOURS]
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 SPINNER_SECONDS = 0.1
 
@@ -63,11 +64,10 @@ STATUS: dict[str, tuple[str, Style]] = {
 Piece = tuple[str, Style]
 
 
-@lru_cache(maxsize=4096)
-def agent_style(name: str) -> Style:
-    """From the name alone, so an agent has one colour in every pane and every run."""
-    number = crc32(name.encode(errors="replace"))
-    return Style(color=_AGENT_COLOURS[number % len(_AGENT_COLOURS)], bold=True)
+def agent_style(name: str, cast: Mapping[str, int]) -> Style:
+    """One colour for an agent in every pane, and no two alike until the colours run out."""
+    number = cast[name] if name in cast else crc32(name.encode(errors="replace"))
+    return _AGENT_STYLES[number % len(_AGENT_STYLES)]
 
 
 def status_mark(child: Child, now: float | None = None) -> Piece:

@@ -22,9 +22,9 @@ class Reader(Vertical):
         self.shows_parent_state = False
         self._titles: dict[object, Text] = {}
         # The parent has a pane of its own, so its place is kept while a child is open.
-        self.parent_pane = TranscriptPane(view.parent, "parent")
-        self.child_pane = TranscriptPane(view.parent, "child")
-        self.state_pane = StatePane(view.parent, "state")
+        self.parent_pane = TranscriptPane(view, "parent")
+        self.child_pane = TranscriptPane(view, "child")
+        self.state_pane = StatePane(view, "state")
         self.parent_pane.empty_text = "The conversation appears here. Children stream on the right."
         self.child_pane.empty_text = "This child has said nothing itself."
         self.child_pane.display = self.state_pane.display = False
@@ -73,7 +73,7 @@ class Reader(Vertical):
             status = (f" — {status_words(child)}", look.status_mark(child)[1])
             room = max(self.size.width - 8 - len(status[0]), 12)
             title = Text.assemble(
-                (look.clip_start(path, room), look.agent_style(child.name)), status
+                (look.clip_start(path, room), look.agent_style(child.name, self.view.cast)), status
             )
         else:
             title = Text("Transcript")

@@ -5,6 +5,7 @@ from textual.strip import Strip
 
 from agent_cockpit.core.text import as_text, one_line
 from agent_cockpit.core.view.changes import Changes
+from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Stream
 from agent_cockpit.widgets import look
 from agent_cockpit.widgets.block_list import BlockList
@@ -15,9 +16,9 @@ Row = str | Child
 
 
 class StatePane(BlockList):
-    def __init__(self, stream: Stream, id: str) -> None:
+    def __init__(self, view: RunView, id: str) -> None:
         super().__init__(id)
-        self.stream = stream
+        self.view, self.stream = view, view.parent
         self.empty_text = "Nothing yet. State keys, and what each child hands back, appear here."
         self._rows: list[Row] = []
         self._drawn: LRUCache[tuple[Row, int], list[Strip]] = LRUCache(128)
@@ -56,7 +57,7 @@ class StatePane(BlockList):
         else:
             name, done = one_line(row.name), row.status == "complete"
             verb = " handed back" if done else f" — {row.detail}"
-            heading = [(name, look.agent_style(row.name)), (verb, look.MUTED)]
+            heading = [(name, look.agent_style(row.name, self.view.cast)), (verb, look.MUTED)]
             body, style = row.result, style if done else look.ERROR
             if not body:
                 body, style = "(nothing recorded)", look.MUTED

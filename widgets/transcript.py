@@ -8,11 +8,12 @@ from textual.cache import LRUCache
 from textual.strip import Strip
 
 from agent_cockpit.core.view.changes import Changes
+from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Stream
 from agent_cockpit.core.view.transcript import Call, Entry, Item
 from agent_cockpit.widgets import look
 from agent_cockpit.widgets.block_list import BlockList
-from agent_cockpit.widgets.item_lines import Drawn, Fold, draw_item, folds_of, is_drawn_elsewhere
+from agent_cockpit.widgets.item_lines import Fold, ItemLines, folds_of, is_drawn_elsewhere
 from agent_cockpit.widgets.messages import NodeOpened
 
 _TYPICAL_LINE = 70
@@ -29,10 +30,10 @@ class TranscriptPane(BlockList):
         Binding("end", "follow", "follow", show=False),
     ]
 
-    def __init__(self, stream: Stream, id: str) -> None:
+    def __init__(self, view: RunView, id: str) -> None:
         super().__init__(id)
-        self.stream = stream
-        self._drawn: LRUCache[Item, tuple[int, Item | None, Drawn]] = LRUCache(256)
+        self.view, self.stream = view, view.parent
+        self._drawn: LRUCache[Item, tuple[int, Item | None, ItemLines]] = LRUCache(256)
         self._toggled: set[Fold] = set()
         self._all_open = False
         self._cursor: Fold | None = None
@@ -139,15 +140,18 @@ class TranscriptPane(BlockList):
     def _is_open(self, fold: Fold) -> bool:
         return self._all_open != (fold in self._toggled)
 
-    def _draw(self, index: int) -> Drawn:
+    def _draw(self, index: int) -> ItemLines:
         items, width = self._items, self.text_width
-        if is_drawn_elsewhere(item := items[index]):
-            return Drawn()
-        earlier = (items[n] for n in range(index - 1, -1, -1))
+        item = items[index]
+        earlier = (items[n] for n in range(0 if is_drawn_elsewhere(item) else index)[::-1])
         previous = next((other for other in earlier if not is_drawn_elsewhere(other)), None)
         cached = self._drawn.get(item)
         if cached is None or cached[:2] != (width, previous):
             self._drawn.discard(item)
-            cached = width, previous, draw_item(item, previous, width, self._is_open)
+            cached = (
+                width,
+                previous,
+                ItemLines(item, previous, width, self._is_open, self.view.cast),
+            )
             self._drawn[item] = cached
         return cached[2]

@@ -32,6 +32,8 @@ class RunView:
         self.children = Children(self.parent, self.changes)
         self.pending: dict[str, Question] = {}
         self.model_calls: list[tuple[Stream, ev.ModelCalled]] = []
+        self.cast: dict[str, int] = {}
+        """Agents' names, numbered as they first appear."""
         self.running = False
         self.outcome: ev.Outcome | None = None
         """How the last run ended; None before the first and during any."""
@@ -56,6 +58,8 @@ class RunView:
             self.children.now = event.time
         branch = classify(event)
         stream = self.parent if branch is None else self._child_for(branch, event)
+        if event.author is not None:
+            self.cast.setdefault(event.author, len(self.cast))
         _HANDLERS[type(event)](self, stream, event)
         if isinstance(stream, Child) and not stream.evidence:
             self._attribution.guess(stream)
@@ -68,6 +72,8 @@ class RunView:
                 self._attribution.child_appeared(child)
                 if child.node.branch != branch:
                     self._attribution.guess(child)
+            for segment in branch:
+                self.cast.setdefault(segment.name, len(self.cast))
             assert child is not None
             self.children.wake(child)
         elif (child.detail or child.status != "running") and not isinstance(event, _ENDINGS):

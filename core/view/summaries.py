@@ -37,6 +37,14 @@ def call_label(call: Call) -> str:
     return one_line(f"{call.request.name} {call.request.malformed or pairs}")
 
 
+def call_status(call: Call) -> str:
+    if call.children:
+        return call.children[0].detail or call.children[0].status
+    if call.result:
+        return "failed" if call.result.failed else "complete"
+    return "lost" if call.abandoned else "running"
+
+
 def speaking_tail(stream: Stream) -> str | None:
     """The end of the message that it is in the middle of."""
     for entry in reversed(stream.transcript.streaming):

@@ -26,6 +26,13 @@ agents:
   b: {instruction: B.}
   summarizer: {instruction: Merge.}
 """
+TOOLS = """\
+import core
+print("noise")
+def lookup():
+    print("noise")
+    return core.FACT
+"""
 SCRIPT = """\
 pace: 0
 replies:
@@ -43,7 +50,7 @@ def team(folder):
         "team.yaml": TEAM,
         "script.yaml": SCRIPT,
         "core/__init__.py": "FACT = 'mine'",
-        "tools.py": "import core\nprint('noise')\ndef lookup():\n print('noise')\n return core.FACT",
+        "tools.py": TOOLS,
     }.items():
         (folder / "team" / name).write_text(text)
     return "team/team.yaml"

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -34,7 +36,7 @@ STREAM = '\ufeff: hi\r\nevent: a\r\ndata: "🌊\u2028"\r\nid: 1\r\n\r\n\ndata:1\
 @given(st.lists(st.integers(0, len(STREAM)), max_size=12))
 def test_frames_do_not_depend_on_where_the_bytes_are_split(cuts):
     parser, edges = SseParser(), [0, *sorted(cuts), len(STREAM)]
-    pieces = [STREAM[start:end] for start, end in zip(edges, edges[1:], strict=False)]
+    pieces = [STREAM[start:end] for start, end in pairwise(edges)]
     frames = [frame for piece in pieces for frame in parser.feed(piece)]
     assert frames == [Frame("a", '"🌊\u2028"', 2), Frame("", "1\n2", 7)]
     assert parser.finish() is None

@@ -22,8 +22,8 @@ class Crowd(Recording, Scene):
 
 
 async def test_a_long_transcript_draws_a_screenful_and_scrolls_without_skipping(monkeypatch):
-    draws, draw_item = [], transcript.draw_item
-    monkeypatch.setattr(transcript, "draw_item", lambda *a: draws.append(a) or draw_item(*a))
+    draws, draw_item = [], transcript.ItemLines
+    monkeypatch.setattr(transcript, "ItemLines", lambda *a: draws.append(a) or draw_item(*a))
     messages = [says("\n".join(f"m{n}.{k}" for k in range(1 + n % 7))) for n in range(5000)]
     async with running(Crowd(messages), SMALL) as pilot:
         pane = pilot.app.reader.parent_pane

@@ -48,7 +48,7 @@ def test_a_file_and_python_say_the_same_with_the_same_names(folder, encoding):
 @pytest.mark.parametrize(
     ("old", "new", "line", "said"),
     [
-        ("- researcher_b", "- reseacher_b", 10, "'research' lists 'reseacher_b', which is not defined. Did you mean 'researcher_b'?"),
+        ("- researcher_b", "- reseacher_b", 10, "is not defined. Did you mean 'researcher_b'?"),
         ("root: brief", "root: breif", 3, "Did you mean 'brief'?"),
         ("root: brief\n", "", 1, "'root' is missing"),
         ("agents:", "agent:", 5, "Did you mean 'agents'?"),

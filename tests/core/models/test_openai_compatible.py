@@ -78,11 +78,20 @@ async def test_usage_that_the_server_does_not_give_is_null(ask):
 @pytest.mark.parametrize(
     "pieces",
     [
-        [piece(0, '{"n"', "x", "double"), piece(1, '{"n":', "y", "double"), piece(0, ":1}"), piece(1, "2}")],
+        [
+            piece(0, '{"n"', "x", "double"),
+            piece(1, '{"n":', "y", "double"),
+            piece(0, ":1}"),
+            piece(1, "2}"),
+        ],
         [piece(None, '{"n":1}', "x", "double"), piece(None, '{"n":2}', "y", "double")],
-        [piece(0, '{"n":1}', "x", "double"), piece(0, '{"n":', "y", "double"), piece(0, "2}", "y", "double")],
+        [
+            piece(0, '{"n":1}', "x", "double"),
+            piece(0, '{"n":', "y", "double"),
+            piece(0, "2}", "y", "double"),
+        ],
     ],
-)  # fmt: skip
+)
 async def test_parallel_tool_calls_are_assembled_run_and_sent_back(ask, server, pieces):
     await ask(stream(*pieces, delta("tool_calls")), saying("end"), team=agent("a", tools=[double]))
     *_, asked, first, second = server.requests[1]["messages"]

@@ -26,9 +26,7 @@ async def test_a_reply_streams_a_word_at_a_time(folder):
 
 
 async def test_calls_have_json_arguments_and_may_come_several_at_once(folder):
-    spec = script(
-        "  a:\n    - {call: f, args: {n: 2, s: '2', w: no}}\n    - [{call: g}, {call: h}]\n    - end"
-    )
+    spec = script("  a: [{call: f, args: {n: 2, s: '2', w: no}}, [{call: g}, {call: h}], end]")
     replies = [m for m in (await run(agent("a"), spec))["transcript"] if m["role"] == "assistant"]
     assert replies[0]["tool_calls"][0]["args"] == {"n": 2, "s": "2", "w": "no"}
     assert [call["name"] for call in replies[1]["tool_calls"]] == ["g", "h"]

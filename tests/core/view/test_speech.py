@@ -69,4 +69,4 @@ def test_the_view_names_only_what_changed_since_it_was_last_asked():
         view.apply(ev.Delta(branch=RESEARCH, message_id="a", text="y"))
     changes = view.changes.take()
     assert [(entry.id, owner.name) for entry, owner in changes.items.items()] == [("a", "research")]
-    assert not (changes.tree or changes.children or changes.states)
+    assert (changes.tree, changes.children, changes.states) == (False, {}, {})
