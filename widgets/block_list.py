@@ -11,6 +11,9 @@ from textual.strip import Strip
 from agent_cockpit.widgets import look
 from agent_cockpit.widgets.prose import plain_lines
 
+_FEW_BLOCKS = 20
+"""So few are all measured, as a wrong estimate would show in the scrollbar."""
+
 
 class BlockList(ScrollView, can_focus=True):
     """A block's height is an estimate until it is first shown.
@@ -86,6 +89,8 @@ class BlockList(ScrollView, can_focus=True):
         del self._heights[count:]
         self._first_remeasured = min(self._first_remeasured, len(self._heights))
         self._heights += map(self.estimate_height, range(len(self._heights), count))
+        for index in range(count if count <= _FEW_BLOCKS else 0):
+            self._measure(index)
         if not self.following:
             self._fill(*self._top, rows)
         if self.following or len(self.in_sight) < rows:
