@@ -3,23 +3,61 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["Agent", "CockpitError", "Limits", "Parallel", "Sequence", "Team", "load_team", "run"]
+__all__ = [
+    "Agent",
+    "Answer",
+    "CockpitError",
+    "Context",
+    "Graph",
+    "Limits",
+    "Loop",
+    "Map",
+    "McpServer",
+    "Parallel",
+    "Python",
+    "Reply",
+    "Sequence",
+    "Team",
+    "load_team",
+    "resume",
+    "run",
+]
 
 if TYPE_CHECKING:
-    from agent_cockpit.api import (
-        Agent,
-        CockpitError,
-        Limits,
-        Parallel,
-        Sequence,
-        Team,
-        load_team,
-        run,
-    )
+    from agent_cockpit.api import resume, run
+    from agent_cockpit.core.driver import Answer
+    from agent_cockpit.core.engine.graph import Graph
+    from agent_cockpit.core.engine.limits import Limits
+    from agent_cockpit.core.engine.mcp_tools import McpServer
+    from agent_cockpit.core.engine.model_agent import Agent
+    from agent_cockpit.core.engine.python_agent import Context, Python, Reply
+    from agent_cockpit.core.engine.team import Team
+    from agent_cockpit.core.engine.team_file import load_team
+    from agent_cockpit.core.engine.workflows import Loop, Map, Parallel, Sequence
+    from agent_cockpit.core.errors import CockpitError
 else:
+    _HOMES = {
+        "Agent": "core.engine.model_agent",
+        "Answer": "core.driver",
+        "CockpitError": "core.errors",
+        "Context": "core.engine.python_agent",
+        "Graph": "core.engine.graph",
+        "Limits": "core.engine.limits",
+        "Loop": "core.engine.workflows",
+        "Map": "core.engine.workflows",
+        "McpServer": "core.engine.mcp_tools",
+        "Parallel": "core.engine.workflows",
+        "Python": "core.engine.python_agent",
+        "Reply": "core.engine.python_agent",
+        "Sequence": "core.engine.workflows",
+        "Team": "core.engine.team",
+        "load_team": "core.engine.team_file",
+        "resume": "api",
+        "run": "api",
+    }
 
     def __getattr__(name: str) -> Any:
         # Imported on first use, so that `cockpit replay` does not load the engine.
-        if name in __all__:
-            return getattr(import_module("agent_cockpit.api"), name)
+        if name in _HOMES:
+            return getattr(import_module(f"agent_cockpit.{_HOMES[name]}"), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,18 +1,15 @@
 """Running a team from Python."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from agent_cockpit.core.engine.host import Limits, Node
+from agent_cockpit.core.driver import Answer
 from agent_cockpit.core.engine.launch import launch
-from agent_cockpit.core.engine.model_agent import Agent
+from agent_cockpit.core.engine.node import Node
 from agent_cockpit.core.engine.team import Team
-from agent_cockpit.core.engine.team_file import load_team
-from agent_cockpit.core.engine.workflows import Parallel, Sequence
-from agent_cockpit.core.errors import CockpitError
+from agent_cockpit.core.view.questions import check_answers
 from agent_cockpit.core.view.report import report
 from agent_cockpit.core.view.run_view import RunView
-
-__all__ = ["Agent", "CockpitError", "Limits", "Parallel", "Sequence", "Team", "load_team", "run"]
 
 
 async def run(
@@ -25,13 +22,37 @@ async def run(
 ) -> dict[str, Any]:
     """Run one turn, journal it, and return the thread's report.
 
-    A run that fails is a report whose outcome says so. Bad input raises CockpitError.
+    A run that fails or pauses is a report whose outcome says so. Bad input raises CockpitError.
     """
-    team = team if isinstance(team, Team) else Team(team)
-    driver, view = launch(team, model=model, base_url=base_url, thread=thread), RunView()
+    driver, view = launch(_as_team(team), model=model, base_url=base_url, thread=thread), RunView()
     try:
         await driver.open(view.apply)
         await driver.send(prompt)
     finally:
         await driver.close()
     return report(view, driver.about)
+
+
+async def resume(
+    team: Team | Node,
+    thread: str,
+    answers: Mapping[str, Answer] | None = None,
+    *,
+    model: str | None = None,
+    base_url: str | None = None,
+) -> dict[str, Any]:
+    """Go on with the thread's last run, given answers by the ids in the report's `pending`."""
+    driver = launch(_as_team(team), model=model, base_url=base_url, thread=thread, resuming=True)
+    view = RunView()
+    try:
+        await driver.open(view.apply)
+        check_answers(view.pending, answers or {})
+        if driver.refusal("resume") is None:
+            await driver.resume(answers or {})
+    finally:
+        await driver.close()
+    return report(view, driver.about)
+
+
+def _as_team(team: Team | Node) -> Team:
+    return team if isinstance(team, Team) else Team(team)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import ClassVar
 
 from textual.app import App, ComposeResult
@@ -11,11 +12,15 @@ from textual.timer import Timer
 from textual.widget import Widget
 from textual.widgets import Footer, Input
 
-from agent_cockpit.core.driver import Ability, Driver
+from agent_cockpit.addressing import addressee
+from agent_cockpit.answer import AnswerScreen
+from agent_cockpit.core.branch import ROOT, Branch
+from agent_cockpit.core.driver import Ability, Answer, Driver, Opening
 from agent_cockpit.core.errors import CockpitError
 from agent_cockpit.core.events import Event
 from agent_cockpit.core.text import clean
 from agent_cockpit.core.view.run_view import RunView
+from agent_cockpit.core.view.streams import Child
 from agent_cockpit.help import HelpScreen
 from agent_cockpit.widgets import look
 from agent_cockpit.widgets.branch_tree import BranchTree
@@ -26,6 +31,7 @@ from agent_cockpit.widgets.reader import Reader
 from agent_cockpit.widgets.status_bar import StatusBar
 
 FRAME_SECONDS = 1 / 20
+_INVITATION = "Message, or @name to steer a running child"
 
 
 class CockpitApp(App[None]):
@@ -34,6 +40,12 @@ class CockpitApp(App[None]):
     AUTO_FOCUS = None
     ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("a,f3", "answer('offered')", "answer"),
+        Binding("a,f3", "answer", "answer", show=False),
+        Binding("c,f5", "resume('offered')", "resume"),
+        Binding("c,f5", "resume", "resume", show=False),
+        Binding("x", "stop_child", "stop child", show=False),
+        Binding("r", "retry_child", "retry child", show=False),
         Binding("escape", "go_back", "back"),
         Binding("s,f2", "parent_state", "parent state"),
         Binding("i", "type", "message", show=False),
@@ -48,18 +60,18 @@ class CockpitApp(App[None]):
         self,
         driver: Driver,
         view: RunView,
-        first_message: str | None = None,
+        opening: Opening | None = None,
         *,
-        invitation: str = "Send a message",
+        invitation: str | None = None,
         clock: Callable[[], float] = time.time,
     ) -> None:
         super().__init__()
         self.run_driver, self.view = driver, view
         self.failure: CockpitError | None = None
         """What closed the app early, for the command to report."""
-        self._first_message, self._invitation, self._clock = first_message, invitation, clock
+        self._opening, self._invitation, self._clock = opening, invitation, clock
         self._frame: Timer | None = None
-        self._was_running = False
+        self._phase = (False, False)
         self._opened_from: Widget | None = None
         self.register_theme(look.THEME)
         self.theme, self.animation_level = look.THEME.name, "none"
@@ -86,18 +98,27 @@ class CockpitApp(App[None]):
 
     async def _start(self) -> None:
         try:
-            await self.run_driver.open(self._take_event)
+            await self.run_driver.open(self._take_event, attended=True)
+            refusal = self.run_driver.refusal("send")
+            self.prompt.placeholder = refusal or self._invitation or _INVITATION
+            self.prompt.disabled = bool(refusal)
+            self.paint()
+            self.refresh_bindings()
+            if self._opening:
+                await self._opening()
+            elif not refusal:
+                self.prompt.focus()
         except CockpitError as error:
             self.failure = error
             self.exit()
-            return
-        refusal = self.run_driver.refusal("send")
-        self.prompt.placeholder, self.prompt.disabled = refusal or self._invitation, bool(refusal)
-        self.paint()
-        if self._first_message:
-            await self.run_driver.send(self._first_message)
-        elif not refusal:
-            self.prompt.focus()
+        self.refresh_bindings()
+
+    async def _carry_out(self, command: Opening) -> None:
+        try:
+            await command()
+        except CockpitError as error:
+            self._warn(str(error))
+        self.refresh_bindings()
 
     def _take_event(self, event: Event) -> None:
         """Fold at once and draw later, so that a burst of events costs one frame."""
@@ -120,8 +141,8 @@ class CockpitApp(App[None]):
         about = self.status_bar.about = self.run_driver.about
         self.branches.root_name = about.root
         self.status_bar.refresh()
-        if self._was_running != self.view.running:
-            self._was_running = self.view.running
+        if self._phase != (phase := (self.view.running, bool(self.view.pending))):
+            self._phase = phase
             self.refresh_bindings()
         self.reader.take_in(changes)
         self.sidebar.take_in(changes, now)
@@ -146,11 +167,27 @@ class CockpitApp(App[None]):
         self.refresh_bindings()
 
     def on_input_submitted(self, message: Input.Submitted) -> None:
-        if message.value.strip() and not self._refused("send"):
-            self.prompt.clear()
+        """Start a turn or, during one, speak to the root or a child. What is refused is kept."""
+        if message.input is not self.prompt or not message.value.strip():
+            return
+        try:
+            child, text = addressee(message.value, self.view, self._selected_child)
+        except CockpitError as error:
+            self._warn(str(error))
+            return
+        if child or self.run_driver.refusal("steer") is None:
+            branch = child.node.branch if child else ROOT
+            if self._refused("steer", branch):
+                return
+            self.run_driver.steer(text, branch)
+        elif self._refused("send"):
+            return
+        else:
+            self.run_worker(self._carry_out(partial(self.run_driver.send, text)))
+        self.prompt.clear()
+        if child is None:
             self.reader.open(None)
             self.reader.parent_pane.action_follow()
-            self.run_worker(self.run_driver.send(message.value))
 
     def action_go_back(self) -> None:
         if self.reader.child:
@@ -170,21 +207,67 @@ class CockpitApp(App[None]):
             self.prompt.focus()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Which keys the footer offers. Hidden twins of `a` and `c` say why they cannot work."""
         if action == "stop":
             return self.view.running and self.run_driver.refusal("stop") is None
         if action == "go_back":
             return bool(
                 self.reader.child or self.reader.shows_parent_state or self.prompt.has_focus
             )
+        if parameters == ("offered",):
+            if action == "answer":
+                return bool(self.view.pending) and self.view.running
+            return self.run_driver.refusal("resume") is None
         return True
 
     def action_stop(self) -> None:
         self.run_driver.stop()
 
+    def action_stop_child(self) -> None:
+        if branch := self._controllable("stop"):
+            self.run_driver.stop(branch)
+
+    def action_retry_child(self) -> None:
+        if branch := self._controllable("retry"):
+            self.run_driver.retry(branch)
+
+    def action_resume(self, *_: str) -> None:
+        if not self._refused("resume"):
+            self.run_worker(self._carry_out(partial(self.run_driver.resume, {})))
+
+    def action_answer(self, *_: str) -> None:
+        if not self.view.pending:
+            self._warn("Nothing is waiting for an answer.")
+        elif not self._refused("answer"):
+            questions = list(self.view.pending.values())
+            questions.sort(key=lambda question: question.child is not self._selected_child)
+            self.push_screen(AnswerScreen(questions), self._give_answer)
+
+    def _give_answer(self, given: tuple[str, Answer] | None) -> None:
+        try:
+            if given:
+                self.run_driver.answer(*given)
+        except CockpitError as error:
+            self._warn(str(error))
+
     def action_help(self) -> None:
         self.push_screen(HelpScreen())
 
-    def _refused(self, ability: Ability) -> bool:
-        if refusal := self.run_driver.refusal(ability):
-            self.notify(clean(refusal), severity="warning", markup=False)
+    @property
+    def _selected_child(self) -> Child | None:
+        return self.sidebar.selected.child if self.sidebar.selected else None
+
+    def _controllable(self, ability: Ability) -> Branch | None:
+        if self._selected_child is None:
+            self._warn("Select a child first.")
+        elif not self._refused(ability, self._selected_child.node.branch):
+            return self._selected_child.node.branch
+        return None
+
+    def _refused(self, ability: Ability, branch: Branch = ROOT) -> bool:
+        if refusal := self.run_driver.refusal(ability, branch):
+            self._warn(refusal)
         return refusal is not None
+
+    def _warn(self, warning: str) -> None:
+        self.notify(clean(warning), severity="warning", markup=False)

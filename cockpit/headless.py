@@ -3,14 +3,14 @@
 from typing import TextIO
 
 from agent_cockpit.core.events import Event
-from agent_cockpit.core.text import clean, one_line
+from agent_cockpit.core.text import as_text, clean, one_line
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Stream
 from agent_cockpit.core.view.summaries import (
     call_label,
-    compact,
     counts,
     run_status,
+    spending,
     status_words,
 )
 from agent_cockpit.core.view.transcript import Entry, Notice
@@ -47,8 +47,12 @@ class Printer:
         view = self._view
         parts = [f"{n} {word}" for word, n in counts(view)]
         children = [f"children: {', '.join(parts)}"] if parts else []
-        tokens = [f"{compact(view.usage.total_tokens)} tokens"] if view.usage else []
+        tokens = [spending(view.usage)] if view.usage else []
         self._lines("", " · ".join([f"Run {run_status(view) or 'empty'}", *children, *tokens]))
+        for question in view.pending.values():
+            args = "" if question.args is None else f" {as_text(question.args)}"
+            asker = one_line(question.asker or "the run")
+            self._lines("", f"  {one_line(question.id)}  {asker} asks: {question.text}{args}")
 
     def _status(self, child: Child) -> None:
         # A tool child learns its name a moment after it appears.

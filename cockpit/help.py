@@ -21,7 +21,10 @@ KEYS = (
     ("n  p", "Go to the next or previous tool call"),
     ("space  o", "Unfold that call, or all of them"),
     ("end", "Follow the end of the transcript again"),
-    ("i", "Type a message"),
+    ("i", "Type a message; @name speaks to a running child"),
+    ("a  f3", "Answer an approval or a question"),
+    ("x  r", "Stop or retry the selected child"),
+    ("c  f5", "Resume a run that was stopped or failed"),
     ("ctrl+c", "Stop the run; quit if none is going"),
     ("q  ctrl+q", "Quit"),
 )

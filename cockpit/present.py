@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
 
-from agent_cockpit.core.driver import Driver
+from agent_cockpit.core.driver import Driver, Opening
 from agent_cockpit.core.events import Event
 from agent_cockpit.core.view.report import report
 from agent_cockpit.core.view.run_view import RunView
@@ -31,15 +31,15 @@ def present(
     driver: Driver,
     view: RunView,
     output: Output,
-    message: str | None = None,
-    invitation: str = "Send a message",
+    opening: Opening | None = None,
+    invitation: str | None = None,
 ) -> int:
     async def show() -> None:
         try:
             if output.is_app:
-                await _in_app(driver, view, message, invitation)
+                await _in_app(driver, view, opening, invitation)
             else:
-                await _as_text(driver, view, message, output.json)
+                await _as_text(driver, view, opening, output.json)
         finally:
             await driver.close()
 
@@ -47,11 +47,13 @@ def present(
     return _EXIT_STATUS[view.outcome]
 
 
-async def _in_app(driver: Driver, view: RunView, message: str | None, invitation: str) -> None:
+async def _in_app(
+    driver: Driver, view: RunView, opening: Opening | None, invitation: str | None
+) -> None:
     # Textual is slow to import, and headless commands do without it.
     from agent_cockpit.app import CockpitApp
 
-    app = CockpitApp(driver, view, message, invitation=invitation)
+    app = CockpitApp(driver, view, opening, invitation=invitation)
     with _on_signals(app.exit):
         await app.run_async()
     if app.failure:
@@ -60,7 +62,7 @@ async def _in_app(driver: Driver, view: RunView, message: str | None, invitation
         raise SystemExit(app.return_code)
 
 
-async def _as_text(driver: Driver, view: RunView, message: str | None, as_json: bool) -> None:
+async def _as_text(driver: Driver, view: RunView, opening: Opening | None, as_json: bool) -> None:
     out = sys.stdout
     printer = Printer(view, sys.stderr if as_json else out, sys.stderr, speech=not as_json)
 
@@ -69,19 +71,18 @@ async def _as_text(driver: Driver, view: RunView, message: str | None, as_json: 
             printer(event)
         except BrokenPipeError:
             printer.muted = True
-            if message is None:
+            if opening is None:
                 raise
-            if driver.refusal("stop") is None:
-                driver.stop()
+            driver.stop()
 
     # What a tool prints must not end up in the output.
     with redirect_stdout(sys.stderr):
-        printer.muted = message is not None  # Earlier turns were printed in their time.
-        await driver.open(sink)
+        printer.muted = opening is not None  # Earlier turns were printed in their time.
+        await driver.open(sink, attended=False)
         printer.muted = False
-        if message is not None:
+        if opening is not None:
             with _on_signals(driver.stop):
-                await driver.send(message)
+                await opening()
     printer.summarise()
     if as_json:
         # ASCII, so that no escape or bidi control in it can reach a terminal.

@@ -1,13 +1,17 @@
 """What the app, or a headless command, can ask of a run."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, NoReturn, Protocol
 
+from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.events import Event
+from agent_cockpit.core.messages import Json
 
 Sink = Callable[[Event], None]
-Ability = Literal["send", "stop"]
+Opening = Callable[[], Awaitable[None]]
+"""What a command does with a driver once it is open: send a first message, or resume."""
+Ability = Literal["send", "resume", "steer", "answer", "stop", "retry"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,20 +25,45 @@ class About:
     model: str = ""
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Answer:
+    """The user's answer to an approval or a question."""
+
+    approve: bool = True
+    text: str = ""
+    """The reply to a question, or the reason for a denial."""
+    args: dict[str, Json] | None = None
+    """Arguments to run an approved tool with, in place of the model's."""
+
+
 class Driver(Protocol):
     about: About
 
-    def refusal(self, ability: Ability) -> str | None:
-        """Why this cannot be done now, or None if it can."""
+    def refusal(self, ability: Ability, branch: Branch = ROOT) -> str | None:
+        """Why this cannot be done now, to the run or to that child; None if it can."""
 
-    async def open(self, sink: Sink) -> None:
-        """Give `sink` all that has happened so far, and from then on each event as it comes."""
+    async def open(self, sink: Sink, *, attended: bool = False) -> None:
+        """Give `sink` all that has happened so far, and from then on each event as it comes.
+
+        Unless someone attends to its questions, a run that can only wait for them pauses.
+        """
 
     async def send(self, text: str) -> None:
         """Run one turn to its end. How it went arrives as events."""
 
-    def stop(self) -> None:
-        """Cut the running turn short."""
+    async def resume(self, answers: Mapping[str, Answer]) -> None:
+        """Go on with the last turn, given answers to any of its questions by id."""
+
+    def steer(self, text: str, branch: Branch = ROOT) -> None:
+        """Speak to the agent on this branch, which hears it at its next step."""
+
+    def answer(self, question_id: str, answer: Answer) -> None: ...
+
+    def stop(self, branch: Branch = ROOT) -> None:
+        """Cut short the run, or one child and all below it."""
+
+    def retry(self, branch: Branch) -> None:
+        """Start one child again."""
 
     async def close(self) -> None:
         """Stop, store what is left, and let go of the thread."""
@@ -43,14 +72,13 @@ class Driver(Protocol):
 class Recording:
     """The commands of a driver that only plays back what was saved."""
 
-    def refusal(self, ability: Ability) -> str | None:
+    def refusal(self, ability: Ability, branch: Branch = ROOT) -> str | None:
         return "This is a replay: nothing is running, and nothing can be sent."
 
-    async def send(self, text: str) -> None:
-        raise NotImplementedError(self.refusal("send"))
+    def _refuse(self, *_: object, **__: object) -> NoReturn:
+        raise RuntimeError(self.refusal("send"))
 
-    def stop(self) -> None:
-        raise NotImplementedError(self.refusal("stop"))
+    send = resume = steer = answer = stop = retry = _refuse
 
     async def close(self) -> None:
         """A recording holds nothing open."""

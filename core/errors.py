@@ -16,6 +16,10 @@ class JournalError(CockpitError):
     """The journal cannot be read or written."""
 
 
+class MismatchError(InputError):
+    """The team has changed, so that a run in the journal cannot go on with it."""
+
+
 class AgentError(CockpitError):
     """One agent cannot go on: its model failed, or it reached a limit."""
 

@@ -40,12 +40,16 @@ class Event:
     attempt: int = 0
     frame: int | None = None
     """The line at which the raw frame starts in its file."""
+    mark: str | None = None
+    """The same each time a resumed run comes to this event, so that it is not emitted twice."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RunStarted(Event):
     hidden: tuple[str, ...] = ()
     """Agents whose replies stay out of the parent transcript."""
+    resumed: bool = False
+    """The last run goes on, rather than a new turn beginning."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -131,10 +135,17 @@ class ChildEnded(Event):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class ChildDiscarded(Event):
+    """The user stopped or retried a child. No model sees the work of that attempt."""
+
+    retried: bool
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Joined(Event):
     """A fan-out publishes its arms' findings to the history of the branch where it began."""
 
-    group: str
+    group: Branch
     findings: tuple[Finding, ...]
 
 
@@ -160,6 +171,34 @@ class Asked(Event):
 
     question_id: str
     question: str
+    kind: Literal["approval", "question"] | None = None
+    """Set where Cockpit can give the answer, even after the run has been cut off."""
+    args: dict[str, Json] | None = None
+    """For an approval, the exact arguments."""
+    call_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Answered(Event):
+    question_id: str
+    answer: str
+    """In a few words, such as `approved`."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Steered(Event):
+    """The user has spoken during a run. A message with this id follows when it is delivered."""
+
+    message_id: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Directed(Event):
+    """A node says what comes after it."""
+
+    action: Literal["route", "transfer", "exit_loop"]
+    target: str = ""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

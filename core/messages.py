@@ -12,18 +12,23 @@ Role = Literal["user", "assistant", "tool"]
 class Usage:
     input_tokens: int = 0
     output_tokens: int = 0
+    cost: float | None = None
+    """In US dollars, of the calls whose price is known."""
 
     @property
     def total_tokens(self) -> int:
         return self.input_tokens + self.output_tokens
 
     def __add__(self, other: "Usage") -> "Usage":
+        costs = [cost for cost in (self.cost, other.cost) if cost is not None]
         return Usage(
-            self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            sum(costs) if costs else None,
         )
 
     def __sub__(self, other: "Usage") -> "Usage":
-        return self + Usage(-other.input_tokens, -other.output_tokens)
+        return self + Usage(-other.input_tokens, -other.output_tokens, other.cost and -other.cost)
 
 
 def add_usage(known: Usage | None, more: Usage | None) -> Usage | None:
@@ -60,6 +65,8 @@ class Message:
     """For a tool message, the call that it answers."""
     failed: bool = False
     usage: Usage | None = None
+    native: Json = None
+    """What its provider needs back in later requests, such as signatures of its thinking."""
 
 
 @dataclass(frozen=True, slots=True)

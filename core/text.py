@@ -35,5 +35,10 @@ def as_text(value: Json, indent: int | None = None) -> str:
     return json.dumps(value, ensure_ascii=False, indent=indent, default=str)
 
 
+def encoding_of(start: bytes) -> str:
+    """Of a file, from its first bytes. PowerShell's `>` writes UTF-16."""
+    return "utf-16" if start.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

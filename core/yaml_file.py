@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
@@ -73,20 +73,23 @@ class YamlFile:
                 f"Write 'version: {newest}', or upgrade Cockpit.",
             )
 
-    def read(
-        self, shape: type[Shape], value: Json, where: Where = (), later: Container[object] = ()
-    ) -> Shape:
-        """Check one mapping against its shape. `later` are keys known but not supported."""
+    def read(self, shape: type[Shape], value: Json, where: Where = ()) -> Shape:
+        """Check one mapping against its shape. A key with nothing after it is left out."""
+        if isinstance(value, dict):
+            known = shape.model_fields
+            value = {
+                key: held for key, held in value.items() if held is not None or key not in known
+            }
         try:
             return shape.model_validate({} if value is None else value)
         except ValidationError as invalid:
             # A misspelt key also shows as a missing one, and the misspelling is the cause.
             first = min(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")
-            at = (*where, *first["loc"])
+            # After a key's name come an index, or pydantic's name for one of several types.
+            key, rest = first["loc"][:1], first["loc"][1:]
+            at = (*where, *key, *(part for part in rest if isinstance(part, int)))
             name = next((repr(str(part)) for part in at[::-1] if isinstance(part, str)), "the file")
-            if first["type"] == "extra_forbidden" and at[-1] in later:
-                problem = f"{name} is not supported by this version of Cockpit. Remove it."
-            elif first["type"] == "extra_forbidden":
+            if first["type"] == "extra_forbidden":
                 problem = f"{name} is not a key here. {suggest(str(at[-1]), shape.model_fields)}"
             elif first["type"] == "missing":
                 problem = f"{name} is missing. Add a line '{at[-1]}: …'."

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import asynccontextmanager
+from functools import partial
 
 from agent_cockpit import Parallel, Sequence, Team
 from agent_cockpit.app import CockpitApp
@@ -21,7 +22,8 @@ class Scene:
         self.now, self.model = 1000.0, model
         team = team if isinstance(team, Team) else Team(team)
         self.driver = launch(team, model=model, thread=thread, clock=lambda: self.now)
-        self.app = CockpitApp(self.driver, RunView(), message, clock=lambda: self.now)
+        opening = message and partial(self.driver.send, message)
+        self.app = CockpitApp(self.driver, RunView(), opening, clock=lambda: self.now)
 
     async def reach(self):
         await until(lambda: self.app.view.outcome)
@@ -69,6 +71,16 @@ class Settled(MidRun):
         for _, release in self.held:
             release.set()
         await Scene.reach(self)
+
+
+class Approvals(Scene):
+    def __init__(self):
+        demo = load_demo("approval")
+        super().__init__(demo.team, Script(demo.model.replies), demo.prompt, "notices")
+
+    async def reach(self):
+        view = self.app.view
+        await until(lambda: len(view.pending) == 2 and view.children.counts["complete"])
 
 
 class Failure(Scene):

@@ -4,6 +4,7 @@ import asyncio
 import subprocess
 import sys
 from collections import defaultdict
+from contextlib import closing
 from pathlib import Path
 
 from agent_cockpit import Agent, Team
@@ -13,6 +14,7 @@ from agent_cockpit.core.driver import About
 from agent_cockpit.core.engine.launch import launch
 from agent_cockpit.core.messages import Message, ToolCall
 from agent_cockpit.core.models.scripted import ScriptedModel, ScriptedReply
+from agent_cockpit.core.store.journal import Journal
 from agent_cockpit.core.view.report import report
 from agent_cockpit.core.view.run_view import RunView
 
@@ -84,13 +86,14 @@ def agent(name, **options):
 class Session:
     """A team on a thread, with a view that follows it."""
 
-    def __init__(self, team, model, thread=None, **options):
+    def __init__(self, team, model, thread=None, attended=False, **options):
+        self.attended = attended
         team = team if isinstance(team, Team) else Team(team)
         self.driver = launch(team, model=model, thread=thread, **options)
         self.view, self.events = RunView(), []
 
     async def __aenter__(self):
-        await self.driver.open(self._take)
+        await self.driver.open(self._take, attended=self.attended)
         return self
 
     async def __aexit__(self, *_):
@@ -103,6 +106,15 @@ class Session:
     def start(self, text="go"):
         return asyncio.create_task(self.driver.send(text))
 
+    def branch(self, name):
+        (found,) = [each for each in self.view.children.all if each.name == name]
+        return found.node.branch
+
+    async def questions(self, count):
+        """The open questions by asker, once there are so many."""
+        await until(lambda: len(self.view.pending) == count)
+        return {question.asker: question.id for question in self.view.pending.values()}
+
     @property
     def report(self):
         return report(self.view, self.driver.about)
@@ -113,6 +125,23 @@ async def run(team, model, *prompts, **options):
         for prompt in prompts or ["go"]:
             await session.driver.send(prompt)
     return session.report
+
+
+async def resume(team, model, thread, answers=None):
+    async with Session(team, model, thread) as session:
+        await session.driver.resume(answers or {})
+    return session.report
+
+
+def stored(name):
+    """A thread's events, and the steps of its first run."""
+    with closing(Journal()) as journal:
+        thread = journal.get(name)
+        return [event for page in journal.pages(thread) for event in page], journal.steps(thread, 1)
+
+
+def transfer(name):
+    return calling(call("transfer_to_agent", agent_name=name))
 
 
 async def until(condition):

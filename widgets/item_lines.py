@@ -15,6 +15,7 @@ from agent_cockpit.widgets.prose import markdown_lines, plain_lines
 Fold = Call | Entry
 """A tool call, or an entry's thinking, or a tool result whose call is not here."""
 
+_NOTICE = {"note": look.MUTED, "warning": look.WARNING, "error": look.ERROR}
 _THINKING = look.MUTED + Style(italic=True)
 
 
@@ -43,7 +44,7 @@ class ItemLines:
         """By the line that opens each."""
         self._width, self._is_open, self._cast = width, is_open, cast
         if isinstance(item, Notice):
-            style = look.ERROR if item.level == "error" else look.WARNING
+            style = _NOTICE[item.level]
             self.lines += look.indented(("▌ ", style), plain_lines(item.text, width - 2, style))
         elif isinstance(item, Fork):
             self._fork(item)

@@ -53,7 +53,8 @@ class NodeList(ScrollView, can_focus=True):
         return self.now if self.view.running else None
 
     def take_in(self, changes: Changes, now: float) -> None:
-        self.now = now
+        # The clocks of a paused run stand where it stopped.
+        self.now = now if self.view.running else self.view.children.now or now
         if changes.tree or not self._rows:
             self._relist()
         self.refresh()

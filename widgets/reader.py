@@ -8,7 +8,7 @@ from agent_cockpit.core.text import one_line
 from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child
-from agent_cockpit.core.view.summaries import run_status, status_words
+from agent_cockpit.core.view.summaries import run_status, spending, status_words
 from agent_cockpit.widgets import look
 from agent_cockpit.widgets.state_pane import StatePane
 from agent_cockpit.widgets.transcript import TranscriptPane
@@ -81,6 +81,14 @@ class Reader(Vertical):
                 title.append(f" — {word}", look.STATUS[word][1])
         own = child and not self.shows_parent_state
         state = Text(f"State of {one_line(child.name)}" if child and own else "Parent state")
+        spent = child and child.subtree_usage
+        subtitle = (
+            f"{spending(spent)}{' with its children' * bool(child.children)}"
+            if child and spent
+            else ""
+        )
+        if subtitle != (self.child_pane.border_subtitle or ""):
+            self.child_pane.border_subtitle = subtitle
         for pane, text in ((self.transcript, title), (self.state_pane, state)):
             if self._titles.get(pane) != text:
                 pane.border_title = self._titles[pane] = text

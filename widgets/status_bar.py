@@ -6,7 +6,7 @@ from textual.widget import Widget
 from agent_cockpit.core.driver import About
 from agent_cockpit.core.text import one_line
 from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.core.view.summaries import compact, counts
+from agent_cockpit.core.view.summaries import counts, spending
 from agent_cockpit.widgets import look
 
 _DOT = (" · ", look.GUIDE)
@@ -23,7 +23,7 @@ class StatusBar(Widget):
         about, width = self.about, self.size.width
         figures = [(f"{n} {word}", look.STATUS[word][1]) for word, n in counts(self.view)]
         if self.view.usage:
-            figures.append((f"{compact(self.view.usage.total_tokens)} tokens", look.MUTED))
+            figures.append((spending(self.view.usage), look.MUTED))
         right = [("  ", look.PLAIN), *[piece for each in figures for piece in (_DOT, each)][1:]]
         left = [("cockpit", look.STRONG + look.ACCENT)]
         for label in (about.root, about.model or about.source):

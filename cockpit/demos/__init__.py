@@ -8,7 +8,11 @@ from agent_cockpit.core.engine.team_file import load_team
 from agent_cockpit.core.errors import InputError, suggest
 from agent_cockpit.core.models.scripted import ScriptedModel, load_script
 
-_PROMPTS = {"tides": "How do tides work, and how big do they get?"}
+_PROMPTS = {
+    "tides": "How do tides work, and how big do they get?",
+    "dispatch": "Can I still get the 9:40 ferry to the island?",
+    "approval": "Announce Saturday's spring tide.",
+}
 
 
 @dataclass(frozen=True, slots=True)

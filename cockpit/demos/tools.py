@@ -15,3 +15,13 @@ def search_notes(topic: str) -> str:
 def divide(number: float, by: float) -> float:
     """Divide one number by another."""
     return number / by
+
+
+def free_seats(sailing: str) -> int:
+    """How many seats are left on a sailing, such as 9:40."""
+    return {"9:40": 3, "12:15": 41}.get(sailing, 0)
+
+
+def post_notice(where: str, text: str) -> str:
+    """Post a notice. In the demo it goes nowhere."""
+    return f"Posted {len(text.split())} words to the {where}."

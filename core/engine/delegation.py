@@ -1,58 +1,84 @@
-"""The `task` tool, with which a model starts a fresh child."""
+"""The tools with which a model starts a fresh child, or hands over its turn."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from agent_cockpit.core.branch import Segment
-from agent_cockpit.core.engine.host import ChildSpec, Host, Node, short_id
+from agent_cockpit.core.engine.host import ChildSpec, Host, short_id
+from agent_cockpit.core.engine.node import Node
 from agent_cockpit.core.errors import suggest
 from agent_cockpit.core.messages import Json, ToolCall
 from agent_cockpit.core.models.base import ToolSpec
 
 TASK = "task"
+TRANSFER = "transfer_to_agent"
 
 
-def task_spec(delegates: Sequence[Node]) -> ToolSpec:
-    roster = "".join(f"\n- {agent.name}: {agent.description}".rstrip(": ") for agent in delegates)
-    return ToolSpec(
-        TASK,
+def task_spec(agents: Sequence[Node]) -> ToolSpec:
+    purpose = (
         "Hand a task to another agent and get its answer. It sees only your description. "
-        f"Several calls in one reply run at once. The agents:{roster}",
-        {
-            "type": "object",
-            "properties": {
-                "subagent_type": {"type": "string", "enum": [agent.name for agent in delegates]},
-                "description": {"type": "string", "description": "The whole task."},
-            },
-            "required": ["subagent_type", "description"],
-        },
+        "Several calls in one reply run at once."
     )
+    brief = {"description": {"type": "string", "description": "The whole task."}}
+    return _choice_spec(TASK, purpose, "subagent_type", agents, brief)
 
 
-async def delegate(host: Host, step: str, call: ToolCall, offered: Sequence[str]) -> Json:
-    """Run the child that a `task` call asks for, and give the call's text or error."""
+def transfer_spec(agents: Sequence[Node]) -> ToolSpec:
+    purpose = "Hand the conversation over to another agent, which answers in your place."
+    return _choice_spec(TRANSFER, purpose, "agent_name", agents, {})
+
+
+def _choice_spec(name: str, purpose: str, key: str, agents: Sequence[Node], more: Json) -> ToolSpec:
+    roster = "".join(f"\n- {agent.name}: {agent.description}".rstrip(": ") for agent in agents)
+    properties = {key: {"type": "string", "enum": [agent.name for agent in agents]}} | more
+    schema = {"type": "object", "properties": properties, "required": list(properties)}
+    return ToolSpec(name, f"{purpose} The agents:{roster}", schema)
+
+
+def briefed_child(agent: str, step: str, brief: str, call_id: str | None = None) -> ChildSpec:
+    """A child that starts from its brief alone, on a branch that comes from its step.
+
+    A provider's call id would not do for that, as some repeat them.
+    """
+    segment = Segment("tool", agent, short_id(step))
+    return ChildSpec(agent, step.rpartition("#")[2], (segment,), brief, call_id, dynamic=True)
+
+
+async def delegate(
+    host: Host, tasks: Sequence[tuple[str, ToolCall]], offered: Sequence[str]
+) -> list[Json]:
+    """Run the children that `task` calls ask for, and give each call's text or error."""
+    outcomes: dict[str, Json] = {}
+
+    async def admit(step: str, call: ToolCall) -> None:
+        decide = partial(_refusal, host, call, offered)
+        if refusal := await host.step(step, {"arguments": call.args}, decide, note=True):
+            outcomes[step] = {"error": refusal}
+
+    await host.gather(admit(step, call) for step, call in tasks)
+    children = {
+        step: briefed_child(call.args["subagent_type"], step, call.args["description"], call.id)
+        for step, call in tasks
+        if step not in outcomes
+    }
+    results = await host.run_children(list(children.values()))
+    for (step, child), result in zip(children.items(), results, strict=True):
+        text = result.text(child.agent)
+        outcomes[step] = (
+            {"error": f"{child.agent} failed: {text}"} if result.failed else {"text": text}
+        )
+    return [outcomes[step] for step, _ in tasks]
+
+
+async def _refusal(host: Host, call: ToolCall, offered: Sequence[str]) -> str | None:
     name, brief = call.args.get("subagent_type"), call.args.get("description")
-    refusal = await host.step(
-        step, {"tool": TASK, "args": call.args}, lambda: _refusal(host, name, brief, offered)
-    )
-    if refusal:
-        return {"error": refusal}
-    # The branch comes from the step, as a provider's call ids may repeat.
-    segment = Segment("tool", str(name), short_id(step))
-    child = ChildSpec(segment.name, step.rpartition("#")[2], (segment,), brief, call.id)
-    (result,) = await host.run_children([child])
-    if result.failed:
-        return {"error": f"{name} failed: {result.text(segment.name)}"}
-    return {"text": result.text(segment.name)}
-
-
-async def _refusal(host: Host, name: Json, brief: Json, offered: Sequence[str]) -> str | None:
-    limits = host.limits
     if name not in offered:
         return f"subagent_type {name!r} is not one of your agents. {suggest(str(name), offered)}"
     if not isinstance(brief, str) or not brief.strip():
         return "description must be text that states the task."
-    if sum(segment.kind == "tool" for segment in host.branch) >= limits.depth:
-        return f"{name!r} was not started: delegates are {limits.depth} deep (limits.depth)."
+    if host.depth >= host.limits.depth:
+        return host.team.too_deep(str(name))
     if not await host.admit_child():
-        return f"{name!r} was not started: this run has had {limits.children} (limits.children)."
+        most = host.limits.children
+        return f"{name!r} was not started: this run has had {most} delegates (limits.children)."
     return None

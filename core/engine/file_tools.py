@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from agent_cockpit.core.engine.tools import ToolError
+from agent_cockpit.core.text import encoding_of
 
 MOST_FILES = 500
 MOST_MATCHES = 100
@@ -25,7 +26,7 @@ def read_file(path: str, start_line: int = 1) -> str:
     """Read a text file. A long one comes in parts: go on from `start_line`."""
     kept: list[str] = []
     size = 0
-    lines = _text(_confined(path), path).split("\n")
+    lines = _text(confined(path), path).split("\n")
     for number, line in islice(enumerate(lines, 1), max(start_line - 1, 0), None):
         if size + len(line) > MOST_CHARACTERS and kept:
             kept.append(
@@ -47,10 +48,7 @@ def search_files(query: str, path: str = ".", pattern: str = "*") -> str:
     return _listing(_matches(query.casefold(), _files(path, pattern)), MOST_MATCHES, "No matches.")
 
 
-BUILT_IN = {tool.__name__: tool for tool in (list_files, read_file, search_files)}
-
-
-def _confined(path: str | Path) -> Path:
+def confined(path: str | Path, *, must_exist: bool = True) -> Path:
     """Where the path really leads, after every symlink, if that is in the working folder."""
     folder = Path.cwd().resolve()
     try:
@@ -61,16 +59,16 @@ def _confined(path: str | Path) -> Path:
         raise ToolError(f"{str(path)!r} is not a usable path.") from None
     if not inside:
         raise ToolError(f"{path} is outside the working folder. Give a path inside it.")
-    if not exists:
+    if must_exist and not exists:
         raise ToolError(f"{path} does not exist. list_files shows what does.")
     # What a tool reads goes to the model and into the journal.
     if target.name.split(".")[:2] == ["", "env"] and target.suffix != ".example":
-        raise ToolError(f"{path} may hold keys, so it cannot be read.")
+        raise ToolError(f"{path} may hold keys, so tools leave it alone.")
     return target
 
 
 def _files(path: str, pattern: str) -> Iterator[Path]:
-    start = _confined(path)
+    start = confined(path)
     if not start.is_dir():
         yield start
     for folder, folders, names in os.walk(start):
@@ -88,7 +86,7 @@ def _fits(file: Path, pattern: str) -> bool:
 
 def _is_inside(file: Path) -> bool:
     try:
-        return _confined(file).is_file()
+        return confined(file).is_file()
     except ToolError:
         return False
 
@@ -102,11 +100,10 @@ def _text(file: Path, shown: str) -> str:
         data = file.read_bytes()
     except OSError as error:
         raise ToolError(f"Cannot read {shown}: {error.strerror}.") from None
-    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return data.decode("utf-16", errors="replace")
-    if b"\0" in data:
+    text = data.decode(encoding_of(data), errors="replace")
+    if "\0" in text:
         raise ToolError(f"{shown} is not a text file.")
-    return data.decode("utf-8-sig", errors="replace")
+    return text
 
 
 def _matches(query: str, files: Iterable[Path]) -> Iterator[str]:

@@ -1,80 +1,113 @@
 """What each agent may know: a fold over the thread's events, by branch."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain, takewhile
+from itertools import takewhile
 
-from agent_cockpit.core.branch import Branch, Segment, is_within
-from agent_cockpit.core.events import Event, Joined, MessageDone, ModelCalled
-from agent_cockpit.core.messages import Finding, Message
+from agent_cockpit.core import events as ev
+from agent_cockpit.core.branch import Branch, is_within
+from agent_cockpit.core.messages import Finding, Json, Message
 
 Horizon = Mapping[int, int]
-"""How much of each ancestor's history there was at the fork, by the length of its branch."""
+"""How far history had come when a branch forked from each ancestor, by that one's length."""
 
 _NO_RESULT = "This call was cut off before it gave a result."
 
 
-@dataclass(frozen=True, slots=True)
+def is_under(step: str, path: str) -> bool:
+    """Whether a step belongs to the agent at `path`, or to one below it."""
+    return step.startswith(path) and step[len(path) : len(path) + 1] in ("", "/", "#")
+
+
+@dataclass(slots=True, eq=False)
 class _Said:
     order: int
-    content: Message | Finding
-    fan_out: Branch | None = None
-    """For a published finding, the group whose own arms must not see it."""
+    step: str
+    contents: tuple[Message | Finding, ...]
+    fan_out: Branch | None
+    """For published findings, the group whose own arms must not see them."""
 
 
 @dataclass(frozen=True, slots=True)
 class Recall:
     messages: tuple[Message, ...]
     replies_so_far: int
-    previous_request: tuple[str, ...]
-    """The ids in this agent's last request on this branch."""
+    latest: str
+    """The text of the last thing said, whoever said it."""
 
 
 class History:
-    def __init__(self) -> None:
+    def __init__(self, events: Iterable[ev.Event] = ()) -> None:
+        self.state: dict[str, Json] = {}
+        """The parent's."""
         self._said: defaultdict[Branch, list[_Said]] = defaultdict(list)
-        self._replies: Counter[tuple[Branch, str | None]] = Counter()
-        self._requests: dict[tuple[Branch, str | None], tuple[str, ...]] = {}
+        self._by_mark: dict[str | None, _Said] = {}
+        self._replies: defaultdict[tuple[Branch, str | None], set[str]] = defaultdict(set)
         self._order = 0
+        for event in events:
+            self.apply(event)
 
-    def apply(self, event: Event) -> None:
-        if isinstance(event, MessageDone):
-            self._add(event.branch, event.message)
+    def apply(self, event: ev.Event) -> None:
+        if isinstance(event, ev.MessageDone):
+            self._add(event, (event.message,))
             if event.message.role == "assistant":
-                self._replies[event.branch, event.message.author] += 1
-        elif isinstance(event, Joined):
-            fan_out = (*event.branch, Segment("group", event.group))
-            for finding in event.findings:
-                self._add(event.branch, finding, fan_out)
-        elif isinstance(event, ModelCalled):
-            key = event.branch, event.author
-            self._requests[key] = self._requests.get(key, ())[: event.kept] + event.added
+                self._replies[event.branch, event.message.author].add(event.step or "")
+        elif isinstance(event, ev.Joined):
+            self._add(event, event.findings, event.group)
+        elif isinstance(event, ev.MessageMoved):
+            source = self._said[event.source]
+            for said in [
+                s for s in source if not s.fan_out and s.contents[0].id == event.message_id
+            ]:
+                source.remove(said)
+                self._add(event, said.contents)
+        elif isinstance(event, ev.ChildDiscarded):
+            self._forget(event.branch, (event.step or "").partition("#")[0])
+        elif isinstance(event, ev.StateUpdated) and not event.branch:
+            self.state |= event.values
 
     def horizon_below(self, branch: Branch, horizon: Horizon) -> Horizon:
         """The horizon of a child that forks from this branch now."""
-        return {**horizon, len(branch): len(self._said.get(branch, ()))}
+        return {**horizon, len(branch): self._order}
 
     def recall(self, agent: str, branch: Branch, horizon: Horizon) -> Recall:
         visible = sorted(self._visible(branch, horizon), key=lambda said: said.order)
-        messages = tuple(_as_heard_by(agent, [said.content for said in visible]))
-        key = branch, agent
-        return Recall(messages, self._replies[key], self._requests.get(key, ()))
+        contents = [content for said in visible for content in said.contents]
+        spoken = (c.text for c in reversed(contents) if isinstance(c, Finding) or c.role != "tool")
+        return Recall(
+            tuple(_as_heard_by(agent, contents)),
+            len(self._replies.get((branch, agent), ())),
+            next(filter(None, spoken), ""),
+        )
 
-    def _add(self, branch: Branch, content: Message | Finding, group: Branch | None = None) -> None:
+    def _add(
+        self, event: ev.Event, contents: tuple[Message | Finding, ...], group: Branch | None = None
+    ) -> None:
+        # Once a resumed run has mended a failure, what was said of it is corrected in place.
+        if event.mark and (earlier := self._by_mark.get(event.mark)):
+            earlier.contents = contents
+            return
         self._order += 1
-        self._said[branch].append(_Said(self._order, content, group))
+        said = self._by_mark[event.mark] = _Said(self._order, event.step or "", contents, group)
+        self._said[event.branch].append(said)
+
+    def _forget(self, top: Branch, path: str) -> None:
+        for branch, spoken in self._said.items():
+            if is_within(branch, top):
+                spoken[:] = [said for said in spoken if not is_under(said.step, path)]
+        for (branch, _), steps in self._replies.items():
+            if is_within(branch, top):
+                steps -= {step for step in steps if is_under(step, path)}
 
     def _visible(self, branch: Branch, horizon: Horizon) -> Iterator[_Said]:
         # A delegate starts from its brief alone, so nothing above the innermost one counts.
         top = max((n for n, segment in enumerate(branch, 1) if segment.kind == "tool"), default=0)
-        inherited = (
-            self._said.get(branch[:length], [])[: horizon.get(length)]
-            for length in range(top, len(branch))
-        )
-        for said in chain(*inherited, self._said.get(branch, ())):
-            if said.fan_out is None or not is_within(branch, said.fan_out):
-                yield said
+        for length in range(top, len(branch) + 1):
+            fork = horizon.get(length, self._order) if length < len(branch) else self._order
+            for said in self._said.get(branch[:length], ()):
+                if said.order <= fork and not (said.fan_out and is_within(branch, said.fan_out)):
+                    yield said
 
 
 def _as_heard_by(agent: str, contents: list[Message | Finding]) -> Iterator[Message]:

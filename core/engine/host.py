@@ -1,58 +1,25 @@
 """The Host: all that an agent may do to the world, wherever it runs."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from hashlib import blake2s
-from typing import Protocol
-
-from pydantic import Field
-from pydantic.dataclasses import dataclass as validated
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from agent_cockpit.core.branch import Branch, Segment
+from agent_cockpit.core.driver import Answer
 from agent_cockpit.core.engine.history import Recall
+from agent_cockpit.core.engine.limits import Limits
+from agent_cockpit.core.engine.node import Result
 from agent_cockpit.core.events import Event, Origin
-from agent_cockpit.core.messages import Finding, Json
+from agent_cockpit.core.messages import Json, Usage
 from agent_cockpit.core.models.base import Model
 
+if TYPE_CHECKING:
+    from agent_cockpit.core.engine.mcp_tools import McpConnections
+    from agent_cockpit.core.engine.team import Team
 
-@validated(frozen=True, kw_only=True, config={"extra": "forbid"})
-class Limits:
-    """Caps that stop a team which runs away."""
-
-    model_calls: int = Field(default=16, ge=1)
-    """In flight at once; the rest are queued."""
-    steps: int = Field(default=50, ge=1)
-    """Model calls by one agent before it must answer."""
-    depth: int = Field(default=32, ge=1)
-    """Delegates within delegates."""
-    children: int = Field(default=1000, ge=1)
-    """Delegates started in one run."""
-
-
-@dataclass(frozen=True, slots=True)
-class Result:
-    """What an agent hands back: one finding, or after a fan-out one for each arm."""
-
-    findings: tuple[Finding, ...] = ()
-    writes: dict[str, Json] = field(default_factory=dict)
-    """The state that it wrote on its own branch."""
-    broke: bool = False
-    """Whether the agent itself failed. After failed arms, the next step still runs and is told."""
-
-    @property
-    def failed(self) -> bool:
-        return bool(self.findings) and all(finding.failed for finding in self.findings)
-
-    def text(self, speaker: str) -> str:
-        """The findings as one text, attributed unless there is only one."""
-        if len(self.findings) != 1:
-            return "\n\n".join(finding.attributed() for finding in self.findings)
-        (only,) = self.findings
-        return (
-            f"{only.author}: {only.text}" if only.failed and only.author != speaker else only.text
-        )
+Action = Callable[[], Awaitable[Json]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,84 +28,127 @@ class ChildSpec:
 
     agent: str
     slot: str
-    """Tells it from its parent's other children in step ids."""
+    """Tells it from its parent's other children in step ids; see `Host.next_slot`."""
     segments: tuple[Segment, ...]
     """What its branch adds to its parent's."""
     brief: str | None = None
     call_id: str | None = None
+    state: dict[str, Json] = field(default_factory=dict)
+    """Keys that it can read besides its parent's."""
+    label: str | None = None
+    """Stands for its name in what it hands back, where its siblings share that name."""
+    part: Json = None
+    """For a graph's arm, which part of the graph to run."""
+    dynamic: bool = False
+    """Whether a model or code chose it, so that it counts towards the depth limit."""
 
 
-@dataclass(frozen=True)
-class Node(ABC):
-    """An agent of any kind. It names other agents, and reaches them through the Host."""
-
-    name: str
-    description: str = field(default="", kw_only=True)
-    hidden: bool = field(default=False, kw_only=True)
-
-    def __post_init__(self) -> None:
-        # A list could be changed after the team was checked.
-        vars(self).update({k: tuple(v) for k, v in vars(self).items() if isinstance(v, list)})
-
-    @abstractmethod
-    def members(self) -> "tuple[str, Sequence[Node | str]]":
-        """The name of its list of other agents, and that list."""
-
-    @abstractmethod
-    async def run(self, host: "Host") -> Result: ...
-
-    def check(self) -> Iterable[tuple[tuple[str | int, ...], str]]:
-        """What is wrong with this definition, and in which of its keys."""
-        return ()
+@dataclass(frozen=True, slots=True)
+class Question:
+    kind: Literal["approval", "question"]
+    text: str
+    args: dict[str, Json] | None = None
+    call_id: str | None = None
 
 
-def name_of(member: Node | str) -> str:
-    return member if isinstance(member, str) else member.name
-
-
-def short_id(step: str) -> str:
-    """An id that is the same whenever, and wherever, this step runs."""
-    return blake2s(step.encode(), digest_size=8).hexdigest()
+def short_id(text: str) -> str:
+    """An id that is the same whenever, and wherever, a step runs."""
+    return blake2s(text.encode(), digest_size=8).hexdigest()
 
 
 class Host(Protocol):
-    """One agent's handle on its run."""
+    """One agent's handle on its run. A resumed run calls it again, in the same order."""
+
+    name: str
+    path: str
+    """The run's number, then each agent from the root down, with its slot in its parent."""
+    branch: Branch
+    depth: int
+    """How many dynamic starts lie above this agent."""
+    part: Json
 
     @property
-    def branch(self) -> Branch: ...
+    def team(self) -> "Team": ...
 
     @property
     def limits(self) -> Limits: ...
 
-    def agent(self, name: str) -> Node: ...
+    @property
+    def state(self) -> Mapping[str, Json]: ...
+
+    def write_state(self, values: dict[str, Json]) -> None: ...
+
+    def origin(self, step: str | None = None, attempt: int = 0) -> Origin:
+        """The fields for this agent's next event."""
+
+    def emit(self, event: Event) -> None:
+        """Emit an event of the agent's own logic. A resumed run does not repeat it."""
+
+    def recall(self) -> Recall:
+        """What this agent may know of the conversation."""
+
+    def next_slot(self) -> str:
+        """Reserve a place for a step or sub-agent. Reserve in a fixed order, then run at once."""
+
+    def next_step(self) -> str: ...
+
+    async def step(
+        self, id: str, input: Mapping[str, Json], action: Action, *, note: bool = False
+    ) -> Json:
+        """Run `action` once, and return its JSON result when that is durable.
+
+        An AgentError is recorded too. A `note` is a step that would be cheap to redo.
+        """
+
+    async def begin(self, id: str) -> bool:
+        """Durably flag that an action is beginning. False if it had begun before."""
+
+    def is_recorded(self, id: str) -> bool: ...
+
+    async def ask(self, id: str, question: Question) -> Answer:
+        """Wait for the user. It is a step, and holds up only this agent."""
+
+    async def receive(self, step: str) -> None:
+        """Put what the user has said to this branch into its history, before that step."""
+
+    async def run_here(
+        self, agent: str, slot: str, after: Result | None = None, *, dynamic: bool = False
+    ) -> Result:
+        """Run an agent on this branch, or on the one where its predecessor ended."""
+
+    async def run_children(self, children: Sequence[ChildSpec]) -> list[Result]:
+        """Run children at once. A failure is that child's result, and stops no other."""
+
+    async def fan_out(
+        self, group: Segment, arms: Sequence[ChildSpec], after: Result | None = None
+    ) -> tuple[Result, list[Result]]:
+        """Run arms under a group and join them. Gives the join's result, and each arm's."""
+
+    async def gather(self, work: Iterable[Coroutine[None, None, None]]) -> None:
+        """Wait for several of this agent's own steps at once."""
+
+    # The rest is for use inside a step's action.
+
+    def broadcast(self, event: Event) -> None:
+        """Emit an event of a step that is running now, such as a delta."""
 
     def model(self) -> Model: ...
 
     def model_slot(self) -> AbstractAsyncContextManager[None]:
         """Hold one of the model calls that may be in flight."""
 
-    def origin(self, step: str | None = None, attempt: int = 0) -> Origin:
-        """The fields for this agent's next event."""
+    def mcp(self) -> "McpConnections": ...
 
-    def emit(self, event: Event) -> None: ...
+    def earlier_attempts(self, step: str) -> int: ...
 
-    def recall(self) -> Recall:
-        """What this agent may know of the conversation."""
+    def previous_request(self) -> tuple[str, ...]:
+        """The ids in this agent's last request on this branch."""
 
-    def next_step(self) -> str:
-        """Reserve a step id. Reserve in a fixed order, before running steps at once."""
+    def has_mail(self) -> bool:
+        """Whether the user has said something to this branch that it has not received."""
 
-    async def step(self, id: str, input: Json, action: Callable[[], Awaitable[Json]]) -> Json:
-        """Run `action`, and return its JSON result once that is durable."""
+    async def spent(self) -> Usage:
+        """What the run has used so far."""
 
     async def admit_child(self) -> bool:
-        """Count one more delegate against the run's limit. Call it inside a step."""
-
-    async def run_in_turn(self, agents: Sequence[str]) -> Result:
-        """Run agents one after another on this branch, until one fails."""
-
-    async def run_children(self, children: Sequence[ChildSpec]) -> list[Result]:
-        """Run children at once. A failure is that child's result, and stops no other."""
-
-    async def gather(self, work: Iterable[Coroutine[None, None, None]]) -> None:
-        """Wait for several of this agent's own steps at once."""
+        """Count one more delegate against the run's limit."""

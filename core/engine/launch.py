@@ -1,11 +1,13 @@
 """Puts a team, its models and a thread together, ready to drive."""
 
+import os
 import secrets
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
+from agent_cockpit.core.engine.mcp_tools import require_mcp
 from agent_cockpit.core.engine.model_agent import Agent
 from agent_cockpit.core.engine.team import Team
 from agent_cockpit.core.engine.team_driver import TeamDriver, model_names
@@ -24,6 +26,7 @@ def launch(
     model: str | Model | None = None,
     base_url: str | None = None,
     thread: str | None = None,
+    resuming: bool = False,
     clock: Callable[[], float] = time.time,
 ) -> TeamDriver:
     """Create or continue a thread. Nothing is stored until the team is known to be runnable."""
@@ -31,17 +34,22 @@ def launch(
         journal = Journal()
         undo.callback(journal.close)
         name = f"{team.root}-{secrets.token_hex(3)}" if thread is None else thread
-        earlier = journal.find(name)
+        earlier = journal.get(name) if resuming else journal.find(name)
         if earlier and earlier.root != team.root:
             raise InputError(
                 f"The thread {name!r} belongs to a team whose root is {earlier.root!r}, not "
                 f"{team.root!r}. Run that team, or choose another --thread."
             )
         agents = [agent for agent in team.reachable() if isinstance(agent, Agent)]
-        if earlier and not (model or team.model or all(agent.model for agent in agents)):
+        if any(agent.mcp for agent in agents):
+            require_mcp()
+        openai_url = os.environ.get("OPENAI_BASE_URL")
+        names_models = team.model or all(agent.model for agent in agents)
+        if earlier and not model and (resuming or not names_models):
             model = earlier.settings.get("model")
             base_url = base_url or earlier.settings.get("base_url")
-        models = _open_models(team, agents, model, base_url)
+            openai_url = openai_url or earlier.settings.get("openai_url")
+        models = _open_models(team, agents, model, base_url, openai_url)
         writer = ThreadWriter(journal, journal.create(name, team.root))
         undo.callback(writer.release)
         settings = {
@@ -50,6 +58,7 @@ def launch(
             "model": anchored(model, Path()) if isinstance(model, str) else None,
             "model_name": model_names(models),
             "base_url": _storable(base_url),
+            "openai_url": _storable(openai_url),
         }
         journal.remember(writer.thread, settings)
         undo.pop_all()
@@ -57,7 +66,11 @@ def launch(
 
 
 def _open_models(
-    team: Team, agents: list[Agent], override: str | Model | None, base_url: str | None
+    team: Team,
+    agents: list[Agent],
+    override: str | Model | None,
+    base_url: str | None,
+    openai_url: str | None,
 ) -> dict[str, Model]:
     opened: dict[str, Model] = {}
     models = {}
@@ -69,7 +82,8 @@ def _open_models(
                 "or set 'model' in the team."
             )
         if isinstance(choice, str) and choice not in opened:
-            opened[choice] = open_model(choice, base_url)
+            url = base_url or (openai_url if choice.startswith("openai:") else None)
+            opened[choice] = open_model(choice, url)
         models[agent.name] = opened[choice] if isinstance(choice, str) else choice
     return models
 

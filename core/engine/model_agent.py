@@ -1,107 +1,144 @@
-"""An agent that is a model with an instruction, tools and delegates."""
+"""An agent that is a model with an instruction, tools and other agents to turn to."""
 
-import asyncio
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import KW_ONLY, asdict, dataclass
+from functools import partial
+from itertools import chain
 from typing import Any
 
+from pydantic import BaseModel, ValidationError
+
 from agent_cockpit.core import events as ev
-from agent_cockpit.core.engine.delegation import TASK, delegate, task_spec
-from agent_cockpit.core.engine.host import Host, Node, Result, name_of, short_id
+from agent_cockpit.core.engine.delegation import TASK, TRANSFER
+from agent_cockpit.core.engine.host import Host, short_id
+from agent_cockpit.core.engine.mcp_tools import McpTool
 from agent_cockpit.core.engine.model_call import call_model
+from agent_cockpit.core.engine.node import Member, Node, Problem, Result, name_of
+from agent_cockpit.core.engine.state_text import fill, json_in
+from agent_cockpit.core.engine.tool_use import ToolUse, Usable
 from agent_cockpit.core.engine.toolbox import make_tool
-from agent_cockpit.core.engine.tools import Tool, ToolError
-from agent_cockpit.core.errors import AgentError, InputError, describe, suggest
-from agent_cockpit.core.messages import Finding, Json, Message, ToolCall
-from agent_cockpit.core.models.base import Model
+from agent_cockpit.core.engine.tools import problems_in
+from agent_cockpit.core.errors import AgentError, InputError, suggest
+from agent_cockpit.core.messages import Finding, Json, Message
+from agent_cockpit.core.models.base import Model, ToolSpec
 from agent_cockpit.core.models.spec import split_spec
+from agent_cockpit.core.text import as_text
+
+_TRIES_AT_TYPE = 3
 
 
 @dataclass(frozen=True)
 class Agent(Node):
-    """A model that follows `instruction`, calling tools and delegates until it answers."""
+    """A model that follows `instruction`, calling tools and other agents until it answers."""
 
     instruction: str
     _: KW_ONLY
     tools: Sequence[Callable[..., Any] | str] = ()
     """Functions, the names of built-in tools, or `module:function`."""
+    mcp: Sequence[str] = ()
     delegates: Sequence[Node | str] = ()
+    transfers: Sequence[Node | str] = ()
+    confirm: Sequence[str] = ()
+    repeatable: Sequence[str] = ()
     model: str | Model | None = None
-    output: str | None = None
-    """A state key for its final reply."""
+    output_type: type[BaseModel] | None = None
 
-    def members(self) -> tuple[str, Sequence[Node | str]]:
-        return "delegates", self.delegates
+    def members(self) -> Iterable[Member]:
+        return chain(*(self._listed(key, certain=False) for key in ("delegates", "transfers")))
 
-    def check(self) -> Iterable[tuple[tuple[str | int, ...], str]]:
-        if not isinstance(self.tools, tuple):
-            yield ("tools",), f"The tools of {self.name!r} must be a list."
-        names = {TASK} if self.delegates else set()
+    def check(self) -> Iterator[Problem]:
+        names: list[str] = []
+        reserved = [TASK] * bool(self.delegates) + [TRANSFER] * bool(self.transfers)
         for number, listed in enumerate(self.tools):
             try:
                 name = make_tool(listed).spec.name
             except InputError as error:
                 yield ("tools", number), str(error)
-                continue
-            if name in names:
+                return
+            if name in names + reserved:
                 yield ("tools", number), f"{self.name!r} has two tools named {name!r}. Rename one."
-            names.add(name)
+            names.append(name)
+        if not self.mcp:
+            yield from self._unknown_tools(names)
         if isinstance(self.model, str):
             try:
                 split_spec(self.model)
             except InputError as error:
                 yield ("model",), str(error)
+        kind = self.output_type
+        if kind is not None and not (isinstance(kind, type) and issubclass(kind, BaseModel)):
+            yield ("output_type",), f"{kind!r} is not a pydantic model. Subclass BaseModel."
 
-    @cached_property
-    def _tools(self) -> dict[str, Tool]:
-        tools = [make_tool(listed) for listed in self.tools]
-        return {tool.spec.name: tool for tool in tools}
+    def _unknown_tools(self, names: list[str]) -> Iterator[Problem]:
+        for key in ("confirm", "repeatable"):
+            for number, name in enumerate(getattr(self, key)):
+                if name not in names:
+                    hint = suggest(str(name), names) or "List it under 'tools'."
+                    yield (key, number), f"{key!r} names {name!r}, which is not a tool here. {hint}"
 
     async def run(self, host: Host) -> Result:
-        specs = tuple(tool.spec for tool in self._tools.values())
-        if self.delegates:
-            specs += (task_spec([host.agent(name_of(member)) for member in self.delegates]),)
+        use = ToolUse(
+            host,
+            await self._gather_tools(host),
+            [name_of(member) for member in self.delegates],
+            [name_of(member) for member in self.transfers],
+            self.confirm,
+            self.repeatable,
+        )
+        instruction, specs = fill(self.instruction, host.state, host.team.state_keys), use.specs()
+        schema = self.output_type.model_json_schema() if self.output_type else None
+        if schema:
+            instruction += (
+                f"\n\nGive your final answer as JSON alone, to this schema: {as_text(schema)}"
+            )
+        tries = 0
         for _ in range(host.limits.steps):
-            reply = await call_model(host, self.name, self.instruction, specs)
-            if not reply.tool_calls:
-                writes = {self.output: reply.text} if self.output else {}
-                if writes:
-                    host.emit(ev.StateUpdated(**host.origin(), values=writes))
-                return Result((Finding(reply.id, self.name, reply.text),), writes)
-            await host.gather([self._use(host, host.next_step(), c) for c in reply.tool_calls])
+            reply, user_spoke = await call_model(host, instruction, specs, schema)
+            said = (Finding(reply.id, self.name, reply.text),)
+            if reply.tool_calls:
+                await use.carry_out(reply.tool_calls)
+                if use.ends_turn:
+                    return Result(said if reply.text else (), reply.text)
+            elif not user_spoke:
+                try:
+                    return Result(said, self._typed(reply.text))
+                except ValidationError as invalid:
+                    tries += 1
+                    self._ask_to_mend(host, reply, problems_in(invalid), tries)
         raise AgentError(
             f"{self.name!r} made {host.limits.steps} model calls without answering. "
             "Raise 'steps' under 'limits' if it needs more."
         )
 
-    async def _use(self, host: Host, step: str, call: ToolCall) -> None:
-        if call.name == TASK and self.delegates and call.malformed is None:
-            outcome = await delegate(host, step, call, [name_of(m) for m in self.delegates])
-        else:
-            asked = {"tool": call.name, "args": call.args}
-            outcome = await host.step(step, asked, lambda: self._run_tool(call))
-        result = Message(
-            id=short_id(step),
-            role="tool",
-            author=call.name,
-            text=f"Error: {outcome['error']}" if "error" in outcome else outcome["text"],
-            tool_call_id=call.id,
-            failed="error" in outcome,
-        )
-        host.emit(ev.MessageDone(**host.origin(step), message=result))
+    def _typed(self, text: str) -> Json:
+        if self.output_type is None:
+            return text
+        return self.output_type.model_validate_json(json_in(text)).model_dump(mode="json")
 
-    async def _run_tool(self, call: ToolCall) -> Json:
-        try:
-            if call.malformed is not None:
-                raise ToolError(f"The arguments are not a JSON object: {call.malformed[:500]}")
-            if call.name not in self._tools:
-                offered = [*self._tools, *([TASK] if self.delegates else [])]
-                raise ToolError(f"There is no tool {call.name!r}. {suggest(call.name, offered)}")
-            return {"text": await self._tools[call.name].call(call.args)}
-        except (Exception, SystemExit) as error:
-            return {"error": describe(error)}
-        except asyncio.CancelledError:
-            if (task := asyncio.current_task()) and task.cancelling():
-                raise
-            return {"error": "Something that the tool was waiting for was cancelled."}
+    def _ask_to_mend(self, host: Host, reply: Message, problems: str, tries: int) -> None:
+        if tries >= _TRIES_AT_TYPE:
+            raise AgentError(
+                f"{self.name!r} gave {tries} answers that do not fit its output_type ({problems}). "
+                "Simplify the type, or use a stronger model."
+            )
+        text = f"That does not fit the schema: {problems}. Answer again with JSON alone."
+        correction = Message(short_id(f"{reply.id} mend"), "user", "cockpit", text)
+        host.emit(ev.MessageDone(**host.origin(), message=correction))
+
+    async def _gather_tools(self, host: Host) -> dict[str, Usable]:
+        tools: dict[str, Usable] = {t.spec.name: t for t in map(make_tool, self.tools)}
+        for server in self.mcp:
+            listing = partial(_list_tools, host, server)
+            for spec in await host.step(host.next_step(), {"server": server}, listing, note=True):
+                if spec["name"] in tools:
+                    raise AgentError(
+                        f"{server!r} has a second tool named {spec['name']!r}. Drop one."
+                    )
+                tools[spec["name"]] = McpTool(host.mcp(), server, ToolSpec(**spec))
+        for _, problem in self._unknown_tools(list(tools)):
+            raise AgentError(problem)
+        return tools
+
+
+async def _list_tools(host: Host, server: str) -> Json:
+    return [asdict(spec) for spec in await host.mcp().list_tools(server)]

@@ -4,6 +4,7 @@ from dataclasses import asdict, replace
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.engine.host import Host, short_id
+from agent_cockpit.core.engine.limits import overspent
 from agent_cockpit.core.errors import AgentError
 from agent_cockpit.core.messages import Json, Message, ToolCall, Usage
 from agent_cockpit.core.models.base import ModelRequest, ToolSpec
@@ -13,62 +14,70 @@ class _Broadcast:
     """Passes a reply's deltas straight to the Host, however deep the agent is."""
 
     def __init__(self, host: Host, step: str) -> None:
-        self.message_id, self.attempt = short_id(step), 0
+        self.message_id, self.attempt = short_id(step), host.earlier_attempts(step)
         self._host, self._step = host, step
 
     def delta(self, text: str = "", thinking: str = "") -> None:
         origin = self._host.origin(self._step, self.attempt)
-        self._host.emit(
+        self._host.broadcast(
             ev.Delta(**origin, message_id=self.message_id, text=text, thinking=thinking)
         )
 
+    def retract(self) -> None:
+        self._host.broadcast(ev.MessageRetracted(**self.origin(), message_id=self.message_id))
+
     def retry(self, reason: str) -> None:
-        self._host.emit(ev.MessageRetracted(**self.origin(), message_id=self.message_id))
+        self.retract()
         self.attempt += 1
-        self._host.emit(ev.Progress(**self.origin(), note=reason))
+        self._host.broadcast(ev.Progress(**self.origin(), note=reason))
 
     def warn(self, warning: str) -> None:
-        self._host.emit(ev.Warned(**self.origin(), warning=warning))
+        self._host.broadcast(ev.Warned(**self.origin(), warning=warning))
 
     def origin(self) -> ev.Origin:
         return self._host.origin(self._step, self.attempt)
 
 
 async def call_model(
-    host: Host, agent: str, instruction: str, tools: tuple[ToolSpec, ...]
-) -> Message:
-    step, recall = host.next_step(), host.recall()
-    broadcast, messages = _Broadcast(host, step), recall.messages
-    saw = tuple(message.id for message in messages)
+    host: Host, instruction: str, tools: tuple[ToolSpec, ...], schema: Json
+) -> tuple[Message, bool]:
+    """The reply, and whether the user spoke to this agent while it was being made."""
+    step = host.next_step()
+    await host.receive(step)
+    recall, broadcast = host.recall(), _Broadcast(host, step)
+    messages, saw = recall.messages, tuple(message.id for message in recall.messages)
     if messages and messages[-1].role == "assistant":
         # Many servers would take a last assistant message as the start of the reply.
         messages += (Message(f"{broadcast.message_id}-continue", "user", text="Continue."),)
-    request = ModelRequest(agent, instruction, messages, tools, recall.replies_so_far)
+    request = ModelRequest(host.name, instruction, messages, tools, recall.replies_so_far, schema)
 
     async def ask() -> Json:
         async with host.model_slot():
-            kept = _shared_start(saw, recall.previous_request)
-            host.emit(ev.ModelCalled(**broadcast.origin(), kept=kept, added=saw[kept:]))
-            try:
-                return asdict(await host.model().reply(request, broadcast))
-            except AgentError as error:
-                return {"error": str(error)}
+            if reason := overspent(host.limits, await host.spent()):
+                raise AgentError(f"{host.name!r} was stopped: {reason}. Raise it, then resume.")
+            if broadcast.attempt:
+                broadcast.retract()
+            kept = _shared_start(saw, host.previous_request())
+            host.broadcast(ev.ModelCalled(**broadcast.origin(), kept=kept, added=saw[kept:]))
+            reply = await host.model().reply(request, broadcast)
+        if host.limits.cost is not None and not (reply.usage and reply.usage.cost is not None):
+            broadcast.warn(f"The cost of {host.model().name} is unknown, so limits.cost misses it.")
+        return asdict(reply) | {"user_spoke": host.has_mail()}
 
-    asked = {"instruction": instruction, "tools": [tool.name for tool in tools], "saw": saw}
+    asked = {"instruction": instruction, "tools": [tool.name for tool in tools], "history": saw}
     reply = await host.step(step, asked, ask)
-    if "error" in reply:
-        raise AgentError(reply["error"])
     message = Message(
         id=broadcast.message_id,
         role="assistant",
-        author=agent,
+        author=host.name,
         text=reply["text"],
         thinking=reply["thinking"],
         tool_calls=_with_ids([ToolCall(**call) for call in reply["tool_calls"]], step),
         usage=reply["usage"] and Usage(**reply["usage"]),
+        native=reply["native"],
     )
     host.emit(ev.MessageDone(**broadcast.origin(), message=message))
-    return message
+    return message, reply["user_spoke"]
 
 
 def _shared_start(these: tuple[str, ...], those: tuple[str, ...]) -> int:

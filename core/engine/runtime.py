@@ -1,12 +1,14 @@
-"""What every agent of one thread shares in this process."""
+"""What lasts from one run of a thread to the next in this process."""
 
 import asyncio
 from collections.abc import Callable, Mapping
 
+from agent_cockpit.core import events as ev
+from agent_cockpit.core.branch import Branch
 from agent_cockpit.core.driver import Sink
 from agent_cockpit.core.engine.history import History
+from agent_cockpit.core.engine.mcp_tools import McpConnections
 from agent_cockpit.core.engine.team import Team
-from agent_cockpit.core.events import Delta, Event, RunStarted
 from agent_cockpit.core.models.base import Model
 from agent_cockpit.core.store.writer import ThreadWriter
 
@@ -21,10 +23,15 @@ class Runtime:
         clock: Callable[[], float],
     ) -> None:
         self.team, self.models, self.writer, self.clock = team, models, writer, clock
-        self.history = History()
+        self.mcp = McpConnections(team.mcp)
         self.model_slots = asyncio.Semaphore(team.limits.model_calls)
+        self.requests: dict[tuple[Branch, str | None], tuple[str, ...]] = {}
+        """The ids in each agent's last request on each branch."""
         self.runs = 0
-        self.delegates_started = 0
+        self.outcome: ev.Outcome | None = None
+        self.last_run: list[ev.Event] = []
+        """Its events, without deltas."""
+        self._before: list[ev.Event] = []
         self._sink = sink
         self._seq = 0
 
@@ -32,18 +39,30 @@ class Runtime:
         self._seq += 1
         return self._seq
 
-    def publish(self, event: Event) -> None:
-        self.writer.append(event)
-        if isinstance(event, Delta):
-            self._sink(event)
-        else:
-            self.absorb(event)
+    def history(self, *, resuming: bool) -> History:
+        """History as it stands before a new run, or stood before the one being resumed."""
+        return History(self._before if resuming else self._before + self.last_run)
 
-    def absorb(self, event: Event) -> None:
+    def publish(self, event: ev.Event) -> None:
+        self.writer.append(event)
+        self.absorb(event)
+
+    def absorb(self, event: ev.Event) -> None:
         """Take in an event, new or from the journal."""
+        if not isinstance(event, ev.Delta):
+            self._note(event)
         self._seq = max(self._seq, event.seq)
-        if isinstance(event, RunStarted):
-            self.runs += 1
-            self.delegates_started = 0
-        self.history.apply(event)
         self._sink(event)
+
+    def _note(self, event: ev.Event) -> None:
+        if isinstance(event, ev.RunStarted):
+            self.outcome = None
+            if not event.resumed:
+                self._before += [earlier for earlier in self.last_run if earlier.mark]
+                self.runs, self.last_run = self.runs + 1, []
+        elif isinstance(event, ev.RunEnded):
+            self.outcome = event.outcome
+        elif isinstance(event, ev.ModelCalled):
+            key = event.branch, event.author
+            self.requests[key] = self.requests.get(key, ())[: event.kept] + event.added
+        self.last_run.append(event)

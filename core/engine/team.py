@@ -1,11 +1,14 @@
 """A team: its agents by name, checked as a whole."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import fields
 from graphlib import CycleError, TopologicalSorter
 
-from agent_cockpit.core.engine.host import Limits, Node, name_of
-from agent_cockpit.core.engine.workflows import Sequence
+from agent_cockpit.core.engine.graph_edges import END, START
+from agent_cockpit.core.engine.limits import Limits
+from agent_cockpit.core.engine.mcp_tools import McpServer
+from agent_cockpit.core.engine.node import Node, name_of
 from agent_cockpit.core.errors import InputError, suggest
 from agent_cockpit.core.models.base import Model
 from agent_cockpit.core.yaml_file import Where
@@ -34,33 +37,45 @@ class Team:
         *,
         model: str | Model | None = None,
         limits: Limits | None = None,
+        mcp: Mapping[str, McpServer] | None = None,
     ) -> None:
-        self.model, self.limits = model, limits or Limits()
+        self.model, self.limits, self.mcp = model, limits or Limits(), dict(mcp or {})
         self.agents: dict[str, Node] = {}
         self._gather([*agents, root])
         self.root = name_of(root)
         if self.root not in self.agents:
             hint = suggest(self.root, self.agents)
             raise TeamError(("root",), f"The root {self.root!r} is not defined. {hint}")
+        for name, server in self.mcp.items():
+            if isinstance(server.command, str) or not server.command:
+                problem = f"The command of {name!r} must be a list, such as [python, server.py]."
+                raise TeamError(("mcp", name, "command"), problem)
         for agent in self.agents.values():
             self._check(agent)
         self._refuse_cycles()
+        self.state_keys = {key for agent in self.agents.values() for key in agent.state_keys()}
 
     def reachable(self) -> list[Node]:
-        return [self.agents[name] for name in self._closure([self.root], Node)]
+        return [self.agents[name] for name in self._closure([self.root], certain_only=False)]
 
     def hidden(self) -> tuple[str, ...]:
-        """The agents marked hidden, and the steps of sequences that are."""
+        """The agents marked hidden, and those that they are made of."""
         marked = [agent.name for agent in self.agents.values() if agent.hidden]
-        return tuple(self._closure(marked, Sequence))
+        return tuple(self._closure(marked, certain_only=True))
 
-    def _closure(self, names: list[str], through: type) -> list[str]:
+    def too_deep(self, name: str) -> str:
+        return f"{name!r} was not started: agents are {self.limits.depth} deep (limits.depth)."
+
+    def _members(self, name: str, certain_only: bool) -> list[str]:
+        members = self.agents[name].members()
+        return [name_of(each.agent) for each in members if each.certain or not certain_only]
+
+    def _closure(self, names: list[str], *, certain_only: bool) -> list[str]:
         seen = set(names)
         for name in names:
-            if isinstance(self.agents[name], through):
-                members = dict.fromkeys(map(name_of, self.agents[name].members()[1]))
-                names += [member for member in members if member not in seen]
-                seen.update(members)
+            members = dict.fromkeys(self._members(name, certain_only))
+            names += [member for member in members if member not in seen]
+            seen.update(members)
         return names
 
     def _gather(self, members: list[Node | str]) -> None:
@@ -68,43 +83,38 @@ class Team:
             if isinstance(member, str):
                 continue
             if not isinstance(member, Node):
-                raise TeamError((), f"{member!r} is not an agent. Use Agent, Sequence or Parallel.")
-            where = ("agents", member.name)
-            if not (isinstance(member.name, str) and _NAME.fullmatch(member.name)):
-                problem = (
-                    f"{member.name!r} cannot name an agent. Use letters, digits, _, - and '.'."
-                )
-                raise TeamError(where, problem)
-            if member.name not in self.agents:
-                self.agents[member.name] = member
-                key, listed = member.members()
-                if not isinstance(listed, tuple):
-                    raise TeamError(where, f"{key!r} of {member.name!r} must be a list of agents.")
-                members += listed
-            elif self.agents[member.name] != member:
-                raise TeamError(where, f"Two agents are named {member.name!r}. Rename one.")
+                raise TeamError((), f"{member!r} is not an agent. Wrap a function in Python(…).")
+            name, where = member.name, ("agents", member.name)
+            if not (isinstance(name, str) and _NAME.fullmatch(name)) or name in (START, END):
+                rule = "Use letters, digits, _, - and '.', and neither START nor END."
+                raise TeamError(where, f"{name!r} cannot name an agent. {rule}")
+            if name not in self.agents:
+                self.agents[name] = member
+                _require_lists(member)
+                members += [each.agent for each in member.members()]
+            elif self.agents[name] != member:
+                raise TeamError(where, f"Two agents are named {name!r}. Rename one.")
 
     def _check(self, agent: Node) -> None:
-        key, members = agent.members()
-        for number, name in enumerate(map(name_of, members)):
+        at, listed = ("agents", agent.name), self._members(agent.name, certain_only=False)
+        for member, name in zip(agent.members(), listed, strict=True):
             if name not in self.agents:
-                others = [other for other in self.agents if other != agent.name]
-                unlisted = [other for other in others if other not in map(name_of, members)]
+                others = [other for other in self.agents if other not in (agent.name, *listed)]
                 raise TeamError(
-                    ("agents", agent.name, key, number),
+                    (*at, *member.where),
                     f"{agent.name!r} lists {name!r}, which is not defined. "
-                    + (suggest(name, unlisted) or "Define it under 'agents'."),
+                    + (suggest(name, others) or "Define it under 'agents'."),
                 )
+        for number, server in enumerate(getattr(agent, "mcp", ())):
+            if server not in self.mcp:
+                hint = suggest(str(server), self.mcp) or "Define it under the team's 'mcp'."
+                raise TeamError((*at, "mcp", number), f"There is no MCP server {server!r}. {hint}")
         for where, problem in agent.check():
-            raise TeamError(("agents", agent.name, *where), problem)
+            raise TeamError((*at, *where), problem)
 
     def _refuse_cycles(self) -> None:
-        # Delegates may form a cycle, as a model chooses whether to call them.
-        contains = {
-            name: [name_of(member) for member in agent.members()[1]]
-            for name, agent in self.agents.items()
-            if agent.members()[0] != "delegates"
-        }
+        # Delegates and transfers may form a cycle, as a model chooses whether to take them.
+        contains = {name: self._members(name, certain_only=True) for name in self.agents}
         try:
             TopologicalSorter(contains).prepare()
         except CycleError as error:
@@ -114,3 +124,12 @@ class Team:
                 f"{cycle[0]!r} contains itself ({' → '.join(cycle)}), so it would never end. "
                 "Remove one of these from its list.",
             ) from None
+
+
+def _require_lists(agent: Node) -> None:
+    for field in fields(agent):
+        wants_list = str(field.type).startswith("collections.abc.Sequence")
+        if wants_list and not isinstance(getattr(agent, field.name), tuple):
+            raise TeamError(
+                ("agents", agent.name), f"{field.name!r} of {agent.name!r} must be a list."
+            )

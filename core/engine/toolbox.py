@@ -1,17 +1,25 @@
 """Finds the tool that a team lists."""
 
 from collections.abc import Callable, Hashable
-from functools import lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from agent_cockpit.core.engine.file_tools import BUILT_IN
+from agent_cockpit.core.engine.action_tools import ask_user, exit_loop, shell, write_file
+from agent_cockpit.core.engine.file_tools import list_files, read_file, search_files
 from agent_cockpit.core.engine.tools import Tool
 from agent_cockpit.core.engine.user_code import load_attribute
 from agent_cockpit.core.errors import InputError, suggest
 
 # A schema takes a millisecond to build, and a thousand agents may list one function.
-_shared_tool = lru_cache(maxsize=1024)(Tool)
+_shared_tool = cache(Tool)
+
+READ_ONLY = tuple(map(_shared_tool, (list_files, read_file, search_files)))
+ALWAYS_ASK = tuple(map(_shared_tool, (write_file, shell)))
+ASK_USER, EXIT_LOOP = _shared_tool(ask_user), _shared_tool(exit_loop)
+BUILT_IN = {
+    tool.spec.name: tool.function for tool in (*READ_ONLY, *ALWAYS_ASK, ASK_USER, EXIT_LOOP)
+}
 
 
 def find_function(name: str, folder: Path) -> Any:

@@ -14,6 +14,7 @@ from pydantic import BaseModel, Field, PydanticUserError, ValidationError, creat
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
+from agent_cockpit.core.engine.processes import kill_all, started_by_thread
 from agent_cockpit.core.errors import CockpitError, InputError, describe
 from agent_cockpit.core.messages import Json
 from agent_cockpit.core.models.base import ToolSpec
@@ -28,7 +29,7 @@ class ToolError(CockpitError):
 
 class Tool:
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+        self.function = function
         inner = function.func if isinstance(function, partial) else function
         name = getattr(inner, "__name__", "")
         if not callable(function) or not _NAME.fullmatch(name):
@@ -50,26 +51,45 @@ class Tool:
             described.pop("title", None)
         self.spec = ToolSpec(name, inspect.getdoc(inner) or "", schema)
 
+    def check(self, args: dict[str, Json]) -> None:
+        self._bound(args)
+
     async def call(self, args: dict[str, Json]) -> str:
+        return as_text(await self.value(args))
+
+    async def value(self, args: dict[str, Json]) -> Json:
+        return await call_function(self._bound(args))
+
+    def _bound(self, args: dict[str, Json]) -> Callable[[], Any]:
         try:
             checked = self._arguments.model_validate(args)
         except ValidationError as invalid:
-            problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in invalid.errors())
             raise ToolError(
-                f"Wrong arguments for {self.spec.name}. {'; '.join(problems)}."
+                f"Wrong arguments for {self.spec.name}. {problems_in(invalid)}."
             ) from None
+        except Exception as error:  # From a validator of the user's own.
+            raise ToolError(describe(error)) from error
         given = list(zip(self._parameters, (value for _, value in checked), strict=True))
-        bound = partial(
-            self._function,
+        return partial(
+            self.function,
             *(value for p, value in given if p.kind is p.POSITIONAL_ONLY),
             **{p.name: value for p, value in given if p.kind is not p.POSITIONAL_ONLY},
         )
-        result = bound() if inspect.iscoroutinefunction(self._function) else await _in_thread(bound)
-        if inspect.isawaitable(result):
-            result = await result
-        if isinstance(result, str):
-            return result
-        return as_text(to_jsonable_python(result, fallback=str))
+
+
+def problems_in(invalid: ValidationError) -> str:
+    places = ((".".join(map(str, error["loc"])), error["msg"]) for error in invalid.errors())
+    return "; ".join(f"{place}: {problem}" if place else problem for place, problem in places)
+
+
+def as_json(value: Any) -> Json:
+    return value if isinstance(value, str) else to_jsonable_python(value, fallback=str)
+
+
+async def call_function(call: Callable[[], Any]) -> Json:
+    """Call a sync or async function without blocking, and give its result as JSON."""
+    result = call() if inspect.iscoroutinefunction(call) else await _in_thread(call)
+    return as_json(await result if inspect.isawaitable(result) else result)
 
 
 def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
@@ -106,5 +126,11 @@ async def _in_thread(call: Callable[[], Any]) -> Any:
             except BaseException as error:
                 outcome.set_exception(error)
 
-    threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
-    return await asyncio.wrap_future(outcome)
+    thread = threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True)
+    thread.start()
+    try:
+        return await asyncio.wrap_future(outcome)
+    except asyncio.CancelledError:
+        # A thread cannot be stopped, but what it is waiting for can.
+        kill_all(started_by_thread(thread.native_id))
+        raise

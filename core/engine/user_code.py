@@ -13,6 +13,8 @@ from agent_cockpit.core.errors import InputError, describe, suggest
 
 def load_attribute(reference: str, folder: Path) -> Any:
     source, _, attribute = reference.rpartition(":")
+    if not source:
+        raise InputError(f"{reference!r} names no file or module. Write 'agents.py:{reference}'.")
     _put_on_path(folder)
     try:
         is_file = source.endswith(".py")

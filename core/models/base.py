@@ -21,6 +21,7 @@ class ModelRequest:
     tools: tuple[ToolSpec, ...] = ()
     replies_so_far: int = 0
     """How many replies this agent has finished on its branch."""
+    output_schema: dict[str, Json] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +30,7 @@ class ModelReply:
     thinking: str = ""
     tool_calls: tuple[ToolCall, ...] = ()
     usage: Usage | None = None
+    native: Json = None
 
 
 class Listener(Protocol):

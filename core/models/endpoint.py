@@ -13,11 +13,13 @@ class Preset:
     url: str
     key_variable: str
     url_variable: str | None = None
+    prices: str | None = None
+    """Whose price list applies; None for a model on the user's own machine."""
 
 
 PRESETS = {
-    "openai": Preset("https://api.openai.com/v1", "OPENAI_API_KEY", "OPENAI_BASE_URL"),
-    "openrouter": Preset("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
+    "openai": Preset("https://api.openai.com/v1", "OPENAI_API_KEY", "OPENAI_BASE_URL", "openai"),
+    "openrouter": Preset("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", prices="openrouter"),
     "ollama": Preset("http://127.0.0.1:11434/v1", "OLLAMA_API_KEY"),
     "llamacpp": Preset("http://127.0.0.1:8080/v1", "LLAMA_API_KEY"),
 }
@@ -37,7 +39,7 @@ class Endpoint:
 
     @classmethod
     def resolve(cls, preset: Preset, base_url: str | None) -> "Endpoint":
-        url = base_url or os.environ.get(preset.url_variable or "") or preset.url
+        url = base_url or preset.url
         endpoint = cls(url, os.environ.get(preset.key_variable, "").strip(), preset)
         if not _is_http_url(url):
             raise InputError(

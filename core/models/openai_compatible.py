@@ -14,7 +14,14 @@ from agent_cockpit.core.errors import AgentError, describe
 from agent_cockpit.core.messages import Json
 from agent_cockpit.core.models.base import Listener, ModelReply, ModelRequest
 from agent_cockpit.core.models.endpoint import Endpoint
-from agent_cockpit.core.models.openai_wire import ReplyReader, encode_request, error_text
+from agent_cockpit.core.models.openai_wire import (
+    Quirk,
+    ReplyReader,
+    encode_request,
+    error_text,
+    quirk_in,
+)
+from agent_cockpit.core.models.prices import priced
 from agent_cockpit.core.sse import SseParser
 from agent_cockpit.core.text import one_line
 
@@ -43,7 +50,7 @@ class OpenAICompatibleModel:
         self.name, self._endpoint, self._sleep = name, endpoint, sleep
         self._client: httpx.AsyncClient | None = None
         self._has_answered = False
-        self._alternate_roles = False
+        self._quirks: frozenset[Quirk] = frozenset()
 
     async def reply(self, request: ModelRequest, listener: Listener) -> ModelReply:
         def announce(state: RetryCallState) -> None:
@@ -62,7 +69,7 @@ class OpenAICompatibleModel:
         except _Transient as error:
             raise AgentError(
                 f"{self._endpoint.shown} failed {ATTEMPTS} times; the last time, {error}. "
-                "Check the server, then send the message again."
+                "Check the server, then resume."
             ) from None
 
     async def close(self) -> None:
@@ -85,15 +92,15 @@ class OpenAICompatibleModel:
         return self._client
 
     async def _attempt(self, request: ModelRequest, listener: Listener) -> ModelReply:
-        alternating, endpoint = self._alternate_roles, self._endpoint
-        body = encode_request(self.name, request, alternate_roles=alternating)
+        quirks, endpoint = self._quirks, self._endpoint
+        body = encode_request(self.name, request, quirks)
         reader = ReplyReader(listener)
         try:
             async with self._connect().stream("POST", endpoint.chat_url, content=body) as response:
                 self._has_answered = True
                 if not response.is_success:
                     await response.aread()
-                    raise self._refusal(response, alternating)
+                    raise self._refusal(response, quirks)
                 await self._read(response, reader)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             if self._has_answered:
@@ -112,7 +119,7 @@ class OpenAICompatibleModel:
             raise AgentError(f"The server cut the reply off: {reader.finish_reason}.")
         if reader.finish_reason == "length":
             listener.warn(f"{request.agent}'s reply was cut short by the server's token limit.")
-        return reader.reply()
+        return await priced(reader.reply(), endpoint.preset.prices, self.name, reader.cached_tokens)
 
     async def _read(self, response: httpx.Response, reader: ReplyReader) -> None:
         kind = response.headers.get("content-type", "").partition(";")[0]
@@ -126,7 +133,7 @@ class OpenAICompatibleModel:
                 if reader.finish_reason is None:
                     raise AgentError(
                         "The reply ended without a finish reason, so it may be incomplete. "
-                        "Check the server's log, then send the message again."
+                        "Check the server's log, then resume."
                     )
                 return
             try:
@@ -144,14 +151,13 @@ class OpenAICompatibleModel:
             return _Transient(f"the server failed in mid-reply: {said}")
         return AgentError(f"{self._endpoint.shown} failed in mid-reply: {said}")
 
-    def _refusal(self, response: httpx.Response, alternating: bool) -> Exception:
+    def _refusal(self, response: httpx.Response, quirks: frozenset[Quirk]) -> Exception:
         status, endpoint, said = response.status_code, self._endpoint, response.text
         with suppress(ValueError):
             said = error_text(response.json())
         answer = f"HTTP {status}: {self._quote(said).rstrip('.') or response.reason_phrase}"
-        if "must alternate" in response.text and not alternating:
-            # Some chat templates refuse two user turns in a row, which findings produce.
-            self._alternate_roles = True
+        if (quirk := quirk_in(response.text)) and quirk not in quirks:
+            self._quirks |= {quirk}
             return _Transient(answer, retry_after=0)
         wait = _retry_after(response.headers.get("retry-after", ""))
         if status in (401, 403):
@@ -163,7 +169,7 @@ class OpenAICompatibleModel:
         elif "insufficient_quota" in response.text:
             fix = "Add credit to the account, or choose another model."
         elif wait is not None and wait > LONGEST_RETRY_AFTER:
-            fix = f"It asks for a wait of {wait:.0f} seconds; send the message again after that."
+            fix = f"It asks for a wait of {wait:.0f} seconds; resume after that."
         else:
             return _Transient(answer, wait)
         return AgentError(f"{endpoint.shown} answered {answer}. {fix}")

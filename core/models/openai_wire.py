@@ -1,16 +1,26 @@
 """The chat-completions format, with no I/O."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from typing import Literal
 
 from agent_cockpit.core.messages import CallFragments, Json, Message, Usage
 from agent_cockpit.core.models.base import Listener, ModelReply, ModelRequest
 from agent_cockpit.core.text import as_text
 
+Quirk = Literal["roles must alternate", "no response format"]
 
-def encode_request(model: str, request: ModelRequest, *, alternate_roles: bool) -> bytes:
+
+def quirk_in(refusal: str) -> Quirk | None:
+    """What a refusal says that this server needs done differently."""
+    if "must alternate" in refusal:
+        return "roles must alternate"
+    return "no response format" if "response_format" in refusal else None
+
+
+def encode_request(model: str, request: ModelRequest, quirks: Container[Quirk]) -> bytes:
     messages = [_encode(message) for message in request.messages]
-    if alternate_roles:
+    if "roles must alternate" in quirks:
         messages = _merge_user_turns(messages)
     system = [{"role": "system", "content": request.instruction}] if request.instruction else []
     body: Json = {
@@ -19,6 +29,10 @@ def encode_request(model: str, request: ModelRequest, *, alternate_roles: bool) 
         "stream": True,
         "stream_options": {"include_usage": True},
     }
+    # Some servers cannot hold a reply to a schema and offer tools at once.
+    if request.output_schema and not request.tools and "no response format" not in quirks:
+        schema = {"name": "answer", "schema": request.output_schema}
+        body["response_format"] = {"type": "json_schema", "json_schema": schema}
     if request.tools:
         body["tools"] = [
             {
@@ -78,6 +92,7 @@ class ReplyReader:
 
     def __init__(self, listener: Listener) -> None:
         self.finish_reason: str | None = None
+        self.cached_tokens = 0
         self._listener = listener
         self._text: list[str] = []
         self._thinking: list[str] = []
@@ -90,6 +105,8 @@ class ReplyReader:
             self._usage = Usage(
                 int(usage["prompt_tokens"]), int(usage.get("completion_tokens") or 0)
             )
+            details = usage.get("prompt_tokens_details") or {}
+            self.cached_tokens = int(details.get("cached_tokens") or 0)
         for choice in (chunk.get("choices") or [])[:1]:
             self._read_delta(choice.get("delta") or {})
             self.finish_reason = choice.get("finish_reason") or self.finish_reason

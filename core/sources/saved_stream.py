@@ -1,7 +1,6 @@
 """Plays back run streams that were saved to files."""
 
 import asyncio
-import codecs
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -12,7 +11,7 @@ from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.events import Event, Warned
 from agent_cockpit.core.sources.langgraph import MODES, LangGraphDecoder
 from agent_cockpit.core.sse import Frame, SseParser
-from agent_cockpit.core.text import counted
+from agent_cockpit.core.text import counted, encoding_of
 
 _CHUNK_BYTES = 1 << 16
 _FRAMES_PER_PAUSE = 200
@@ -25,7 +24,7 @@ class SavedStreams(Recording):
         self.about = About("langgraph", thread=paths[0].name, root="graph")
         self._files = [(path, _recognised(path)) for path in paths]
 
-    async def open(self, sink: Sink) -> None:
+    async def open(self, sink: Sink, *, attended: bool = False) -> None:
         decoder, cut = LangGraphDecoder(), None
         for path, frames in self._files:
             for number, (frame, closed) in enumerate(frames):
@@ -69,9 +68,7 @@ def _frames(path: Path) -> Iterator[tuple[Frame, bool]]:
     try:
         with path.open("rb") as file:
             chunk = file.read(_CHUNK_BYTES)
-            # PowerShell's `>` writes UTF-16.
-            wide = chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-            parser = SseParser("utf-16" if wide else "utf-8-sig")
+            parser = SseParser(encoding_of(chunk))
             while chunk:
                 yield from ((frame, True) for frame in parser.feed(chunk))
                 chunk = file.read(_CHUNK_BYTES)

@@ -50,6 +50,7 @@ _READERS: dict[str, Callable[[Json], Any]] = {
     "added": tuple,
     "branch": _branch,
     "findings": _many(Finding),
+    "group": _branch,
     "hidden": tuple,
     "message": lambda stored: _build(Message, stored),
     "messages": _many(Message),
@@ -59,6 +60,11 @@ _READERS: dict[str, Callable[[Json], Any]] = {
 }
 
 
-def read_event(kind: str, body: str) -> events.Event:
-    event: events.Event = _build(_KINDS[kind], json.loads(body))
+def as_stored(value: Json) -> Json:
+    """The value as it would be read back, so that a live run and a resumed one see the same."""
+    return json.loads(to_json(value))
+
+
+def read_event(kind: str, body: Json) -> events.Event:
+    event: events.Event = _build(_KINDS[kind], body)
     return event

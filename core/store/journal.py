@@ -5,10 +5,11 @@ import os
 import sqlite3
 import time
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from filelock import FileLock
 from platformdirs import user_data_path
@@ -19,17 +20,22 @@ from agent_cockpit.core.messages import Json
 from agent_cockpit.core.store.codec import read_event, to_json
 
 VERSION = 1
+StepKind = Literal["done", "failed", "note", "flag"]
+"""A note is cheap to redo. A flag says that something began, or that the user gave an order."""
+
 _PAGE = 2000
 _SCHEMA = (
     """CREATE TABLE threads (
-        id INTEGER PRIMARY KEY, uuid TEXT NOT NULL UNIQUE, name TEXT NOT NULL UNIQUE,
+        id INTEGER PRIMARY KEY AUTOINCREMENT, uuid TEXT NOT NULL UNIQUE,
+        name TEXT NOT NULL UNIQUE,
         root TEXT NOT NULL, settings TEXT NOT NULL, created REAL NOT NULL, used REAL NOT NULL)""",
     """CREATE TABLE events (
         thread INTEGER NOT NULL REFERENCES threads, seq INTEGER NOT NULL,
         kind TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (thread, seq))""",
     """CREATE TABLE steps (
         thread INTEGER NOT NULL REFERENCES threads, id TEXT NOT NULL,
-        input_hash TEXT NOT NULL, result TEXT NOT NULL, PRIMARY KEY (thread, id))""",
+        kind TEXT NOT NULL, input_hashes TEXT NOT NULL, result TEXT NOT NULL,
+        after_failures TEXT NOT NULL, PRIMARY KEY (thread, id))""",
 )
 
 
@@ -41,13 +47,18 @@ class Thread:
     root: str
     settings: dict[str, Json]
     """Its team, folder, model and base URL. Never a key."""
+    used: float
 
 
 @dataclass(frozen=True, slots=True)
 class StepRecord:
     id: str
-    input_hash: str
+    kind: StepKind
+    input_hashes: dict[str, str]
+    """A hash for each part of its input, so that a change can be named."""
     result: Json
+    after_failures: list[str]
+    """The failed steps that led up to this one."""
 
 
 def default_home() -> Path:
@@ -68,26 +79,47 @@ class Journal:
             self._connection.close()
             self._connection = None
 
+    def threads(self) -> list[Thread]:
+        """All of them, the latest first."""
+        return self._select("ORDER BY used DESC")
+
     def find(self, name: str) -> Thread | None:
         # Every stored name is printable, and SQLite refuses some text that is not.
-        if not (name.isprintable() and self._exists()):
-            return None
-        with self._database() as db:
-            query = "SELECT id, uuid, name, root, settings FROM threads WHERE name = ?"
-            row = db.execute(query, (name,)).fetchone()
-        return Thread(row[0], row[1], row[2], row[3], json.loads(row[4])) if row else None
+        found = self._select("WHERE name = ?", name) if name.isprintable() else []
+        return found[0] if found else None
 
-    def get(self, name: str) -> Thread:
+    def get(self, name: str, what: str = "thread") -> Thread:
         if thread := self.find(name):
             return thread
-        names = []
-        if self._exists():
-            with self._database() as db:
-                names = [
-                    row[0] for row in db.execute("SELECT name FROM threads ORDER BY used DESC")
-                ]
-        hint = suggest(name, names) or "Give a saved stream, or start a thread with 'cockpit run'."
-        raise InputError(f"There is no file or thread named {name!r}. {hint}")
+        hint = suggest(name, [thread.name for thread in self.threads()])
+        raise InputError(f"There is no {what} named {name!r}. {hint or 'cockpit run starts one.'}")
+
+    def _select(self, clause: str, *values: str) -> list[Thread]:
+        if not self._exists():
+            return []
+        with self._database() as db:
+            query = f"SELECT id, uuid, name, root, settings, used FROM threads {clause}"
+            rows = db.execute(query, values).fetchall()
+        return [Thread(row[0], row[1], row[2], row[3], json.loads(row[4]), row[5]) for row in rows]
+
+    def last_run_event(self, thread: Thread) -> Event | None:
+        """The latest start or end of a run."""
+        with self._database() as db:
+            row = db.execute(
+                "SELECT kind, body FROM events WHERE thread = ? "
+                "AND kind IN ('RunStarted', 'RunEnded') ORDER BY seq DESC LIMIT 1",
+                (thread.id,),
+            ).fetchone()
+        return self._events(thread, [row])[0] if row else None
+
+    def delete(self, thread: Thread) -> None:
+        with self._database() as db:
+            db.execute("PRAGMA secure_delete = ON")
+            with self._transaction():
+                db.execute("DELETE FROM events WHERE thread = ?", (thread.id,))
+                db.execute("DELETE FROM steps WHERE thread = ?", (thread.id,))
+                db.execute("DELETE FROM threads WHERE id = ?", (thread.id,))
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def create(self, name: str, root: str) -> Thread:
         """The thread of this name, made if there is none."""
@@ -105,12 +137,21 @@ class Journal:
             query = "UPDATE threads SET settings = ?, used = ? WHERE id = ?"
             db.execute(query, (to_json(settings), time.time(), thread.id))
 
-    def append(self, thread: Thread, events: Iterable[Event], steps: Iterable[StepRecord]) -> None:
+    def append(
+        self, thread: Thread, events: Iterable[Event], steps: Mapping[str, StepRecord | None]
+    ) -> None:
+        """Store events and steps together. A step given as None is to be run again."""
         event_rows = [(thread.id, e.seq, type(e).__name__, to_json(e)) for e in events]
-        step_rows = [(thread.id, s.id, s.input_hash, to_json(s.result)) for s in steps]
+        step_rows = [
+            (thread.id, s.id, s.kind, *map(to_json, (s.input_hashes, s.result, s.after_failures)))
+            for s in steps.values()
+            if s
+        ]
+        dropped = [(thread.id, id) for id, step in steps.items() if step is None]
         with self._transaction() as db:
             db.executemany("INSERT INTO events VALUES (?, ?, ?, ?)", event_rows)
-            db.executemany("INSERT INTO steps VALUES (?, ?, ?, ?)", step_rows)
+            db.executemany("DELETE FROM steps WHERE thread = ? AND id = ?", dropped)
+            db.executemany("INSERT OR REPLACE INTO steps VALUES (?, ?, ?, ?, ?, ?)", step_rows)
 
     def pages(self, thread: Thread) -> Iterator[list[Event]]:
         """The thread's events in order, a few at a time."""
@@ -123,18 +164,23 @@ class Journal:
                 rows = db.execute(query, (thread.id, after, _PAGE)).fetchall()
             if not rows:
                 return
-            try:
-                page = [read_event(kind, body) for _, kind, body in rows]
-            except (ValueError, TypeError, KeyError) as error:
-                raise self._problem(f"an event of {thread.name!r} is damaged") from error
-            yield page
+            yield self._events(thread, [row[1:] for row in rows])
             after = rows[-1][0]
 
-    def steps(self, thread: Thread) -> list[StepRecord]:
+    def steps(self, thread: Thread, run: int) -> list[StepRecord]:
         with self._database() as db:
-            query = "SELECT id, input_hash, result FROM steps WHERE thread = ? ORDER BY rowid"
-            rows = db.execute(query, (thread.id,)).fetchall()
-        return [StepRecord(id, input_hash, json.loads(result)) for id, input_hash, result in rows]
+            rows = db.execute(
+                "SELECT id, kind, input_hashes, result, after_failures FROM steps "
+                "WHERE thread = ? AND id GLOB ? ORDER BY rowid",
+                (thread.id, f"{run}/*"),
+            ).fetchall()
+        return [StepRecord(id, kind, *map(json.loads, rest)) for id, kind, *rest in rows]
+
+    def _events(self, thread: Thread, rows: list[tuple[str, str]]) -> list[Event]:
+        try:
+            return [read_event(kind, json.loads(body)) for kind, body in rows]
+        except (ValueError, TypeError, KeyError) as error:
+            raise self._problem(f"an event of {thread.name!r} is damaged") from error
 
     def _exists(self) -> bool:
         try:

@@ -1,16 +1,19 @@
 """Plays back a thread from the journal."""
 
 import asyncio
+from collections.abc import Iterable
 
 from agent_cockpit.core.driver import About, Recording, Sink
-from agent_cockpit.core.events import RunEnded, RunStarted
-from agent_cockpit.core.store.journal import Journal, Thread
+from agent_cockpit.core.events import Event, RunEnded, RunStarted
+from agent_cockpit.core.store.journal import Journal
+
+UNFINISHED = "The record stops here: this run was cut off, or is still going elsewhere."
 
 
-async def play(journal: Journal, thread: Thread, sink: Sink, unfinished: str) -> None:
+async def play(pages: Iterable[list[Event]], sink: Sink, unfinished: str) -> None:
     """Give `sink` the thread's events. A last run with no end is aborted, for that reason."""
     running = False
-    for page in journal.pages(thread):
+    for page in pages:
         for event in page:
             sink(event)
             if isinstance(event, RunStarted | RunEnded):
@@ -22,13 +25,12 @@ async def play(journal: Journal, thread: Thread, sink: Sink, unfinished: str) ->
 
 class SavedThread(Recording):
     def __init__(self, journal: Journal, name: str) -> None:
-        self._journal, self._thread = journal, journal.get(name)
+        self._journal, self._thread = journal, journal.get(name, "file or thread")
         model = self._thread.settings.get("model_name", "")
         self.about = About("cockpit", name, self._thread.root, model)
 
-    async def open(self, sink: Sink) -> None:
-        unfinished = "The record stops here: this run was cut off, or is still going elsewhere."
-        await play(self._journal, self._thread, sink, unfinished)
+    async def open(self, sink: Sink, *, attended: bool = False) -> None:
+        await play(self._journal.pages(self._thread), sink, UNFINISHED)
 
     async def close(self) -> None:
         self._journal.close()

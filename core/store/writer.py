@@ -1,7 +1,9 @@
 """Writes one thread to the journal as it happens, off the event loop."""
 
 import asyncio
+from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 
@@ -24,8 +26,7 @@ class ThreadWriter:
             self._lock.acquire()
         except Timeout:
             raise InputError(
-                f"Another cockpit is driving the thread {thread.name!r}. "
-                "Close that one, or choose another --thread."
+                f"Another cockpit is driving the thread {thread.name!r}. Close that one first."
             ) from None
         except OSError as error:
             raise JournalError(
@@ -34,7 +35,7 @@ class ThreadWriter:
             ) from error
         self._events: list[Event | list[Delta]] = []
         self._deltas: dict[str, list[Delta]] = {}
-        self._steps: list[StepRecord] = []
+        self._steps: dict[str, StepRecord | None] = {}
         self._timer: asyncio.TimerHandle | None = None
         self._next_write: asyncio.Task[JournalError | None] | None = None
         self._writing = asyncio.Lock()
@@ -53,8 +54,16 @@ class ThreadWriter:
 
     async def record(self, step: StepRecord) -> None:
         """Return once the step, and all before it, is on disk."""
-        self._steps.append(step)
+        self._steps[step.id] = step
         await self.flush()
+
+    def forget(self, step_ids: Iterable[str]) -> None:
+        self._steps |= dict.fromkeys(step_ids)
+
+    def delete(self) -> None:
+        self.journal.delete(self.thread)
+        self.release()
+        Path(self._lock.lock_file).unlink(missing_ok=True)
 
     async def flush(self) -> None:
         # Everyone who waits shares one commit, and one who is cancelled does not stop it.
@@ -80,7 +89,7 @@ class ThreadWriter:
             if self._timer is not None:
                 self._timer.cancel()
             queued, steps = self._events, self._steps
-            self._events, self._deltas, self._steps = [], {}, []
+            self._events, self._deltas, self._steps = [], {}, {}
             self._timer = self._next_write = None
             if not (queued or steps):
                 return None
@@ -90,7 +99,7 @@ class ThreadWriter:
                 )
             except JournalError as error:
                 # Kept for the next write, so that a disk with room again leaves no gap.
-                self._events[:0], self._steps[:0] = queued, steps
+                self._events[:0], self._steps = queued, steps | self._steps
                 return error
             return None
 

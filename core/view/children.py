@@ -17,6 +17,7 @@ class Children:
         """Children by their detail, or by their status where they have none."""
         self.now: float | None = None
         """The time of the event being folded."""
+        self.resumed = False
         self._parent, self._changes = parent, changes
         self._nodes = {ROOT: self.tree}
         self._unplaced_ends: Counter[tuple[Stream, str]] = Counter()
@@ -49,7 +50,7 @@ class Children:
         for sleeper in reversed([child, *child.ancestors()]):
             if sleeper.status != "running":
                 self._begin(sleeper)
-            self.set_status(sleeper, "running")
+            self.set_status(sleeper, "running", "waiting" if sleeper.open_questions else None)
 
     def set_status(self, child: Child, status: Status, detail: Detail | None = None) -> None:
         if (child.status, child.detail) != (status, detail):
@@ -88,6 +89,14 @@ class Children:
         transcript.open_calls.clear()
         stream.note = ""
 
+    def take_up_calls(self, stream: Stream) -> None:
+        """A resumed run goes on with the calls that were cut off."""
+        reply = stream.transcript.last_reply
+        for call in reply.calls if reply and self.resumed else ():
+            if call.abandoned:
+                call.abandoned, stream.transcript.open_calls[call] = False, None
+                self._changes.items[call.entry] = stream
+
     def node_finished(self, owner: Stream, node: str, handed_back: str) -> None:
         """Settle the subgraph of a finished node, if the update can mean only that child."""
         twins = [c for c in owner.running_children if c.kind == "subgraph" and c.name == node]
@@ -118,6 +127,7 @@ class Children:
         if child.kind != "tool":
             self._mark_fork(child)
         owner.running_children[child] = None
+        self.take_up_calls(child)
 
     def _mark_fork(self, child: Child) -> None:
         owner, above = child.owner, child.node.above

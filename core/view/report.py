@@ -21,7 +21,13 @@ def report(view: RunView, about: About) -> dict[str, Json]:
         "usage": _usage(view.usage),
         "children": [_child(child) for child in view.children.all],
         "pending": [
-            {"id": question.id, "child": _key(question.child), "question": question.text}
+            {
+                "id": question.id,
+                "child": _key(question.child),
+                "question": question.text,
+                "kind": question.kind,
+                "args": question.args,
+            }
             for question in view.pending.values()
         ],
         "requests": _requests(view),
@@ -46,6 +52,7 @@ def _child(child: Child) -> Json:
         "messages": _messages(child),
         "state": child.state,
         "usage": _usage(child.usage),
+        "subtree_usage": _usage(child.subtree_usage),
     }
 
 
@@ -77,6 +84,7 @@ def _usage(usage: Usage | None) -> Json:
         "input_tokens": usage.input_tokens,
         "output_tokens": usage.output_tokens,
         "total_tokens": usage.total_tokens,
+        "cost": usage.cost,
     }
 
 

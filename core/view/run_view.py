@@ -1,7 +1,6 @@
 """The fold over events that live runs, replays and headless output all share."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 from typing import Any
 
 from agent_cockpit.core import events as ev
@@ -12,17 +11,11 @@ from agent_cockpit.core.text import as_text
 from agent_cockpit.core.view.attribution import Attribution
 from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.children import Children
+from agent_cockpit.core.view.questions import Questions
 from agent_cockpit.core.view.speech import Speech
 from agent_cockpit.core.view.streams import Child, Stream
 from agent_cockpit.core.view.transcript import Notice
 from agent_cockpit.core.view.verdict import Signs, judge
-
-
-@dataclass(frozen=True, slots=True)
-class Question:
-    id: str
-    child: Child | None
-    text: str
 
 
 class RunView:
@@ -30,7 +23,8 @@ class RunView:
         self.parent = Stream()
         self.changes = Changes()
         self.children = Children(self.parent, self.changes)
-        self.pending: dict[str, Question] = {}
+        self._questions = Questions(self.children, self.changes)
+        self.pending = self._questions.pending
         self.model_calls: list[tuple[Stream, ev.ModelCalled]] = []
         self.cast: dict[str, int] = {}
         """Agents' names, numbered as they first appear."""
@@ -41,12 +35,13 @@ class RunView:
         self._attribution = Attribution(self.children, self.changes)
         self._speech = Speech(self.changes, self._attribution, transcript_nodes)
         self._signs = Signs()
+        self._undelivered: dict[tuple[Stream, str], Notice] = {}
         self._count = 0
 
     @property
     def usage(self) -> Usage | None:
         """Of the whole thread, children included."""
-        return self._speech.usage
+        return self.parent.subtree_usage
 
     @property
     def top_level_nodes(self) -> Collection[str]:
@@ -76,7 +71,9 @@ class RunView:
                 self.cast.setdefault(segment.name, len(self.cast))
             assert child is not None
             self.children.wake(child)
-        elif (child.detail or child.status != "running") and not isinstance(event, _ENDINGS):
+        elif (child.detail or child.status != "running") and not isinstance(
+            event, _NO_SIGN_OF_LIFE
+        ):
             self.children.wake(child)
         child.heard_at = self._count
         return child
@@ -90,7 +87,9 @@ class RunView:
         self._signs, self._speech.hidden_nodes = Signs(), event.hidden
         stream.agent_name = event.author
         # A question that was not answered is asked again.
-        self.pending.clear()
+        self._questions.drop(keep_answerable=False)
+        self.children.resumed = event.resumed
+        self.children.take_up_calls(stream)
 
     def _run_ended(self, stream: Stream, event: ev.RunEnded) -> None:
         if isinstance(stream, Child):
@@ -104,7 +103,7 @@ class RunView:
         self.running, self.outcome, self.error = False, outcome, error
         if outcome == "interrupted":
             return
-        self.pending.clear()
+        self._questions.drop(keep_answerable=outcome != "success")
         for child in list(self.parent.running_children):
             self.children.settle(child, _ENDING_OF[outcome], error or "")
         self.children.fall_silent(self.parent, whole=outcome == "success")
@@ -137,6 +136,8 @@ class RunView:
     def _message_done(self, stream: Stream, event: ev.MessageDone) -> None:
         if event.message.role != "user" and event.message.id not in stream.transcript.by_id:
             self._spoke(stream, event, None)
+        if queued := self._undelivered.pop((stream, event.message.id), None):
+            stream.transcript.unlist(queued)
         self._speech.put(stream, event, event.message, event.invocation)
 
     def _message_retracted(self, stream: Stream, event: ev.MessageRetracted) -> None:
@@ -189,8 +190,13 @@ class RunView:
             if event.ending == "failed":
                 self._notice(stream, Notice(event.result, "error"))
 
-    def _joined(self, stream: Stream, event: ev.Joined) -> None:
-        """Findings go to the history that models read, never to a transcript."""
+    def _child_discarded(self, stream: Stream, event: ev.ChildDiscarded) -> None:
+        self.children.fall_silent(stream, whole=False)
+        what = "Retried by you, from the start." if event.retried else "Stopped by you."
+        self._notice(stream, Notice(f"{what} No agent sees the work above.", "note"))
+
+    def _unseen(self, stream: Stream, event: ev.Joined | ev.Directed) -> None:
+        """These steer the engine, and never enter a transcript."""
 
     def _model_called(self, stream: Stream, event: ev.ModelCalled) -> None:
         self.model_calls.append((stream, event))
@@ -202,17 +208,17 @@ class RunView:
             self.children.set_status(stream, "running", "queued")
 
     def _asked(self, stream: Stream, event: ev.Asked) -> None:
-        asker = stream if isinstance(stream, Child) else None
-        if asker is None:
+        if stream is self.parent:
             self._signs.paused = True
-        # Each ancestor repeats the question on its way up, so the first to ask is the asker.
-        if event.question_id not in self.pending:
-            self.pending[event.question_id] = Question(event.question_id, asker, event.question)
-            self._notice(stream, Notice(f"Waiting for an answer: {event.question}", "warning"))
-        if waiting := self.pending[event.question_id].child:
-            for child in (waiting, *waiting.ancestors()):
-                if child.status == "running":
-                    self.children.set_status(child, "running", "waiting")
+        self._questions.ask(stream, event)
+
+    def _answered(self, stream: Stream, event: ev.Answered) -> None:
+        self._questions.answer(event)
+
+    def _steered(self, stream: Stream, event: ev.Steered) -> None:
+        notice = Notice(f"Not yet delivered: {event.text}", "note")
+        self._undelivered[stream, event.message_id] = notice
+        self._notice(stream, notice)
 
     def _warned(self, stream: Stream, event: ev.Warned) -> None:
         self._notice(stream, Notice(event.warning, "warning"))
@@ -228,7 +234,7 @@ def _handed_back(update: ev.StateUpdated) -> str:
     return update.messages[-1].text if update.messages else ""
 
 
-_ENDINGS = (ev.ChildEnded, ev.RunEnded)
+_NO_SIGN_OF_LIFE = (ev.ChildEnded, ev.ChildDiscarded, ev.RunEnded, ev.Steered)
 _ENDING_OF: dict[ev.Outcome, ev.Ending] = {
     "success": "complete",
     "error": "failed",
@@ -246,7 +252,11 @@ _HANDLERS: dict[type[ev.Event], Callable[[RunView, Stream, Any], None]] = {
     ev.StateUpdated: RunView._state_updated,
     ev.ChildStarted: RunView._child_started,
     ev.ChildEnded: RunView._child_ended,
-    ev.Joined: RunView._joined,
+    ev.ChildDiscarded: RunView._child_discarded,
+    ev.Joined: RunView._unseen,
+    ev.Directed: RunView._unseen,
+    ev.Answered: RunView._answered,
+    ev.Steered: RunView._steered,
     ev.ModelCalled: RunView._model_called,
     ev.Progress: RunView._progress,
     ev.Asked: RunView._asked,

@@ -1,6 +1,6 @@
 """Folds messages into their owner's transcript, and counts their usage."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from agent_cockpit.core.events import Delta, DeltasEnded, Event
 from agent_cockpit.core.messages import Message, ToolCall, Usage, add_usage
@@ -14,7 +14,6 @@ class Speech:
     def __init__(
         self, changes: Changes, attribution: Attribution, transcript_nodes: Collection[str]
     ) -> None:
-        self.usage: Usage | None = None
         self.hidden_nodes: Collection[str] = ()
         self.nodes_heard: dict[str, None] = {}
         """Every top-level node that has replied, shown or not."""
@@ -140,14 +139,19 @@ class Speech:
         # A child's reply that a sync copies to the parent was paid for once.
         if usage and self._paid_by.setdefault(entry.id, entry) is entry:
             more = usage - (entry.usage or Usage())
-            stream.usage, self.usage = add_usage(stream.usage, more), add_usage(self.usage, more)
+            stream.usage = add_usage(stream.usage, more)
+            for above in _lineage(stream):
+                above.subtree_usage = add_usage(above.subtree_usage, more)
         entry.usage = usage or entry.usage
+
+
+def _lineage(stream: Stream) -> Iterator[Stream]:
+    yield stream
+    while isinstance(stream, Child):
+        stream = stream.owner
+        yield stream
 
 
 def _is_inherited(stream: Stream, message: Message) -> bool:
     """Whether a child's state is only repeating a message of one of its ancestors."""
-    while isinstance(stream, Child):
-        stream = stream.owner
-        if message.id in stream.transcript.by_id:
-            return True
-    return False
+    return any(message.id in above.transcript.by_id for above in _lineage(stream))

@@ -32,6 +32,8 @@ class Stream:
     transcript: Transcript = field(default_factory=Transcript)
     state: dict[str, Json] = field(default_factory=dict)
     usage: Usage | None = None
+    subtree_usage: Usage | None = None
+    """Its own, and that of everything below it."""
     note: str = ""
     """Its latest word on what it is doing."""
     agent_name: str | None = None
@@ -53,6 +55,7 @@ class Child(Stream):
     detail: Detail | None = None
     result: str = ""
     """What it handed back, or why it failed."""
+    open_questions: int = 0
     started: float | None = None
     ended: float | None = None
     heard_at: int = 0

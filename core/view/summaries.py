@@ -1,5 +1,6 @@
 """Short wordings of the view, shared by the screen and headless output. All are clean."""
 
+from agent_cockpit.core.messages import Usage
 from agent_cockpit.core.text import as_text, one_line
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Stream
@@ -16,7 +17,7 @@ def status_words(child: Child) -> str:
 
 def run_status(view: RunView) -> str:
     if view.running:
-        return "running"
+        return "waiting" if view.pending else "running"
     return {"success": "complete", "interrupted": "paused"}.get(
         view.outcome or "", view.outcome or ""
     )
@@ -42,6 +43,8 @@ def call_status(call: Call) -> str:
         return call.children[0].detail or call.children[0].status
     if call.result:
         return "failed" if call.result.failed else "complete"
+    if call.waiting and not call.abandoned:
+        return "waiting"
     return "lost" if call.abandoned else "running"
 
 
@@ -59,7 +62,7 @@ def activity(child: Child) -> str:
         last = str(transcript.last_reply.text) if transcript.last_reply else ""
         return one_line(child.result or last) or "handed back nothing"
     if child.detail == "waiting":
-        return "it has asked a question"
+        return one_line(child.note) or "it has asked a question"
     if transcript.open_calls:
         first, more = next(iter(transcript.open_calls)), len(transcript.open_calls) - 1
         return call_label(first) + (f" and {more} more" if more else "")
@@ -75,6 +78,13 @@ def tokens(stream: Stream) -> str:
     if unsettled:
         return "~" + compact((known or 0) + -(-unsettled // _CHARACTERS_PER_TOKEN))
     return "" if known is None else compact(known)
+
+
+def spending(usage: Usage) -> str:
+    tokens = f"{compact(usage.total_tokens)} tokens"
+    if usage.cost is None:
+        return tokens
+    return f"{tokens} · ${usage.cost:.{2 if usage.cost >= 1 else 4}f}"
 
 
 def compact(number: int) -> str:

@@ -36,6 +36,8 @@ class Call:
     entry: "Entry"
     result: "Entry | None" = None
     children: "list[Child]" = field(default_factory=list)
+    waiting: bool = False
+    """It waits for the user's answer."""
     abandoned: bool = False
     """Its agent or run ended before a result came."""
 
@@ -76,7 +78,7 @@ class Notice:
     """Something Cockpit has to say at this point. It is no one's message."""
 
     text: str
-    level: Literal["warning", "error"]
+    level: Literal["note", "warning", "error"]
 
 
 Item = Entry | Fork | Notice
@@ -92,8 +94,6 @@ class Transcript:
         self.open_calls: dict[Call, None] = {}
         self.streaming: dict[Entry, None] = {}
         self.last_reply: Entry | None = None
-        self.reshuffles = 0
-        """Counts changes to `items` other than appending, so that readers know to start over."""
         self._unsynced: dict[str, Entry] = {}
 
     @property
@@ -110,20 +110,20 @@ class Transcript:
             self.items.append(entry)
         else:
             self.items.insert(self.items.index(before), entry)
-            self.reshuffles += 1
 
     def remove(self, entry: Entry) -> None:
         del self.by_id[entry.id]
         self.streaming.pop(entry, None)
         if self.last_reply is entry:
             self.last_reply = None
-        if entry.hidden:
-            return
-        if self.items[-1] is entry:
+        if not entry.hidden:
+            self.unlist(entry)
+
+    def unlist(self, item: Item) -> None:
+        if self.items[-1] is item:
             self.items.pop()
         else:
-            self.items.remove(entry)
-        self.reshuffles += 1
+            self.items.remove(item)
 
     def expect_in_sync(self, entry: Entry) -> None:
         """Note a streamed reply, which a graph may put in its state under a new id."""

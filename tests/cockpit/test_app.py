@@ -111,20 +111,19 @@ async def test_tool_calls_fold_and_lead_to_their_child():
         assert pilot.app.reader.child.name == "archivist"
 
 
-async def test_a_typed_message_starts_a_turn_and_one_sent_too_early_is_kept():
+async def test_a_typed_message_starts_a_turn_which_can_be_stopped_and_resumed():
     scene = Idle()
-    reached, _ = scene.model.hold("assistant")
+    reached, release = scene.model.hold("assistant")
     async with running(scene) as pilot:
         app = pilot.app
-        await pilot.press(*"qs?", "enter")
+        await pilot.press(*"qsa?", "enter")
         await reached.wait()
-        await pilot.press(*"more", "enter")
-        await drawn(pilot)
-        assert (scene.model.heard("assistant"), app.prompt.value) == (["qs?"], "more")
-        assert "still working" in screen_text(app)
+        assert scene.model.heard("assistant") == ["qsa?"]
         await pilot.press("ctrl+c")
-        await until(lambda: app.view.outcome == "aborted")
-        assert app.is_running
+        await until(lambda: scene.driver.refusal("resume") is None)
+        release.set()
+        await pilot.press("escape", "c")
+        await until(lambda: app.view.outcome == "success")
         await pilot.press("ctrl+c")
         await until(lambda: app.return_code == 0)
 

@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from tests.scenes import LARGE, SMALL, Failure, Idle, MidRun, Replay, Settled, drawn
+from tests.scenes import LARGE, SMALL, Approvals, Failure, Idle, MidRun, Replay, Settled, drawn
 
 CASES = {
     "empty": (Idle, []),
@@ -15,6 +15,9 @@ CASES = {
     "parent_state": (Settled, ["s"]),
     "failed_child": (Failure, ["down", "enter"]),
     "langgraph_paused": (partial(Replay, "interrupt-paused"), []),
+    "waiting": (Approvals, []),
+    "approval": (Approvals, ["a"]),
+    "approval_edit": (Approvals, ["a", "e"]),
     "help": (Idle, ["f1"]),
 }
 

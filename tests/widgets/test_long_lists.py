@@ -16,7 +16,7 @@ class Crowd(Recording, Scene):
         self.events, self.driver = events, self
         self.app = CockpitApp(self, RunView())
 
-    async def open(self, sink):
+    async def open(self, sink, attended):
         for event in (ev.RunStarted(), *self.events, ev.RunEnded(outcome="success")):
             sink(event)
 

@@ -8,7 +8,7 @@ import pytest
 from agent_cockpit import Parallel, Sequence
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Segment
-from agent_cockpit.core.engine.host import Node, Result
+from agent_cockpit.core.engine.node import Node, Result
 from agent_cockpit.core.messages import Message
 from tests.support import agent, call, calling, child, run, scripted, task, texts
 
@@ -144,7 +144,7 @@ class Emits(Node):
     author: str | None
 
     def members(self):
-        return "none", ()
+        return ()
 
     async def run(self, host):
         elsewhere = host.origin() | {"branch": (Segment("branch", "side"),), "author": self.author}

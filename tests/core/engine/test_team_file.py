@@ -56,7 +56,7 @@ def test_a_file_and_python_say_the_same_with_the_same_names(folder, encoding):
         ("    instruction: Merge.\n", "", 14, "'summarizer' has no kind"),
         ("hidden: true", "sequence: [archivist]", 16, "has both 'instruction' and 'sequence'"),
         ("hidden: true", "hidden: maybe", 16, "'hidden' must be true or false"),
-        ("hidden: true", "confirm: [publish]", 16, "'confirm' is not supported"),
+        ("hidden: true", "confirm: [publish]", 16, "names 'publish', which is not a tool here"),
         ("hidden: true", "instruction: Again.", 16, "already set on line 15"),
         ("    hidden: true", "\thidden: true", 16, "Indent with spaces"),
         ("Merge.", "Merge: all of it", 15, "in quotes"),
@@ -121,7 +121,7 @@ def test_a_team_can_be_named_in_python(folder, reference):
     ("root", "said"),
     [
         (Parallel("p", [agent("a"), Agent("a", "other")]), "Two agents are named 'a'"),
-        (Parallel("p", agent("a")), "must be a list of agents"),
+        (Parallel("p", agent("a")), "must be a list"),
         (Parallel("p", [print]), "is not an agent"),
         (Agent("a", "x", tools=read_file), "must be a list"),
     ],

@@ -8,7 +8,7 @@ from agent_cockpit import CockpitError, Parallel, Sequence
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.errors import JournalError
 from agent_cockpit.core.messages import Finding, Message, ToolCall, Usage
-from agent_cockpit.core.store.codec import read_event, to_json
+from agent_cockpit.core.store.codec import as_stored, read_event
 from agent_cockpit.core.store.journal import Journal
 from agent_cockpit.core.store.saved_thread import SavedThread
 from agent_cockpit.core.view.report import report
@@ -22,6 +22,7 @@ from tests.support import (
     run,
     scripted,
     statuses,
+    stored,
     subgraph,
     task,
     texts,
@@ -42,12 +43,6 @@ async def replay(name):
     return report(view, saved.about)
 
 
-def stored(name):
-    with closing(Journal()) as journal:
-        thread = journal.get(name)
-        return [event for page in journal.pages(thread) for event in page], journal.steps(thread)
-
-
 async def test_a_replay_equals_what_was_seen_live():
     live = await run(TEAM, busy_model(), "one", "two", thread="t")
     assert await replay("t") == live
@@ -63,7 +58,7 @@ async def test_a_reopened_thread_sends_the_requests_that_an_unbroken_one_would()
 
 async def test_a_step_is_on_disk_before_anything_depends_on_it():
     def peek() -> str:
-        return stored("t")[1][-1].result["text"]
+        return stored("t")[1][0].result["text"]
 
     model = scripted(a=[calling(call("peek"), text="about to look"), "end"])
     await run(agent("a", tools=[peek]), model, thread="t")
@@ -75,9 +70,9 @@ async def test_step_ids_and_inputs_do_not_depend_on_which_arm_ends_first():
         model = busy_model()
         model.delays[slow] = 500
         await run(TEAM, model, thread=slow)
-    first, second = ({step.id: step.input_hash for step in stored(name)[1]} for name in "ab")
+    first, second = ({step.id: step.input_hashes for step in stored(name)[1]} for name in "ab")
     assert first == second
-    assert "1/brief/0:research/0:a/2:helper#1" in first
+    assert "1/brief/1:research/1:a/2:helper#1" in first
 
 
 async def test_tokens_are_stored_in_batches_and_requests_as_references():
@@ -159,12 +154,16 @@ def test_every_kind_of_event_survives_storage():
         ev.StateUpdated(node="n"),
         ev.ChildStarted(name="n", call_id="c"),
         ev.ChildEnded(ending="failed", result="r"),
-        ev.Joined(group="g", findings=(Finding("f", "a", "t", True),)),
+        ev.Joined(group=subgraph("g"), findings=(Finding("f", "a", "t", True),)),
         ev.ModelCalled(kept=0, added=("m",)),
         ev.Progress(note="n", queued=True),
         ev.Asked(question_id="q", question="?"),
+        ev.Answered(question_id="q", answer="approved"),
+        ev.Steered(message_id="m", text="t"),
+        ev.Directed(action="route", target="t", mark="k"),
+        ev.ChildDiscarded(retried=False),
         ev.Warned(warning="w"),
     ]
     kinds = {kind.__name__ for kind in ev.Event.__subclasses__()}
     assert {type(event).__name__ for event in events} == kinds
-    assert [read_event(type(event).__name__, to_json(event)) for event in events] == events
+    assert [read_event(type(event).__name__, as_stored(event)) for event in events] == events

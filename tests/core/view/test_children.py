@@ -117,8 +117,8 @@ def test_a_question_belongs_to_the_deepest_child_that_asked_it():
     asked = [ev.Asked(branch=b, question_id="q", question="Go?") for b in (inner, inner[:1], ())]
     report = fold(*asked, ev.RunEnded())
     assert report["outcome"] == "interrupted"
-    assert report["pending"] == [{"id": "q", "child": "tools:x|research:1", "question": "Go?"}]
-    assert [status for _, status in statuses(report)] == ["waiting", "waiting"]
+    assert [(q["id"], q["child"]) for q in report["pending"]] == [("q", "tools:x|research:1")]
+    assert [status for _, status in statuses(report)] == ["running", "waiting"]
 
 
 def test_a_threads_outcome_is_its_last_runs_and_an_unended_run_loses_its_children():

@@ -56,7 +56,12 @@ def test_usage_is_counted_once_for_a_shared_message_and_is_null_when_unknown():
     shared = Message("a", "assistant", text="found", usage=Usage(10, 2))
     events = *streamed("a", "found", RESEARCH, Usage(10, 2)), ev.StateSynced(messages=(shared,))
     report = fold(*events, says("free", subgraph("other")))
-    assert report["usage"] == {"input_tokens": 10, "output_tokens": 2, "total_tokens": 12}
+    assert report["usage"] == {
+        "input_tokens": 10,
+        "output_tokens": 2,
+        "total_tokens": 12,
+        "cost": None,
+    }
     assert [child["usage"] for child in report["children"]] == [report["usage"], None]
 
 

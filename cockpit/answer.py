@@ -1,0 +1,124 @@
+"""The dialog in which the user answers an approval or a question."""
+
+import json
+from collections.abc import Sequence
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical, VerticalScroll
+from textual.screen import ModalScreen
+from textual.widgets import Input, Static, TextArea
+
+from agent_cockpit.core.driver import Answer
+from agent_cockpit.core.text import as_text, clean, one_line
+from agent_cockpit.core.view.questions import Question
+from agent_cockpit.widgets import look
+from agent_cockpit.widgets.prompt import Prompt
+
+
+class AnswerScreen(ModalScreen[tuple[str, Answer] | None]):
+    """It closes after each answer, so that a repeated key cannot approve what nobody has read."""
+
+    AUTO_FOCUS = ""
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("y", "approve"),
+        Binding("n", "deny"),
+        Binding("e", "edit"),
+        Binding("ctrl+s", "approve_edit", priority=True),
+        Binding("tab", "turn(1)", priority=True),
+        Binding("shift+tab", "turn(-1)", priority=True),
+        Binding("escape", "dismiss"),
+    ]
+
+    def __init__(self, questions: Sequence[Question]) -> None:
+        super().__init__()
+        self._questions, self._number = questions, 0
+        self._dialog = Vertical(id="dialog")
+        self._body, self._problem = Static(), Static(id="problem")
+        self._scroller = VerticalScroll(self._body)
+        self._words, self._editor = Prompt(), TextArea(soft_wrap=True)
+        self._editor.cursor_blink = False
+
+    @property
+    def _question(self) -> Question:
+        return self._questions[self._number]
+
+    def compose(self) -> ComposeResult:
+        with self._dialog:
+            yield from (self._scroller, self._editor, self._problem, self._words)
+
+    def on_mount(self) -> None:
+        self.action_turn(0)
+
+    def action_turn(self, by: int) -> None:
+        self._number = (self._number + by) % len(self._questions)
+        question = self._question
+        path = [node.name for node in question.child.node.path()] if question.child else []
+        asker = " › ".join(dict.fromkeys([*path, question.asker or "the run"]))
+        place = f" · {self._number + 1} of {len(self._questions)}" * (len(self._questions) > 1)
+        self._dialog.border_title = Text(f"{one_line(asker)} asks{place}")
+        body = Text(clean(question.text), look.PLAIN)
+        body.stylize(look.STRONG)
+        for key, value in (question.args or {}).items():
+            body.append(f"\n\n{clean(key)}\n", look.MUTED).append(clean(as_text(value, indent=2)))
+        self._body.update(body)
+        self._scroller.display, self._editor.display, self._problem.display = True, False, False
+        if question.kind == "question":
+            self._ask_for_words("Your answer", "enter answer")
+        else:
+            self._words.display = False
+            self._scroller.focus()
+            self._offer("y approve · n deny · e edit")
+
+    def action_approve(self) -> None:
+        if self._is_choosing:
+            self.dismiss((self._question.id, Answer()))
+
+    def action_deny(self) -> None:
+        if self._is_choosing:
+            self._ask_for_words("Why not? The agent is told. It may be empty", "enter deny")
+
+    def action_edit(self) -> None:
+        if self._is_choosing:
+            text = json.dumps(self._question.args, indent=2, ensure_ascii=False)
+            # Escaped, if it holds anything that a terminal would act on.
+            self._editor.text = (
+                text if clean(text) == text else json.dumps(json.loads(text), indent=2)
+            )
+            self._scroller.display, self._editor.display = False, True
+            self._editor.focus()
+            self._offer("ctrl+s approve with these arguments")
+
+    def action_approve_edit(self) -> None:
+        if not self._editor.display:
+            return
+        try:
+            args = json.loads(self._editor.text)
+            if not isinstance(args, dict):
+                raise ValueError("it is not in braces")
+        except ValueError as error:
+            self._problem.update(Text(clean(f"The arguments must be a JSON object: {error}")))
+            self._problem.display = True
+        else:
+            self.dismiss((self._question.id, Answer(args=args)))
+
+    def on_input_submitted(self, message: Input.Submitted) -> None:
+        message.stop()
+        answers = self._question.kind == "question"
+        if message.value.strip() or not answers:
+            self.dismiss((self._question.id, Answer(approve=answers, text=message.value.strip())))
+
+    @property
+    def _is_choosing(self) -> bool:
+        return not (self._words.display or self._editor.display)
+
+    def _ask_for_words(self, placeholder: str, keys: str) -> None:
+        self._words.value, self._words.placeholder, self._words.display = "", placeholder, True
+        self._words.focus()
+        self._offer(keys)
+
+    def _offer(self, keys: str) -> None:
+        others = " · tab next" * (len(self._questions) > 1)
+        self._dialog.border_subtitle = Text(f"{keys}{others} · esc later")

@@ -1,0 +1,210 @@
+"""`demo`, `run` and `resume`: the commands that drive a team."""
+
+import json
+import os
+import shlex
+import sys
+from collections.abc import Mapping
+from contextlib import closing, redirect_stdout
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+import click
+
+from agent_cockpit.commands.options import model_options, output_options, say
+from agent_cockpit.core.driver import Answer, Opening
+from agent_cockpit.core.errors import InputError
+from agent_cockpit.core.models.spec import anchored
+from agent_cockpit.core.store.journal import Journal
+from agent_cockpit.core.view.questions import Question, check_answers
+from agent_cockpit.core.view.run_view import RunView
+from agent_cockpit.present import Output, present
+
+if TYPE_CHECKING:
+    from agent_cockpit.core.engine.team import Team
+    from agent_cockpit.core.engine.team_driver import TeamDriver
+
+_DEMO = "cockpit demo "
+"""Starts what a thread remembers as its team, when that is a demo."""
+
+
+@click.command()
+@click.argument("name", default="tides")
+@click.option("--fast", is_flag=True, help="Drop the pauses between words.")
+@output_options
+def demo(name: str, fast: bool, headless: bool, as_json: bool) -> None:
+    """Run a bundled team on the scripted model: tides, dispatch or approval."""
+    from agent_cockpit.core.engine.launch import launch
+    from agent_cockpit.demos import load_demo
+
+    chosen, output = load_demo(name, fast=fast), Output(headless, as_json)
+    driver = launch(chosen.team, reference=_DEMO + name, model=chosen.model)
+    if not output.is_app:
+        click.echo("This demo is scripted: the engine is real, the replies are not.", err=as_json)
+    invitation = "This demo is scripted, so its replies do not depend on what you send"
+    _drive(driver, RunView(), output, partial(driver.send, chosen.prompt), invitation)
+
+
+@click.command()
+@click.argument("team")
+@click.argument("prompt", required=False)
+@model_options
+@click.option("--thread", metavar="NAME", help="The conversation to create or continue.")
+@output_options
+def run(
+    team: str,
+    prompt: str | None,
+    model: str | None,
+    base_url: str | None,
+    thread: str | None,
+    headless: bool,
+    as_json: bool,
+) -> None:
+    """Run TEAM: a YAML file, file.py:attribute or module:attribute."""
+    from agent_cockpit.core.engine.launch import launch
+
+    output, loaded = Output(headless, as_json), _load(team)
+    if prompt is None and not sys.stdin.isatty():
+        prompt = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace").strip()
+    if not (output.is_app or (prompt and prompt.strip())):
+        example = f'cockpit run {shlex.quote(team)} "Your question"'
+        raise InputError(f"A headless run needs a prompt. Pipe one in, or give it: {example}")
+    driver = launch(loaded, reference=team, model=model, base_url=base_url, thread=thread)
+    _drive(driver, RunView(), output, partial(driver.send, prompt) if prompt else None)
+
+
+@click.command()
+@click.argument("thread")
+@click.option("--approve", multiple=True, metavar="ID|all", help="Let a waiting call run.")
+@click.option("--deny", multiple=True, metavar="ID|all", help="Refuse a waiting call or question.")
+@click.option("--reason", default="", help="What the agents are told about the denials.")
+@click.option("--edit", multiple=True, metavar="ID=JSON", help="Approve with these arguments.")
+@click.option("--answer", multiple=True, metavar="ID=TEXT", help="Answer a question.")
+@click.option("--team", help="The team, if it is no longer where the thread remembers it.")
+@model_options
+@output_options
+def resume(
+    thread: str,
+    approve: tuple[str, ...],
+    deny: tuple[str, ...],
+    reason: str,
+    edit: tuple[str, ...],
+    answer: tuple[str, ...],
+    team: str | None,
+    model: str | None,
+    base_url: str | None,
+    headless: bool,
+    as_json: bool,
+) -> None:
+    """Go on with a run that was paused, stopped or cut off, or that failed."""
+    from agent_cockpit.core.engine.launch import launch
+
+    if "all" in approve and "all" in deny:
+        raise InputError("--approve all and --deny all contradict each other. Give one, or ids.")
+    by_id = _answers_by_id(approve, deny, reason, edit, answer)
+    model = model and anchored(model, Path())
+    team = team or _go_to_remembered_team(thread)
+    driver = launch(
+        _load(team), reference=team, model=model, base_url=base_url, thread=thread, resuming=True
+    )
+    view = RunView()
+
+    async def go_on() -> None:
+        answers = _answers_to_all(view.pending, approve, deny, reason) | by_id
+        check_answers(view.pending, answers)
+        if refusal := driver.refusal("resume"):
+            say(refusal)
+        else:
+            await driver.resume(answers)
+
+    _drive(driver, view, Output(headless, as_json), go_on)
+
+
+def _load(reference: str) -> "Team":
+    from agent_cockpit.core.engine.team_file import load_team
+    from agent_cockpit.demos import load_demo
+
+    if reference.startswith(_DEMO):
+        return load_demo(reference.removeprefix(_DEMO)).team
+    with redirect_stdout(sys.stderr):
+        return load_team(reference)
+
+
+def _go_to_remembered_team(thread: str) -> str:
+    """Its tools must go on in the folder where they began."""
+    with closing(Journal()) as journal:
+        settings = journal.get(thread).settings
+    if not settings.get("team"):
+        raise InputError(f"{thread!r} was started from Python. Name its team with --team.")
+    # A relative COCKPIT_HOME must go on meaning the same folder.
+    os.environ["COCKPIT_HOME"] = str(journal.home)
+    try:
+        os.chdir(settings["folder"])
+    except OSError as error:
+        raise InputError(
+            f"Cannot enter {settings['folder']}, where {thread!r} ran: {error.strerror}. "
+            "To go on in the current folder, name the team with --team."
+        ) from error
+    return str(settings["team"])
+
+
+def _answers_by_id(
+    approve: tuple[str, ...],
+    deny: tuple[str, ...],
+    reason: str,
+    edit: tuple[str, ...],
+    answer: tuple[str, ...],
+) -> dict[str, Answer]:
+    given = [(id, Answer(approve=False, text=reason)) for id in deny if id != "all"]
+    given += [(id, Answer(text=text)) for id, _, text in (pair.partition("=") for pair in answer)]
+    edits = {id: _arguments(id, text) for id, _, text in (pair.partition("=") for pair in edit)}
+    given += [(id, Answer()) for id in approve if id != "all" and id not in edits]
+    answers: dict[str, Answer] = {}
+    for id, each in [*given, *edits.items()]:
+        if answers.setdefault(id, each) != each:
+            raise InputError(f"{id} is answered in two ways. Give one.")
+    return answers
+
+
+def _arguments(id: str, text: str) -> Answer:
+    try:
+        args = json.loads(text)
+    except ValueError:
+        args = None
+    if not isinstance(args, dict):
+        raise InputError(f"""--edit needs a JSON object, as in --edit '{id}={{"title": "x"}}'.""")
+    return Answer(args=args)
+
+
+def _answers_to_all(
+    pending: Mapping[str, Question], approve: tuple[str, ...], deny: tuple[str, ...], reason: str
+) -> dict[str, Answer]:
+    """`all` covers what is open now, never what the run goes on to ask."""
+    if "all" in deny:
+        return dict.fromkeys(pending, Answer(approve=False, text=reason))
+    return {id: Answer() for id in pending if "all" in approve and pending[id].kind == "approval"}
+
+
+def _drive(
+    driver: "TeamDriver",
+    view: RunView,
+    output: Output,
+    opening: Opening | None,
+    invitation: str | None = None,
+) -> NoReturn:
+    driver.owns_process = True
+    status, thread = (
+        present(driver, view, output, opening, invitation),
+        shlex.quote(driver.about.thread),
+    )
+    if view.pending:
+        kinds = {question.kind for question in view.pending.values()}
+        ways = ["--approve ID|all", "--edit ID=JSON"] * ("approval" in kinds)
+        ways += ["--answer ID=TEXT"] * ("question" in kinds)
+        say(f"Answer with: cockpit resume {thread} {', '.join(ways)} or --deny ID|all")
+    elif status:
+        say(f"Go on with: cockpit resume {thread}")
+    else:
+        say(f"See it again with: cockpit replay {thread}")
+    sys.exit(status)

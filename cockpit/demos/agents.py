@@ -1,0 +1,9 @@
+"""The demos' custom agents."""
+
+from agent_cockpit.core.engine.python_agent import Context
+
+
+async def dispatcher(ctx: Context) -> None:
+    """Pass the question to a specialist, and lift its answer into the parent's transcript."""
+    specialist = "bookings" if "ferry" in ctx.input.lower() else "weather"
+    ctx.restamp(await ctx.run(specialist, branch=True))

@@ -1,0 +1,28 @@
+"""Caps that stop a team which runs away."""
+
+from pydantic import Field
+from pydantic.dataclasses import dataclass
+
+from agent_cockpit.core.messages import Usage
+
+
+@dataclass(frozen=True, kw_only=True, config={"extra": "forbid"})
+class Limits:
+    """Caps that stop a team which runs away."""
+
+    model_calls: int = Field(default=16, ge=1, description="Model calls in flight at once.")
+    steps: int = Field(default=50, ge=1, description="Model calls by an agent; visits to a node.")
+    depth: int = Field(default=32, ge=1, description="Delegates, transfers and dynamic nodes deep.")
+    children: int = Field(default=1000, ge=1, description="Delegates in a run; items in a map.")
+    tool_seconds: float = Field(default=300, gt=0, description="The time that one tool may take.")
+    tokens: int | None = Field(default=None, ge=1, description="Tokens in a run.")
+    cost: float | None = Field(default=None, gt=0, description="US dollars in a run.")
+
+
+def overspent(limits: Limits, spent: Usage) -> str | None:
+    if limits.tokens is not None and spent.total_tokens >= limits.tokens:
+        used = f"{spent.total_tokens:,} tokens"
+        return f"the run has used {used}, and limits.tokens is {limits.tokens:,}"
+    if limits.cost is not None and (spent.cost or 0) >= limits.cost:
+        return f"the run has cost ${spent.cost:.4f}, and limits.cost is {limits.cost:g}"
+    return None

@@ -1,0 +1,201 @@
+"""The part of the local Host that records steps, and answers them again on resuming."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import asdict, dataclass, field, replace
+
+from agent_cockpit.core import events as ev
+from agent_cockpit.core.branch import Branch
+from agent_cockpit.core.driver import Answer
+from agent_cockpit.core.engine.host import Action, Question, short_id
+from agent_cockpit.core.engine.ledger import hashes_of
+from agent_cockpit.core.engine.mcp_tools import McpConnections
+from agent_cockpit.core.engine.run import INBOX, Run
+from agent_cockpit.core.errors import AgentError
+from agent_cockpit.core.messages import Json, Message, Usage
+from agent_cockpit.core.models.base import Model
+from agent_cockpit.core.store.codec import as_stored
+from agent_cockpit.core.store.journal import StepKind, StepRecord
+
+
+@dataclass(eq=False, kw_only=True)
+class LocalSteps:
+    current: Run
+    name: str
+    path: str
+    branch: Branch
+    failures: frozenset[str] = frozenset()
+    """The failed steps that have led up to here."""
+    _slots: int = 0
+    _emitted: Counter[tuple[str | None, type]] = field(default_factory=Counter)
+
+    def origin(self, step: str | None = None, attempt: int = 0) -> ev.Origin:
+        runtime = self.current.runtime
+        return {
+            "branch": self.branch,
+            "author": self.name,
+            "time": runtime.clock(),
+            "seq": runtime.next_seq(),
+            "step": step or self.path,
+            "attempt": attempt,
+        }
+
+    def emit(self, event: ev.Event) -> None:
+        self.current.publish(self.marked(event))
+
+    def marked(self, event: ev.Event) -> ev.Event:
+        if isinstance(event, ev.MessageDone):
+            return replace(event, mark=event.message.id)
+        key = event.step, type(event)
+        self._emitted[key] += 1
+        mark = short_id(f"{event.step} {type(event).__name__} {self._emitted[key]}")
+        return replace(event, mark=mark)
+
+    def broadcast(self, event: ev.Event) -> None:
+        self.current.publish(event)
+
+    def next_slot(self) -> str:
+        self._slots += 1
+        return str(self._slots)
+
+    def next_step(self) -> str:
+        return f"{self.path}#{self.next_slot()}"
+
+    def is_recorded(self, id: str) -> bool:
+        return id in self.current.ledger.records
+
+    async def step(
+        self, id: str, input: Mapping[str, Json], action: Action, *, note: bool = False
+    ) -> Json:
+        record = self.current.ledger.visit(id, input)
+        self.current.check_progress()
+        if record is None:
+            async with self._working():
+                # After a crash the journal must show what led to this step.
+                await self.current.runtime.writer.flush()
+                kind: StepKind = "note" if note else "done"
+                try:
+                    result = await action()
+                except AgentError as error:
+                    kind, result = "failed", str(error)
+                record = await self._record(id, kind, input, result)
+        if record.kind == "failed":
+            self.failures |= {id}
+            raise AgentError(record.result)
+        return record.result
+
+    async def begin(self, id: str) -> bool:
+        if self.is_recorded(id):
+            return False
+        await self.flag(id, None)
+        return True
+
+    async def flag(self, id: str, value: Json) -> None:
+        async with self._working():
+            await self._record(id, "flag", {}, value)
+
+    async def ask(self, id: str, question: Question) -> Answer:
+        input = {"question": question.text, "arguments": question.args}
+        return Answer(**await self.step(id, input, lambda: self._wait_for_user(id, question)))
+
+    async def receive(self, step: str) -> None:
+        async def collect() -> Json:
+            mine = [mail for mail in self.current.mail if mail.branch == self.branch]
+            self.current.mail = [mail for mail in self.current.mail if mail not in mine]
+            return [(mail.message_id, mail.text) for mail in mine]
+
+        # Most steps have no mail and so no note: a recorded step without one had none.
+        if self.is_recorded(step + INBOX) or (self.has_mail() and not self.is_recorded(step)):
+            for id, text in await self.step(step + INBOX, {}, collect, note=True):
+                said = Message(id, "user", "user", text)
+                self.emit(ev.MessageDone(**self.origin(step), message=said))
+
+    def has_mail(self) -> bool:
+        return any(mail.branch == self.branch for mail in self.current.mail)
+
+    def model(self) -> Model:
+        return self.current.runtime.models[self.name]
+
+    @asynccontextmanager
+    async def model_slot(self) -> AsyncIterator[None]:
+        slots = self.current.runtime.model_slots
+        if slots.locked():
+            note = "all model slots are in use"
+            self.broadcast(ev.Progress(**self.origin(), note=note, queued=True))
+        async with slots:
+            yield
+
+    def mcp(self) -> McpConnections:
+        return self.current.runtime.mcp
+
+    def earlier_attempts(self, step: str) -> int:
+        return self.current.attempts[step]
+
+    def previous_request(self) -> tuple[str, ...]:
+        return self.current.runtime.requests.get((self.branch, self.name), ())
+
+    async def spent(self) -> Usage:
+        return self.current.spent
+
+    async def admit_child(self) -> bool:
+        if self.current.delegates >= self.current.runtime.team.limits.children:
+            return False
+        self.current.delegates += 1
+        return True
+
+    @asynccontextmanager
+    async def _working(self) -> AsyncIterator[None]:
+        await self.current.caught_up.wait()
+        self.current.work(1)
+        try:
+            yield
+        finally:
+            self.current.work(-1)
+
+    async def _record(
+        self, id: str, kind: StepKind, input: Mapping[str, Json], result: Json
+    ) -> StepRecord:
+        record = StepRecord(id, kind, hashes_of(input), as_stored(result), sorted(self.failures))
+        await self.current.runtime.writer.record(record)
+        return record
+
+    async def _wait_for_user(self, step: str, question: Question) -> Json:
+        run, id = self.current, short_id(step)[:8]
+        answer = run.answers.pop(id, None)
+        if answer is None:
+            waiting: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+            run.questions[id] = waiting
+            self.broadcast(
+                ev.Asked(
+                    **self.origin(step),
+                    question_id=id,
+                    question=question.text,
+                    kind=question.kind,
+                    args=question.args,
+                    call_id=question.call_id,
+                )
+            )
+            run.work(-1)
+            try:
+                answer = await waiting
+            finally:
+                run.work(1)
+                run.questions.pop(id, None)
+                # When the whole run halts, the question stays open for `resume`.
+                if answer is None and not run.halting:
+                    self._answered(step, id, "withdrawn")
+        self._answered(step, id, _in_words(answer, question))
+        return asdict(answer)
+
+    def _answered(self, step: str, id: str, words: str) -> None:
+        self.broadcast(ev.Answered(**self.origin(step), question_id=id, answer=words))
+
+
+def _in_words(answer: Answer, question: Question) -> str:
+    if not answer.approve:
+        return f"denied: {answer.text}" if answer.text else "denied"
+    if question.kind == "question":
+        return "answered"
+    return "approved" if answer.args is None else "approved with other arguments"

@@ -1,0 +1,84 @@
+"""The questions that wait for the user."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from agent_cockpit.core.driver import Answer
+from agent_cockpit.core.errors import InputError, suggest
+from agent_cockpit.core.events import Answered, Asked
+from agent_cockpit.core.messages import Json
+from agent_cockpit.core.view.changes import Changes
+from agent_cockpit.core.view.children import Children
+from agent_cockpit.core.view.streams import Child, Stream
+from agent_cockpit.core.view.transcript import Call, Notice
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    id: str
+    stream: Stream
+    asker: str | None
+    text: str
+    kind: str | None
+    args: dict[str, Json] | None
+    call: Call | None
+
+    @property
+    def child(self) -> Child | None:
+        return self.stream if isinstance(self.stream, Child) else None
+
+
+class Questions:
+    def __init__(self, children: Children, changes: Changes) -> None:
+        self.pending: dict[str, Question] = {}
+        self._children, self._changes = children, changes
+        self._notices: dict[str, tuple[Question, Notice]] = {}
+        """Of unanswered questions. One that is asked again after a pause keeps its place."""
+
+    def ask(self, stream: Stream, event: Asked) -> None:
+        # Each ancestor may repeat a question on its way up, so the first to ask is the asker.
+        if (id := event.question_id) in self.pending:
+            return
+        call = stream.transcript.calls.get(event.call_id or "")
+        question = Question(id, stream, event.author, event.question, event.kind, event.args, call)
+        self.pending[id], stream.note = question, question.text
+        if id not in self._notices:
+            notice = Notice(f"Waiting for an answer: {question.text}", "warning")
+            stream.transcript.items.append(notice)
+            self._notices[id], self._changes.items[notice] = (question, notice), stream
+        self._set_waiting(question, True)
+
+    def answer(self, event: Answered) -> None:
+        if question := self.pending.pop(event.question_id, None):
+            self._set_waiting(question, False)
+        if asked := self._notices.pop(event.question_id, None):
+            question, notice = asked
+            notice.text, notice.level = f"{question.text} — {event.answer}", "note"
+            self._changes.items[notice] = question.stream
+
+    def drop(self, *, keep_answerable: bool) -> None:
+        for question in list(self.pending.values()):
+            if not (keep_answerable and question.kind):
+                self._set_waiting(self.pending.pop(question.id), False)
+
+    def _set_waiting(self, question: Question, waiting: bool) -> None:
+        if question.call:
+            question.call.waiting = waiting
+            self._changes.items[question.call.entry] = question.stream
+        if child := question.child:
+            child.open_questions += 1 if waiting else -1
+            if not waiting:
+                child.note = ""
+            if child.status == "running":
+                self._children.wake(child)
+
+
+def check_answers(pending: Mapping[str, Question], answers: Mapping[str, Answer]) -> None:
+    for id, answer in answers.items():
+        if id not in pending:
+            hint = suggest(id, pending) or "None is open, so resume without an answer."
+            raise InputError(f"No open question has the id {id!r}. {hint}")
+        if pending[id].kind == "question" and answer.approve and not answer.text:
+            raise InputError(f"{id} is a question, and needs words: --answer {id}=TEXT")
+        if pending[id].kind == "approval" and answer.approve and answer.text:
+            raise InputError(f"{id} is an approval. Use --approve {id} or --deny {id}.")

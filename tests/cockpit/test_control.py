@@ -1,0 +1,67 @@
+"""Answering, steering, stopping and retrying, by keys."""
+
+from agent_cockpit import Parallel, Sequence
+from tests.scenes import SMALL, Approvals, Scene, drawn, running, screen_text
+from tests.support import agent, call, calling, scripted, until
+
+
+async def test_approvals_are_answered_in_any_order_with_an_edit_or_a_reason():
+    scene = Approvals()
+    async with running(scene, SMALL) as pilot:
+        app = pilot.app
+        await pilot.press("a", "tab")
+        assert "outreach › newsletter asks · 2 of 2" in screen_text(app)
+        await pilot.press("n", *"yes, no", "enter")
+        await until(lambda: len(scene.model.requests["newsletter"]) == 2)
+        await pilot.press("a", "e", "x", "ctrl+s")
+        assert "must be a JSON object" in screen_text(app)
+        app.screen.query_one("TextArea").text = '{"where": "gate", "text": "Tide"}'
+        await pilot.press("ctrl+s")
+        await until(lambda: app.view.outcome == "success")
+    assert scene.model.heard("newsletter")[-1] == "Error: The user denied this call. yes, no"
+    assert scene.model.heard("harbour")[-1].endswith("Posted 1 words to the gate.")
+
+
+async def test_a_repeated_key_approves_one_call_and_quitting_leaves_the_rest_paused():
+    scene = Approvals()
+    async with running(scene) as pilot:
+        await pilot.press("a", "y", "y", "y")
+        await until(lambda: pilot.app.view.children.counts["complete"] == 2)
+    assert (scene.app.view.outcome, len(scene.app.view.pending)) == ("interrupted", 1)
+
+
+async def test_a_question_is_shown_as_text_and_answered_in_words():
+    model = scripted(a=[calling(call("ask_user", question="[/etc/hosts]\x1b[2J?")), "end"])
+    scene = Scene(agent("a", tools=["ask_user"]), model, "go")
+    scene.reach = lambda: until(lambda: scene.app.view.pending)
+    async with running(scene) as pilot:
+        await pilot.press("a")
+        assert "[/etc/hosts]␛[2J?" in screen_text(pilot.app)
+        await pilot.press(*"yes", "enter")
+        await until(lambda: pilot.app.view.outcome)
+    assert model.heard("a")[-1] == "yes"
+
+
+async def test_children_are_steered_stopped_and_retried_from_the_keyboard():
+    model = scripted()
+    holds = {name: model.hold(name) for name in "abc"}
+    team = Sequence("s", [Parallel("p", [agent(name) for name in "abc"]), agent("last")])
+    scene = Scene(team, model, "go")
+    scene.reach = holds["c"][0].wait
+    async with running(scene) as pilot:
+        app = pilot.app
+        await pilot.press("x", "down", "r", "i", *"@d hi", "enter")
+        await drawn(pilot)
+        assert "No running child is named 'd'" in screen_text(app)
+        assert app.prompt.value == "@d hi"
+        await pilot.press("ctrl+u", *"@c hi", "enter", *"all", "enter")
+        await until(lambda: len(model.requests["b"]) == 2)
+        for _, release in holds.values():
+            release.set()
+        await until(lambda: app.view.outcome)
+        await pilot.press("escape", "r")
+        await drawn(pilot)
+        assert "already been handed on" in screen_text(app)
+    assert model.heard("c") == ["go", "ok", "hi"]
+    assert model.heard("last")[1] == "[a] failed:\nThe user stopped it."
+    assert model.heard("last")[-1] == "all"

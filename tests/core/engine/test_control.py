@@ -1,0 +1,184 @@
+"""Speaking to a run, and stopping or retrying part of it."""
+
+import asyncio
+import subprocess
+from pathlib import Path
+
+import psutil
+import pytest
+
+from agent_cockpit import Answer, Limits, Parallel, Sequence, Team
+from tests.support import (
+    Session,
+    agent,
+    call,
+    calling,
+    child,
+    failing,
+    resume,
+    run,
+    scripted,
+    statuses,
+    task,
+    texts,
+    until,
+)
+
+PAIR = Parallel("pair", [agent("a", delegates=[agent("deep")]), agent("b")])
+BRIEF = Sequence("brief", [PAIR, agent("last")])
+SLEEPER = "sleep 300 & echo $! > pid.tmp; mv pid.tmp pid; wait"
+
+
+async def test_a_child_hears_the_user_at_its_next_step_and_nobody_else_does():
+    model = scripted(a=[calling(task("deep")), "end"])
+    reached, release = model.hold("deep")
+    async with Session(BRIEF, model) as session:
+        turn = session.start()
+        await reached.wait()
+        session.driver.steer("be brief", session.branch("a"))
+        session.driver.steer("for the root")
+        release.set()
+        await turn
+    assert model.heard("a") == ["go", "", "ok", "be brief"]
+    assert model.heard("deep") == ["Do it."]
+    assert model.heard("last")[-1] == "for the root"
+    assert texts(session.report["transcript"]) == ["go", "for the root", "ok"]
+
+
+async def test_what_comes_too_late_for_any_step_begins_the_next_turn():
+    model = scripted()
+    reached, release = model.hold("b")
+    async with Session(PAIR, model) as session:
+        turn = session.start()
+        await reached.wait()
+        session.driver.steer("one more thing")
+        release.set()
+        await turn
+    assert model.heard("b") == ["go", "ok", "one more thing"]
+
+
+async def test_steering_survives_a_stop_whether_or_not_it_was_delivered():
+    model = scripted(a=["first", "second one", "third"])
+    holds = model.hold("a"), model.hold("a", 1, reply=1)
+    async with Session(agent("a"), model, "t") as session:
+        turn = session.start()
+        await holds[0][0].wait()
+        session.driver.steer("delivered")
+        holds[0][1].set()
+        await holds[1][0].wait()
+        session.driver.steer("still queued")
+    await turn
+    holds[1][1].set()
+    report = await resume(agent("a"), model, "t")
+    assert texts(report["transcript"]) == [
+        "go",
+        "first",
+        "delivered",
+        "second one",
+        "still queued",
+        "third",
+    ]
+
+
+async def test_stopping_a_subtree_spares_its_siblings_and_holds_after_a_resume():
+    model = scripted(a=[calling(task("deep")), "end"], deep="one two", last=failing("down"))
+    (reached, _), (_, release) = model.hold("deep", 1), model.hold("b")
+    async with Session(BRIEF, model, "t") as session:
+        turn = session.start()
+        await reached.wait()
+        session.driver.stop(session.branch("a"))
+        await until(lambda: ("a", "cancelled") in statuses(session.report))
+        assert statuses(session.report)[1:] == [("b", "running"), ("deep", "cancelled")]
+        assert "already ended" in session.driver.refusal("stop", session.branch("a"))
+        release.set()
+        await turn
+    later = scripted()
+    report = await resume(BRIEF, later, "t")
+    assert later.heard("last") == ["go", "[a] failed:\nThe user stopped it.", "[b] said:\nok"]
+    assert list(later.requests) == ["last"]
+    assert statuses(report)[0] == ("a", "cancelled")
+    assert texts(child(report, "deep")["messages"], "assistant") == ["one "]
+
+
+@pytest.mark.parametrize("team", [BRIEF, agent("last", delegates=[agent("a"), agent("b")])])
+async def test_a_failed_child_can_be_retried_while_its_sibling_runs(team):
+    first = [calling(task("a"), task("b"))] * (team is not BRIEF)
+    model = scripted(a=failing("boom", "half"), last=[*first, failing("down")])
+    _, release = model.hold("b")
+    async with Session(team, model, "t") as session:
+        turn = session.start()
+        await until(lambda: ("a", "failed") in statuses(session.report))
+        model.replies |= scripted(a="mended").replies
+        session.driver.retry(session.branch("a"))
+        await until(lambda: ("a", "complete") in statuses(session.report))
+        release.set()
+        await turn
+    assert "mended" in model.heard("last")[-2]
+    assert texts(child(session.report, "a")["messages"], "assistant") == ["half", "mended"]
+    later = scripted()
+    await resume(team, later, "t")
+    assert later.requests == {"last": model.requests["last"][-1:]}
+
+
+async def test_a_retried_child_starts_from_what_it_first_saw():
+    model = scripted(a=[calling(task("deep")), "end"])
+    reached, release = model.hold("a", reply=1)
+    async with Session(BRIEF, model) as session:
+        turn = session.start()
+        await reached.wait()
+        session.driver.retry(session.branch("a"))
+        await until(lambda: len(model.requests["a"]) == 4)
+        release.set()
+        await turn
+    assert model.requests["a"][2] == model.requests["a"][0]
+
+
+def blocking() -> str:
+    return str(subprocess.run(SLEEPER, shell=True, check=False).returncode)
+
+
+async def careless() -> str:
+    return str(await (await asyncio.create_subprocess_shell(SLEEPER)).wait())
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.mark.parametrize(
+    ("tool", "whole_run"),
+    [
+        ("shell", False),
+        ("blocking", False),
+        ("shell", True),
+        ("blocking", True),
+        ("careless", True),
+    ],
+)
+async def test_stopping_ends_a_tools_subprocesses(folder, tool, whole_run):
+    args = {"command": SLEEPER} if tool == "shell" else {}
+    model = scripted(a=calling(call(tool, **args)))
+    team = Parallel("p", [agent("a", tools=["shell", blocking, careless])])
+    async with Session(team, model, attended=True) as session:
+        session.driver.owns_process = True
+        turn = session.start()
+        if tool == "shell":
+            session.driver.answer((await session.questions(1))["a"], Answer())
+        await until(Path("pid").exists)
+        pid = int(Path("pid").read_text())
+        assert not is_gone(pid)
+        session.driver.stop(() if whole_run else session.branch("a"))
+        await turn
+        await until(lambda: is_gone(pid))
+
+
+async def test_a_tool_that_takes_too_long_is_stopped_and_the_agent_goes_on():
+    async def slow() -> None:
+        await asyncio.sleep(300)
+
+    model = scripted(a=[calling(call("slow")), "end"])
+    await run(Team(agent("a", tools=[slow]), limits=Limits(tool_seconds=0.01)), model)
+    assert "slow was stopped after 0.01 seconds" in model.heard("a")[-1]
