@@ -99,7 +99,8 @@ class Edges:
         while ending := {node for node in endless if self._can_end(node, endless)}:
             endless -= ending
         for node, where in self._first_seen.items():
-            if START in self.successors(node) or (node == END and self.successors(END)):
+            restarts = node == START and any(START in to for to in self._all_edges().values())
+            if restarts or (node == END and self.successors(END)):
                 yield where, "Nothing can lead to START or follow END. Name a node instead."
             elif node in self.plain and node in self.routes:
                 yield where, f"{node!r} has both plain and routed edges. Keep one kind."
@@ -118,7 +119,7 @@ class Edges:
 
 def route_key(route: object) -> str:
     """Routes match in any letter case, and a model may add a full stop or emphasis."""
-    return str(route).strip().strip("\"'`.!").strip("*").lower() or str(route).strip()
+    return str(route).strip(" \r\n\t\"'`.!*").lower() or str(route).strip()
 
 
 def _reach(starts: list[str], edges: Mapping[str, list[str]]) -> set[str]:

@@ -11,6 +11,7 @@ from agent_cockpit.core.driver import Answer
 from agent_cockpit.core.engine.ledger import Ledger, mismatch
 from agent_cockpit.core.engine.runtime import Runtime
 from agent_cockpit.core.engine.supervisor import Supervisor
+from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.messages import Usage, add_usage
 
 INBOX = "!inbox"
@@ -30,6 +31,8 @@ class Run:
         self.children = Supervisor()
         self.answers = dict(answers or {})
         self.questions: dict[str, asyncio.Future[Answer]] = {}
+        self._left_open = {e.question_id for e in earlier if isinstance(e, ev.Asked)}
+        self._left_open -= {e.question_id for e in earlier if isinstance(e, ev.Answered)}
         self.mail = self._undelivered(earlier)
         self.attempts = Counter(e.step for e in earlier if isinstance(e, ev.ModelCalled))
         self.delegates = len(
@@ -63,6 +66,16 @@ class Run:
             self.runtime.publish(event)
         else:
             self._held.append(event)
+
+    def answer(self, question_id: str, answer: Answer) -> None:
+        waiting = self.questions.pop(question_id, None)
+        if waiting and not waiting.done():
+            waiting.set_result(answer)
+        elif question_id in self._left_open:
+            self.answers[question_id] = answer  # The resumed run has yet to come back to it.
+        else:
+            raise InputError(f"The question {question_id!r} is no longer open.")
+        self._left_open.discard(question_id)
 
     def check_progress(self) -> None:
         """Start storing, once the re-run is known to fit the journal."""

@@ -96,10 +96,8 @@ class TeamDriver:
 
     def answer(self, question_id: str, answer: Answer) -> None:
         self._allowed("answer")
-        waiting = self._run.questions.pop(question_id, None) if self._run else None
-        if waiting is None or waiting.done():
-            raise InputError(f"The question {question_id!r} is no longer open.")
-        waiting.set_result(answer)
+        assert self._run is not None
+        self._run.answer(question_id, answer)
 
     def stop(self, branch: Branch = ROOT) -> None:
         if branch:

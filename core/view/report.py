@@ -19,6 +19,7 @@ def report(view: RunView, about: About) -> dict[str, Json]:
         "transcript": _messages(view.parent),
         "state": view.parent.state,
         "usage": _usage(view.usage),
+        "run_usage": _usage(view.run_usage),
         "children": [_child(child) for child in view.children.all],
         "pending": [
             {

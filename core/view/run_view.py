@@ -36,12 +36,20 @@ class RunView:
         self._speech = Speech(self.changes, self._attribution, transcript_nodes)
         self._signs = Signs()
         self._undelivered: dict[tuple[Stream, str], Notice] = {}
+        self._usage_before: Usage | None = None
         self._count = 0
 
     @property
     def usage(self) -> Usage | None:
         """Of the whole thread, children included."""
         return self.parent.subtree_usage
+
+    @property
+    def run_usage(self) -> Usage | None:
+        """Of the last run alone, across its resumptions."""
+        if self.usage is self._usage_before:
+            return None
+        return self.usage - self._usage_before if self.usage and self._usage_before else self.usage
 
     @property
     def top_level_nodes(self) -> Collection[str]:
@@ -89,6 +97,8 @@ class RunView:
         # A question that was not answered is asked again.
         self._questions.drop(keep_answerable=False)
         self.children.resumed = event.resumed
+        if not event.resumed:
+            self._usage_before = self.usage
         self.children.take_up_calls(stream)
 
     def _run_ended(self, stream: Stream, event: ev.RunEnded) -> None:

@@ -26,6 +26,10 @@ agents:
   b: {instruction: B.}
   summarizer: {instruction: Merge.}
 """
+DOCS_SCRIPT = """\
+pace: 0
+replies: {planner: ['{"topics": ["tides"]}'], critic: [done], "*": [ok]}
+"""
 TOOLS = """\
 import core
 print("noise")
@@ -199,13 +203,14 @@ def test_the_review_example_reads_the_current_folder(folder, server):
 
 
 def test_the_teams_in_the_readme_and_docs_run(folder):
-    (folder / "ok.yaml").write_text('pace: 0\nreplies: {"*": [ok]}')
-    pages = "".join(p.read_text("utf-8") for p in (ROOT / "README.md", ROOT / "docs" / "teams.md"))
+    (folder / "ok.yaml").write_text(DOCS_SCRIPT)
+    paths = ROOT / "README.md", ROOT / "docs" / "teams.md", ROOT / "docs" / "workflows.md"
+    pages = "".join(path.read_text("utf-8") for path in paths)
     files = re.findall(r"```\w+\n# (\w+\.\w+)\n(.*?)```", pages, re.DOTALL)
-    assert len(files) >= 4
+    assert len(files) >= 7
     for name, text in files:
         (folder / name).write_text(text)
-        if name != "tools.py":
+        if name not in ("tools.py", "nodes.py"):
             reference = f"{name}:team" if name.endswith(".py") else name
             assert cockpit("run", reference, "go", "--model", "script:ok.yaml").returncode == 0
 

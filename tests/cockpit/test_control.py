@@ -61,7 +61,7 @@ async def test_children_are_steered_stopped_and_retried_from_the_keyboard():
         await until(lambda: app.view.outcome)
         await pilot.press("escape", "r")
         await drawn(pilot)
-        assert "already been handed on" in screen_text(app)
+        assert "Nothing is running" in screen_text(app)
     assert model.heard("c") == ["go", "ok", "hi"]
     assert model.heard("last")[1] == "[a] failed:\nThe user stopped it."
     assert model.heard("last")[-1] == "all"

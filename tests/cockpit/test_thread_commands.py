@@ -22,7 +22,7 @@ agents:
   research: {parallel: [a, b]}
   a: {instruction: A.}
   b: {instruction: B.}
-  publisher: {instruction: Publish., tools: ["tools.py:publish", "tools.py:nap"], confirm: [publish]}
+  publisher: {instruction: P., tools: ["tools.py:publish", "tools.py:nap"], confirm: [publish]}
 """
 TOOLS = """\
 import os, time

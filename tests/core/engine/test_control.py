@@ -89,6 +89,7 @@ async def test_stopping_a_subtree_spares_its_siblings_and_holds_after_a_resume()
         session.driver.stop(session.branch("a"))
         await until(lambda: ("a", "cancelled") in statuses(session.report))
         assert statuses(session.report)[1:] == [("b", "running"), ("deep", "cancelled")]
+        assert "handed on" in session.driver.refusal("retry", session.branch("deep"))
         assert "already ended" in session.driver.refusal("stop", session.branch("a"))
         release.set()
         await turn

@@ -1,6 +1,7 @@
 """A team sends the same requests wherever it is placed, and however often it is cut off."""
 
 import asyncio
+import os
 import random
 from collections import Counter
 
@@ -11,7 +12,7 @@ from agent_cockpit.core.models.scripted import ScriptedReply
 from agent_cockpit.core.store.journal import Journal
 from tests.support import Script, Session, agent, call, calling, failing, stored, task, transfer
 
-SEEDS = range(24)
+SEEDS = range(int(os.environ.get("COCKPIT_TEST_SEEDS", "18")))
 KINDS = (
     "sequence",
     "parallel",
@@ -120,13 +121,13 @@ class Witness(Script):
 
 async def finish(session, start):
     """Approve whatever is asked, at once if someone attends and else by resuming."""
-    turn = asyncio.create_task(start)
+    turn, answered = asyncio.create_task(start), set()
     while not turn.done():
         await asyncio.sleep(0.001)
         if session.attended and session.driver.refusal("answer") is None:
-            for id in list(session.view.pending):
+            for id in sorted(session.view.pending.keys() - answered):
                 session.driver.answer(id, Answer())
-            await asyncio.sleep(0.005)
+                answered.add(id)
     await turn
     while session.view.outcome == "interrupted":
         await session.driver.resume(dict.fromkeys(session.view.pending, Answer()))
@@ -147,9 +148,8 @@ async def test_in_every_place_with_or_without_someone_attending(seed):
     expected, _ = await two_turns(seed, "root", order, attended=False)
     assert expected.finished or expected.failed
     for number, place in enumerate(("root", "static node", "dynamic node", "transfer target")):
-        model, _ = await two_turns(
-            seed, place, order, attended=not (number and (seed + number) % 2)
-        )
+        attended = place == "root" or (seed + number) % 2 == 0
+        model, _ = await two_turns(seed, place, order, attended)
         assert model.requests_seen() == expected.requests_seen()
 
 

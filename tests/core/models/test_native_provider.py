@@ -8,6 +8,9 @@ from agent_cockpit import CockpitError
 from tests.model_server import Answer, refusing, stream
 from tests.support import agent, run, texts
 
+# Providers retire model names, which a loopback server does not mind.
+pytestmark = pytest.mark.filterwarnings("ignore:Model .* is deprecated")
+
 
 def double(n: int) -> int:
     """Double it."""

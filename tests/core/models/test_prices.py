@@ -35,6 +35,11 @@ async def test_usage_and_cost_add_up_by_child_subtree_and_run(ask):
         )
 
 
+async def test_a_threads_usage_is_apart_from_its_last_runs(ask, server):
+    report = await run(agent("a"), "openai:gpt-5-mini", "one", "two", base_url=server.url)
+    assert [report[key]["total_tokens"] for key in ("usage", "run_usage")] == [2200, 1100]
+
+
 @pytest.mark.parametrize("spec", ["openai:my-own-model", "ollama:gpt-5-mini"])
 async def test_an_unknown_price_is_null(ask, spec):
     assert (await ask(agent("a"), spec))["usage"]["cost"] is None
