@@ -125,16 +125,16 @@ class CockpitApp(App[None]):
         self.view.apply(event)
         self._ask_for_frame()
 
-    def _ask_for_frame(self) -> None:
+    def _ask_for_frame(self, delay: float = FRAME_SECONDS) -> None:
         if self._frame is None and self.is_running:
-            self._frame = self.set_timer(FRAME_SECONDS, self._draw_frame)
+            self._frame = self.set_timer(delay, self._draw_frame)
 
     def _draw_frame(self) -> None:
         self._frame = None
         self.paint()
         # Spinners and clocks move only during a run, so an idle app has no timer.
         if self.view.running:
-            self._ask_for_frame()
+            self._ask_for_frame(look.SPINNER_SECONDS)
 
     def paint(self) -> None:
         changes, now = self.view.changes.take(), self._clock()
@@ -143,6 +143,8 @@ class CockpitApp(App[None]):
         self.status_bar.refresh()
         if self._phase != (phase := (self.view.running, bool(self.view.pending))):
             self._phase = phase
+            controllable = self.view.running and self.run_driver.refusal("stop") is None
+            self.sidebar.border_subtitle = "x stop · r retry" if controllable else ""
             self.refresh_bindings()
         self.reader.take_in(changes)
         self.sidebar.take_in(changes, now)

@@ -40,8 +40,8 @@ SELECTED = Style(bgcolor="#222637")
 SELECTED_FOCUSED = Style(bgcolor="#2a3354")
 
 _AGENT_COLOURS = (
-    "#89b4fa", "#ffd580", "#d7af87", "#73daca", "#bb9af7", "#f5a9d0",
-    "#7dcfff", "#ff9e64", "#c3e88d", "#e39ff6", "#5fd7af",
+    "#89b4fa", "#73daca", "#bb9af7", "#7dcfff", "#f5a9d0", "#ff9e64",
+    "#c3e88d", "#e39ff6", "#d7af87", "#5fd7af", "#ffd580",
 )  # fmt: skip
 _AGENT_STYLES = [Style(color=colour, bold=True) for colour in _AGENT_COLOURS]
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
