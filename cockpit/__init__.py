@@ -5,6 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 __all__ = [
     "Agent",
+    "AgentInfo",
+    "AgentRef",
+    "AgentRequest",
     "Answer",
     "CockpitError",
     "Context",
@@ -26,11 +29,14 @@ __all__ = [
 if TYPE_CHECKING:
     from agent_cockpit.api import resume, run
     from agent_cockpit.core.driver import Answer
+    from agent_cockpit.core.engine.agent_ref import AgentInfo, AgentRef
     from agent_cockpit.core.engine.graph import Graph
     from agent_cockpit.core.engine.limits import Limits
     from agent_cockpit.core.engine.mcp_tools import McpServer
     from agent_cockpit.core.engine.model_agent import Agent
-    from agent_cockpit.core.engine.python_agent import Context, Python, Reply
+    from agent_cockpit.core.engine.node import Reply
+    from agent_cockpit.core.engine.python_agent import Context, Python
+    from agent_cockpit.core.engine.routing import AgentRequest
     from agent_cockpit.core.engine.team import Team
     from agent_cockpit.core.engine.team_file import load_team
     from agent_cockpit.core.engine.workflows import Loop, Map, Parallel, Sequence
@@ -38,6 +44,9 @@ if TYPE_CHECKING:
 else:
     _HOMES = {
         "Agent": "core.engine.model_agent",
+        "AgentInfo": "core.engine.agent_ref",
+        "AgentRef": "core.engine.agent_ref",
+        "AgentRequest": "core.engine.routing",
         "Answer": "core.driver",
         "CockpitError": "core.errors",
         "Context": "core.engine.python_agent",
@@ -48,7 +57,7 @@ else:
         "McpServer": "core.engine.mcp_tools",
         "Parallel": "core.engine.workflows",
         "Python": "core.engine.python_agent",
-        "Reply": "core.engine.python_agent",
+        "Reply": "core.engine.node",
         "Sequence": "core.engine.workflows",
         "Team": "core.engine.team",
         "load_team": "core.engine.team_file",

@@ -1,27 +1,53 @@
 """Who a typed message is for."""
 
+from textual.suggester import Suggester
+
+from agent_cockpit.core.address import address_of, parse_address
+from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.errors import InputError, suggest
+from agent_cockpit.core.text import clean
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child
 
 
-def addressee(typed: str, view: RunView, selected: Child | None) -> tuple[Child | None, str]:
-    """The running child that a leading `@name` picks, or None for the root, and the message."""
+def addressee(typed: str, view: RunView, selected: Child | None) -> tuple[Branch, str]:
+    """The retained agent or running child that a leading `@` picks, or the root; and the text."""
     if not typed.startswith("@"):
-        return None, typed
+        return ROOT, typed
     name, _, text = typed[1:].partition(" ")
+    if not text.strip():
+        raise InputError(f"Write your message after @{name}.")
+    if ":" in name:
+        return parse_address(name), text.strip()
     running = [child for child in view.children.all if child.status == "running"]
     named = [child for child in running if child.name == name]
     if not named:
         hint = suggest(name, dict.fromkeys(child.name for child in running))
         raise InputError(
             f"No running child is named {name!r}. "
-            + (hint or "To send this to the team, put a space before the @.")
+            + (hint or "Give a retained agent's address, or put a space before the @.")
         )
     if len(named) > 1 and selected not in named:
         raise InputError(
             f"{len(named)} running children are named {name!r}. Select the one you mean."
         )
-    if not text.strip():
-        raise InputError(f"Write your message after @{name}.")
-    return selected if selected in named else named[0], text.strip()
+    return (selected if selected and selected in named else named[0]).node.branch, text.strip()
+
+
+class AddressSuggester(Suggester):
+    def __init__(self, view: RunView) -> None:
+        super().__init__(use_cache=False, case_sensitive=True)
+        self._view = view
+
+    async def get_suggestion(self, value: str) -> str | None:
+        if not value.startswith("@") or " " in value:
+            return None
+        names = (
+            address_of(child.node.branch) if child.kind == "retained" else child.name
+            for child in self._view.children.all
+            if child.kind == "retained" or child.status == "running"
+        )
+        longer = [
+            f"@{name}" for name in names if f"@{name}".startswith(value) and name != value[1:]
+        ]
+        return clean(min(longer, key=len)) if longer else None

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from agent_cockpit.core.address import parse_address
+from agent_cockpit.core.branch import ROOT
 from agent_cockpit.core.driver import Answer
 from agent_cockpit.core.engine.launch import launch
 from agent_cockpit.core.engine.node import Node
@@ -19,15 +21,19 @@ async def run(
     model: str | None = None,
     base_url: str | None = None,
     thread: str | None = None,
+    to: str | None = None,
+    create: bool = False,
 ) -> dict[str, Any]:
     """Run one turn, journal it, and return the thread's report.
 
     A run that fails or pauses is a report whose outcome says so. Bad input raises CockpitError.
     """
-    driver, view = launch(_as_team(team), model=model, base_url=base_url, thread=thread), RunView()
+    target = ROOT if to is None else parse_address(to)
+    known, view = bool(target) and not create, RunView()
+    driver = launch(_as_team(team), model=model, base_url=base_url, thread=thread, must_exist=known)
     try:
         await driver.open(view.apply)
-        await driver.send(prompt)
+        await driver.send(prompt, target, create=create)
     finally:
         await driver.close()
     return report(view, driver.about)

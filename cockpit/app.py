@@ -12,8 +12,10 @@ from textual.timer import Timer
 from textual.widget import Widget
 from textual.widgets import Footer, Input
 
-from agent_cockpit.addressing import addressee
+from agent_cockpit.addressing import AddressSuggester, addressee
 from agent_cockpit.answer import AnswerScreen
+from agent_cockpit.confirm import ConfirmScreen
+from agent_cockpit.core.address import address_of, home_of
 from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.driver import Ability, Answer, Driver, Opening
 from agent_cockpit.core.errors import CockpitError
@@ -31,7 +33,7 @@ from agent_cockpit.widgets.reader import Reader
 from agent_cockpit.widgets.status_bar import StatusBar
 
 FRAME_SECONDS = 1 / 20
-_INVITATION = "Message, or @name to steer a running child"
+_INVITATION = "Message, or @ to speak to one agent"
 
 
 class CockpitApp(App[None]):
@@ -46,6 +48,7 @@ class CockpitApp(App[None]):
         Binding("c,f5", "resume", "resume", show=False),
         Binding("x", "stop_child", "stop child", show=False),
         Binding("r", "retry_child", "retry child", show=False),
+        Binding("d", "delete_child", "delete agent", show=False),
         Binding("escape", "go_back", "back"),
         Binding("s,f2", "parent_state", "parent state"),
         Binding("i", "type", "message", show=False),
@@ -80,6 +83,7 @@ class CockpitApp(App[None]):
         self.sidebar = ChildStreams(view, "children")
         self.branches = BranchTree(view, "branches")
         self.prompt = Prompt()
+        self.prompt.suggester = AddressSuggester(view)
         self.sidebar.border_title, self.branches.border_title = "Child streams", "Branches"
 
     def compose(self) -> ComposeResult:
@@ -113,10 +117,12 @@ class CockpitApp(App[None]):
             self.exit()
         self.refresh_bindings()
 
-    async def _carry_out(self, command: Opening) -> None:
+    async def _carry_out(self, command: Opening, typed: str = "") -> None:
         try:
             await command()
         except CockpitError as error:
+            if not self.prompt.value:
+                self.prompt.insert_text_at_cursor(typed)
             self._warn(str(error))
         self.refresh_bindings()
 
@@ -146,6 +152,10 @@ class CockpitApp(App[None]):
             controllable = self.view.running and self.run_driver.refusal("stop") is None
             self.sidebar.border_subtitle = "x stop · r retry" if controllable else ""
             self.refresh_bindings()
+        if self.reader.child in changes.removed:
+            self.action_go_back()
+        if self._selected_child in changes.removed:
+            self.sidebar.selected = self.branches.selected = None
         self.reader.take_in(changes)
         self.sidebar.take_in(changes, now)
         self.branches.take_in(changes, now)
@@ -173,23 +183,27 @@ class CockpitApp(App[None]):
         if message.input is not self.prompt or not message.value.strip():
             return
         try:
-            child, text = addressee(message.value, self.view, self._selected_child)
+            branch, text = addressee(message.value, self.view, self._selected_child)
         except CockpitError as error:
             self._warn(str(error))
             return
-        if child or self.run_driver.refusal("steer") is None:
-            branch = child.node.branch if child else ROOT
-            if self._refused("steer", branch):
-                return
-            self.run_driver.steer(text, branch)
-        elif self._refused("send"):
+        is_retained = bool(branch) and branch == home_of(branch)
+        steers = not is_retained and (branch or self.run_driver.refusal("steer") is None)
+        if self._refused("steer" if steers else "send", branch):
             return
-        else:
-            self.run_worker(self._carry_out(partial(self.run_driver.send, text)))
         self.prompt.clear()
-        if child is None:
+        if steers:
+            self.run_driver.steer(text, branch)
+        else:
+            self.run_worker(
+                self._carry_out(partial(self.run_driver.send, text, branch), message.value)
+            )
+        if not branch:
             self.reader.open(None)
             self.reader.parent_pane.action_follow()
+        elif is_retained and (child := self.view.children.find(branch)):
+            self.on_node_selected(NodeSelected(child.node))
+            self.reader.open(child)
 
     def action_go_back(self) -> None:
         if self.reader.child:
@@ -232,6 +246,15 @@ class CockpitApp(App[None]):
     def action_retry_child(self) -> None:
         if branch := self._controllable("retry"):
             self.run_driver.retry(branch)
+
+    def action_delete_child(self) -> None:
+        def delete(confirmed: bool | None) -> None:
+            if confirmed and branch:
+                self.run_worker(self._carry_out(partial(self.run_driver.delete, branch)))
+
+        if branch := self._controllable("delete"):
+            what = f"Delete {address_of(branch)} and every agent below it"
+            self.push_screen(ConfirmScreen(f"{what}, with their history and storage?"), delete)
 
     def action_resume(self, *_: str) -> None:
         if not self._refused("resume"):

@@ -8,12 +8,12 @@ import click
 
 from agent_cockpit.commands.options import say
 from agent_cockpit.commands.running import demo, resume, run
-from agent_cockpit.commands.stored import delete, export, replay, threads
+from agent_cockpit.commands.stored import agents, delete, export, replay, threads
 from agent_cockpit.core.errors import CockpitError
 
 
 @click.group(
-    commands=[demo, run, resume, replay, threads, export, delete],
+    commands=[demo, run, resume, replay, threads, agents, export, delete],
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -1,8 +1,11 @@
 """Branches: where in the tree of agents something happened."""
 
+import re
 from typing import Literal, NamedTuple
+from urllib.parse import quote
 
 ChildKind = Literal["branch", "subgraph", "tool", "retained"]
+_RESERVED = re.compile(r"[%/:|\s]")
 
 
 class Segment(NamedTuple):
@@ -11,11 +14,16 @@ class Segment(NamedTuple):
     kind: ChildKind | Literal["group"]
     name: str
     id: str = ""
-    """Tells one invocation from another; empty where the name alone does."""
+    """Tells one invocation from another; empty where the name alone does.
+
+    For a retained agent, `name` is its kind and this is its name.
+    """
     part: int = 0
     """Counts further children that the same invocation started."""
 
     def __str__(self) -> str:
+        if self.kind == "retained":
+            return f"{self.name}:{_RESERVED.sub(lambda m: quote(m[0], safe=''), self.id)}"
         label = f"{self.name}:{self.id}" if self.id else self.name
         return f"{label}|{self.part}" if self.part else label
 

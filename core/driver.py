@@ -11,7 +11,7 @@ from agent_cockpit.core.messages import Json
 Sink = Callable[[Event], None]
 Opening = Callable[[], Awaitable[None]]
 """What a command does with a driver once it is open: send a first message, or resume."""
-Ability = Literal["send", "resume", "steer", "answer", "stop", "retry"]
+Ability = Literal["send", "resume", "steer", "answer", "stop", "retry", "delete"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,8 +48,8 @@ class Driver(Protocol):
         Unless someone attends to its questions, a run that can only wait for them pauses.
         """
 
-    async def send(self, text: str) -> None:
-        """Run one turn to its end. How it went arrives as events."""
+    async def send(self, text: str, to: Branch = ROOT, *, create: bool = False) -> None:
+        """Run one turn, of the root or a retained agent. How it went arrives as events."""
 
     async def resume(self, answers: Mapping[str, Answer]) -> None:
         """Go on with the last turn, given answers to any of its questions by id."""
@@ -65,6 +65,9 @@ class Driver(Protocol):
     def retry(self, branch: Branch) -> None:
         """Start one child again."""
 
+    async def delete(self, branch: Branch) -> None:
+        """Stop a retained agent and all below it, and wipe them."""
+
     async def close(self) -> None:
         """Stop, store what is left, and let go of the thread."""
 
@@ -78,7 +81,7 @@ class Recording:
     def _refuse(self, *_: object, **__: object) -> NoReturn:
         raise RuntimeError(self.refusal("send"))
 
-    send = resume = steer = answer = stop = retry = _refuse
+    send = resume = steer = answer = stop = retry = delete = _refuse
 
     async def close(self) -> None:
         """A recording holds nothing open."""

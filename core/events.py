@@ -187,10 +187,33 @@ class Answered(Event):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Steered(Event):
-    """The user has spoken during a run. A message with this id follows when it is delivered."""
+    """A message waits for this branch's next step. One with this id follows on delivery."""
 
     message_id: str
     text: str
+    sender: str | None = None
+    """The agent that posted it. The user's lasts for this run only, and a post until delivered."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class AgentCreated(Event):
+    """A retained agent now exists on this branch. It has done nothing yet."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class AgentDeleted(Event):
+    """A retained agent is gone. The journal erases its events rather than storing this one."""
+
+    target: Branch
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Stored(Event):
+    """A write to the author's private storage on this branch."""
+
+    key: str
+    held: list[Json]
+    """The value in a list, which is empty when the key is removed."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

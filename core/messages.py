@@ -36,6 +36,15 @@ def add_usage(known: Usage | None, more: Usage | None) -> Usage | None:
     return known + more if known and more else known or more
 
 
+def usage_as_json(usage: Usage | None) -> Json:
+    return usage and {
+        "input_tokens": usage.input_tokens,
+        "output_tokens": usage.output_tokens,
+        "total_tokens": usage.total_tokens,
+        "cost": usage.cost,
+    }
+
+
 @dataclass(frozen=True, slots=True)
 class ToolCall:
     id: str

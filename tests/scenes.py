@@ -50,7 +50,7 @@ class Idle(Scene):
 class MidRun(Scene):
     def __init__(self):
         demo = load_demo("tides")
-        super().__init__(demo.team, Script(demo.model.replies), demo.prompt)
+        super().__init__(demo.team, Script(demo.model.replies), demo.prompts[0])
         self.skeptic = self.model.hold("skeptic")
         self.research = self.model.hold("research", reply=1)
         self.held = [self.model.hold("archivist", 12, reply=1), self.model.hold("numbers", 14, 1)]
@@ -76,11 +76,22 @@ class Settled(MidRun):
 class Approvals(Scene):
     def __init__(self):
         demo = load_demo("approval")
-        super().__init__(demo.team, Script(demo.model.replies), demo.prompt, "notices")
+        super().__init__(demo.team, Script(demo.model.replies), demo.prompts[0], "notices")
 
     async def reach(self):
         view = self.app.view
         await until(lambda: len(view.pending) == 2 and view.children.counts["complete"])
+
+
+class Inbox(Scene):
+    def __init__(self):
+        demo = load_demo("inbox")
+        super().__init__(demo.team, Script(demo.model.replies), demo.prompts[0], "inbox")
+        self.second = demo.prompts[1]
+
+    async def reach(self):
+        await until(lambda: self.app.view.outcome and self.driver.refusal("send") is None)
+        await self.driver.send(self.second)
 
 
 class Failure(Scene):

@@ -7,13 +7,14 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from tests.scenes import LARGE, SMALL, Approvals, MidRun, Replay, Settled, drawn, running
+from tests.scenes import LARGE, SMALL, Approvals, Inbox, MidRun, Replay, Settled, drawn, running
 
 SHOTS = {
     "running": (MidRun, (120, 28), []),
     "settled": (Settled, LARGE, []),
     "child": (Settled, (120, 34), ["enter", "n", "n", "space"]),
     "approval": (Approvals, (120, 28), ["a"]),
+    "retained": (Inbox, (120, 30), ["down", "enter"]),
     "small": (MidRun, SMALL, []),
     "langgraph": (partial(Replay, "task-nested"), (120, 28), ["s"]),
 }

@@ -4,8 +4,9 @@ import asyncio
 import subprocess
 import sys
 from collections import defaultdict
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 from agent_cockpit import Agent, Team
 from agent_cockpit.core import events as ev
@@ -138,6 +139,35 @@ def stored(name):
     with closing(Journal()) as journal:
         thread = journal.get(name)
         return [event for page in journal.pages(thread) for event in page], journal.steps(thread, 1)
+
+
+def ask(kind, name, message="Hello."):
+    return ToolCall("", "ask", {"agent": kind, "name": name, "message": message})
+
+
+def journal_bytes():
+    return b"".join(path.read_bytes() for path in Journal().home.rglob("*") if path.is_file())
+
+
+def rewound(writes, name, root):
+    """A thread as `kill -9` would leave it after these writes. Gives its finished steps' ids."""
+    with closing(Journal()) as journal:
+        thread = journal.create(name, root)
+        for write in writes:
+            journal.append(thread, *write)
+    return {step.id for step in stored(name)[1] if step.kind == "done"}
+
+
+@contextmanager
+def noting_writes():
+    writes, append = [], Journal.append
+
+    def noting(journal, thread, events, steps):
+        writes.append((list(events), dict(steps)))
+        append(journal, thread, *writes[-1])
+
+    with patch.object(Journal, "append", noting):
+        yield writes
 
 
 def transfer(name):

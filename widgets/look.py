@@ -66,6 +66,7 @@ Piece = tuple[str, Style]
 
 def agent_style(name: str, cast: Mapping[str, int]) -> Style:
     """One colour for an agent in every pane, and no two alike until the colours run out."""
+    name = name if name in cast else name.partition(":")[0]  # A retained agent's is its kind's.
     number = cast[name] if name in cast else crc32(name.encode(errors="replace"))
     return _AGENT_STYLES[number % len(_AGENT_STYLES)]
 

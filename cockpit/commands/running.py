@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from agent_cockpit.commands.options import model_options, output_options, say
+from agent_cockpit.core.address import parse_address
+from agent_cockpit.core.branch import ROOT
 from agent_cockpit.core.driver import Answer, Opening
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.models.spec import anchored
@@ -34,7 +36,7 @@ _DEMO = "cockpit demo "
 @click.option("--fast", is_flag=True, help="Drop the pauses between words.")
 @output_options
 def demo(name: str, fast: bool, headless: bool, as_json: bool) -> None:
-    """Run a bundled team on the scripted model: tides, dispatch or approval."""
+    """Run a bundled team on the scripted model: tides, dispatch, approval or inbox."""
     from agent_cockpit.core.engine.launch import launch
     from agent_cockpit.demos import load_demo
 
@@ -43,7 +45,14 @@ def demo(name: str, fast: bool, headless: bool, as_json: bool) -> None:
     if not output.is_app:
         click.echo("This demo is scripted: the engine is real, the replies are not.", err=as_json)
     invitation = "This demo is scripted, so its replies do not depend on what you send"
-    _drive(driver, RunView(), output, partial(driver.send, chosen.prompt), invitation)
+    view = RunView()
+
+    async def converse() -> None:
+        for prompt in chosen.prompts:
+            if view.outcome in (None, "success") and driver.refusal("send") is None:
+                await driver.send(prompt)
+
+    _drive(driver, view, output, converse, invitation)
 
 
 @click.command()
@@ -51,6 +60,10 @@ def demo(name: str, fast: bool, headless: bool, as_json: bool) -> None:
 @click.argument("prompt", required=False)
 @model_options
 @click.option("--thread", metavar="NAME", help="The conversation to create or continue.")
+@click.option(
+    "--to", metavar="ADDRESS", help="A retained agent, such as chat:trip/planner:flights."
+)
+@click.option("--create", is_flag=True, help="Make the agent at --to if there is none.")
 @output_options
 def run(
     team: str,
@@ -58,6 +71,8 @@ def run(
     model: str | None,
     base_url: str | None,
     thread: str | None,
+    to: str | None,
+    create: bool,
     headless: bool,
     as_json: bool,
 ) -> None:
@@ -70,8 +85,17 @@ def run(
     if not (output.is_app or (prompt and prompt.strip())):
         example = f'cockpit run {shlex.quote(team)} "Your question"'
         raise InputError(f"A headless run needs a prompt. Pipe one in, or give it: {example}")
-    driver = launch(loaded, reference=team, model=model, base_url=base_url, thread=thread)
-    _drive(driver, RunView(), output, partial(driver.send, prompt) if prompt else None)
+    if create and to is None:
+        raise InputError("--create needs --to, with the address of the agent to make.")
+    if to is not None and not prompt:
+        raise InputError("--to needs a prompt. In the app, you can type @ADDRESS and a message.")
+    target = ROOT if to is None else parse_address(to)
+    known = bool(target) and not create
+    driver = launch(
+        loaded, reference=team, model=model, base_url=base_url, thread=thread, must_exist=known
+    )
+    opening = partial(driver.send, prompt, target, create=create) if prompt else None
+    _drive(driver, RunView(), output, opening)
 
 
 @click.command()

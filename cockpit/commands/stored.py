@@ -1,4 +1,4 @@
-"""`replay`, `threads`, `export` and `delete`: the commands that run no code."""
+"""`replay`, `threads`, `agents`, `export` and `delete`: the commands that run no code."""
 
 import json
 import os
@@ -8,17 +8,21 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import click
+from rich.cells import cell_len, set_cell_size
 
 from agent_cockpit.commands.options import output_options, say
+from agent_cockpit.core.branch import ROOT
 from agent_cockpit.core.driver import Driver
 from agent_cockpit.core.errors import InputError, suggest
 from agent_cockpit.core.events import RunEnded
+from agent_cockpit.core.registry import Registry
 from agent_cockpit.core.sources.saved_stream import SavedStreams
 from agent_cockpit.core.store.journal import Journal, Thread
 from agent_cockpit.core.store.saved_thread import SavedThread
-from agent_cockpit.core.store.writer import ThreadWriter
-from agent_cockpit.core.text import encoding_of, one_line
+from agent_cockpit.core.store.writer import ThreadWriter, is_driven
+from agent_cockpit.core.text import clean, encoding_of, one_line
 from agent_cockpit.core.view.run_view import RunView
+from agent_cockpit.core.view.summaries import spending
 from agent_cockpit.present import Output, present
 
 
@@ -78,11 +82,53 @@ def threads(as_json: bool) -> None:
     elif not rows:
         say("There are no threads yet. cockpit demo or cockpit run starts one.")
     else:
-        table = [[key.upper() for key in rows[0]]]
-        table += [[one_line(cell or "") for cell in row.values()] for row in rows]
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        for cells in table:
-            click.echo("  ".join(map(str.ljust, cells, widths)).rstrip())
+        _print_table(list(rows[0]), [[one_line(c or "") for c in row.values()] for row in rows])
+
+
+def _print_table(headings: list[str], rows: list[list[str]]) -> None:
+    table = [[heading.upper() for heading in headings], *rows]
+    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+    for cells in table:
+        click.echo("  ".join(map(set_cell_size, cells, widths)).rstrip())
+
+
+def _when(time: float) -> str:
+    return datetime.fromtimestamp(time, UTC).astimezone().isoformat(" ", "minutes")
+
+
+@click.command()
+@click.argument("thread")
+@click.option("--json", "as_json", is_flag=True, help="Print a flat JSON list.")
+def agents(thread: str, as_json: bool) -> None:
+    """Show a thread's retained agents as a tree."""
+    with closing(Journal()) as journal:
+        found = journal.get(thread)
+        registry = Registry(found.uuid, found.root)
+        for page in journal.pages(found):
+            for event in page:
+                registry.apply(event)
+        if not is_driven(journal, found) and not isinstance(
+            journal.last_run_event(found), RunEnded
+        ):
+            registry.apply(RunEnded(outcome="aborted"))
+    rows = {branch: registry.describe(branch) for branch in registry.below(ROOT)}
+    if as_json:
+        click.echo(json.dumps(list(rows.values()), indent=2))
+    elif not rows:
+        say(f"{thread!r} has no retained agents. A team makes them with 'retains'.")
+    else:
+        cells = [
+            [
+                clean("  " * len(branch) + str(branch[-1])),
+                row["status"],
+                _when(row["last_activity"]),
+                spending(usage) if (usage := registry.usage(branch)) else "",
+            ]
+            for branch, row in rows.items()
+        ]
+        _print_table(
+            ["agent", "status", "last activity", "usage"], [[found.root, "", "", ""], *cells]
+        )
 
 
 def _describe(journal: Journal, thread: Thread) -> dict[str, str | None]:
@@ -90,7 +136,7 @@ def _describe(journal: Journal, thread: Thread) -> dict[str, str | None]:
     return {
         "name": thread.name,
         "outcome": last.outcome if isinstance(last, RunEnded) else "unfinished" if last else None,
-        "used": datetime.fromtimestamp(thread.used, UTC).astimezone().isoformat(" ", "minutes"),
+        "used": _when(thread.used),
         "root": thread.root,
         "team": thread.settings.get("team"),
     }

@@ -9,9 +9,10 @@ from agent_cockpit.core.errors import InputError, suggest
 from agent_cockpit.core.models.scripted import ScriptedModel, load_script
 
 _PROMPTS = {
-    "tides": "How do tides work, and how big do they get?",
-    "dispatch": "Can I still get the 9:40 ferry to the island?",
-    "approval": "Announce Saturday's spring tide.",
+    "tides": ["How do tides work, and how big do they get?"],
+    "dispatch": ["Can I still get the 9:40 ferry to the island?"],
+    "approval": ["Announce Saturday's spring tide."],
+    "inbox": ["Plan a weekend at the Bay of Fundy.", "Actually, let's leave a day later."],
 }
 
 
@@ -19,7 +20,7 @@ _PROMPTS = {
 class Demo:
     team: Team
     model: ScriptedModel
-    prompt: str
+    prompts: list[str]
 
 
 def load_demo(name: str, *, fast: bool = False) -> Demo:

@@ -1,16 +1,19 @@
-"""The tools with which a model starts a fresh child, or hands over its turn."""
+"""The tools with which a model starts a fresh child, asks a retained one, or hands over."""
 
 from collections.abc import Sequence
 from functools import partial
 
+from agent_cockpit.core.address import home_of, retained
 from agent_cockpit.core.branch import Segment
+from agent_cockpit.core.engine.agent_ref import ask_agent
 from agent_cockpit.core.engine.host import ChildSpec, Host, short_id
 from agent_cockpit.core.engine.node import Node
-from agent_cockpit.core.errors import suggest
+from agent_cockpit.core.errors import AgentError, InputError, suggest
 from agent_cockpit.core.messages import Json, ToolCall
 from agent_cockpit.core.models.base import ToolSpec
 
 TASK = "task"
+ASK = "ask"
 TRANSFER = "transfer_to_agent"
 
 
@@ -26,6 +29,30 @@ def task_spec(agents: Sequence[Node]) -> ToolSpec:
 def transfer_spec(agents: Sequence[Node]) -> ToolSpec:
     purpose = "Hand the conversation over to another agent, which answers in your place."
     return _choice_spec(TRANSFER, purpose, "agent_name", agents, {})
+
+
+def ask_spec(agents: Sequence[Node]) -> ToolSpec:
+    purpose = (
+        "Send a message to a sub-agent of yours and get its answer. A new name creates one. "
+        "It remembers what it was asked before under the same name, and sees nothing else."
+    )
+    more = {key: {"type": "string"} for key in ("name", "message")}
+    return _choice_spec(ASK, purpose, "agent", agents, more)
+
+
+async def ask_retained(host: Host, step: str, call: ToolCall, offered: Sequence[str]) -> Json:
+    kind, name, message = (call.args.get(key) for key in ("agent", "name", "message"))
+    if kind not in offered:
+        return {"error": f"agent {kind!r} is not one of yours. {suggest(str(kind), offered)}"}
+    if not isinstance(message, str) or not message.strip():
+        return {"error": "message must be text."}
+    try:
+        target = (*home_of(host.branch), retained(str(kind), name))
+        return await ask_agent(host, step, target, message, create=True)
+    except InputError as refusal:
+        return {"error": str(refusal)}
+    except AgentError as failure:
+        return {"error": f"{kind}:{name} failed: {failure}"}
 
 
 def _choice_spec(name: str, purpose: str, key: str, agents: Sequence[Node], more: Json) -> ToolSpec:
@@ -79,6 +106,5 @@ async def _refusal(host: Host, call: ToolCall, offered: Sequence[str]) -> str | 
     if host.depth >= host.limits.depth:
         return host.team.too_deep(str(name))
     if not await host.admit_child():
-        most = host.limits.children
-        return f"{name!r} was not started: this run has had {most} delegates (limits.children)."
+        return host.team.too_many(str(name))
     return None

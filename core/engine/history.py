@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from agent_cockpit.core import events as ev
+from agent_cockpit.core.address import home_of
 from agent_cockpit.core.branch import Branch, is_within
 from agent_cockpit.core.messages import Finding, Json, Message
 
 Horizon = Mapping[int, int]
 """How far history had come when a branch forked from each ancestor, by that one's length."""
 
+_APART = ("tool", "retained")
 _NO_RESULT = "This call was cut off before it gave a result."
 
 
@@ -39,8 +41,9 @@ class Recall:
 
 class History:
     def __init__(self, events: Iterable[ev.Event] = ()) -> None:
-        self.state: dict[str, Json] = {}
-        """The parent's."""
+        self.states: defaultdict[Branch, dict[str, Json]] = defaultdict(dict)
+        """Of the parent, and of each retained agent."""
+        self._stored: defaultdict[tuple[Branch, str | None], list[ev.Stored]] = defaultdict(list)
         self._said: defaultdict[Branch, list[_Said]] = defaultdict(list)
         self._by_mark: dict[str | None, _Said] = {}
         self._replies: defaultdict[tuple[Branch, str | None], set[str]] = defaultdict(set)
@@ -64,8 +67,22 @@ class History:
                 self._add(event, said.contents)
         elif isinstance(event, ev.ChildDiscarded):
             self._forget(event.branch, (event.step or "").partition("#")[0])
-        elif isinstance(event, ev.StateUpdated) and not event.branch:
-            self.state |= event.values
+        elif isinstance(event, ev.StateUpdated) and event.branch == home_of(event.branch):
+            self.states[event.branch] |= event.values
+        elif isinstance(event, ev.Stored):
+            self._stored[event.branch, event.author].append(event)
+
+    def storage(self, agent: str, branch: Branch) -> dict[str, Json]:
+        latest = {write.key: write.held for write in self._stored.get((branch, agent), ())}
+        return {key: held[0] for key, held in latest.items() if held}
+
+    def erase(self, top: Branch) -> None:
+        for by_branch in (self._said, self.states):
+            for branch in [branch for branch in by_branch if is_within(branch, top)]:
+                del by_branch[branch]
+        for by_agent in (self._replies, self._stored):
+            for key in [key for key in by_agent if is_within(key[0], top)]:
+                del by_agent[key]
 
     def horizon_below(self, branch: Branch, horizon: Horizon) -> Horizon:
         """The horizon of a child that forks from this branch now."""
@@ -96,13 +113,15 @@ class History:
         for branch, spoken in self._said.items():
             if is_within(branch, top):
                 spoken[:] = [said for said in spoken if not is_under(said.step, path)]
+        for writes in self._stored.values():
+            writes[:] = [write for write in writes if not is_under(write.step or "", path)]
         for (branch, _), steps in self._replies.items():
             if is_within(branch, top):
                 steps -= {step for step in steps if is_under(step, path)}
 
     def _visible(self, branch: Branch, horizon: Horizon) -> Iterator[_Said]:
-        # A delegate starts from its brief alone, so nothing above the innermost one counts.
-        top = max((n for n, segment in enumerate(branch, 1) if segment.kind == "tool"), default=0)
+        # A delegate starts from its brief, and a retained agent from its own history alone.
+        top = max((n for n, segment in enumerate(branch, 1) if segment.kind in _APART), default=0)
         for length in range(top, len(branch) + 1):
             fork = horizon.get(length, self._order) if length < len(branch) else self._order
             for said in self._said.get(branch[:length], ()):

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, S
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from hashlib import blake2s
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from agent_cockpit.core.branch import Branch, Segment
 from agent_cockpit.core.driver import Answer
@@ -14,6 +14,7 @@ from agent_cockpit.core.engine.node import Result
 from agent_cockpit.core.events import Event, Origin
 from agent_cockpit.core.messages import Json, Usage
 from agent_cockpit.core.models.base import Model
+from agent_cockpit.core.registry import Registry
 
 if TYPE_CHECKING:
     from agent_cockpit.core.engine.mcp_tools import McpConnections
@@ -54,6 +55,22 @@ class Question:
 def short_id(text: str) -> str:
     """An id that is the same whenever, and wherever, a step runs."""
     return blake2s(text.encode(), digest_size=8).hexdigest()
+
+
+class Postal(Protocol):
+    """The way to retained agents. A refusal is an InputError, and a failed turn an AgentError."""
+
+    async def reach(self, caller: Any, target: Branch, text: str | None, create: bool) -> Json: ...
+
+    async def ask(
+        self, caller: Any, step: str, target: Branch, text: str, create: bool
+    ) -> Json: ...
+
+    async def post(self, caller: Any, step: str, target: Branch, text: str) -> None: ...
+
+    async def abort(self, top: Branch) -> None: ...
+
+    async def delete(self, top: Branch) -> None: ...
 
 
 class Host(Protocol):
@@ -108,8 +125,19 @@ class Host(Protocol):
     async def ask(self, id: str, question: Question) -> Answer:
         """Wait for the user. It is a step, and holds up only this agent."""
 
-    async def receive(self, step: str) -> None:
-        """Put what the user has said to this branch into its history, before that step."""
+    async def receive(self, step: str, *, always: bool = False) -> list[str]:
+        """Put this branch's mail into its history, before that step, and give the texts.
+
+        Unless `always`, the step must go on to be recorded.
+        """
+
+    def stored(self, branch: Branch) -> dict[str, Json]:
+        """This agent's private storage on that branch."""
+
+    def store(self, branch: Branch, key: str, held: list[Json]) -> None: ...
+
+    def registry(self) -> Registry:
+        """Ids can be had from it at any time. Read the rest inside a step."""
 
     async def run_here(
         self, agent: str, slot: str, after: Result | None = None, *, dynamic: bool = False
@@ -137,6 +165,8 @@ class Host(Protocol):
     def model_slot(self) -> AbstractAsyncContextManager[None]:
         """Hold one of the model calls that may be in flight."""
 
+    def mailboxes(self) -> Postal: ...
+
     def mcp(self) -> "McpConnections": ...
 
     def earlier_attempts(self, step: str) -> int: ...
@@ -145,7 +175,7 @@ class Host(Protocol):
         """The ids in this agent's last request on this branch."""
 
     def has_mail(self) -> bool:
-        """Whether the user has said something to this branch that it has not received."""
+        """Whether a message waits for this branch."""
 
     async def spent(self) -> Usage:
         """What the run has used so far."""

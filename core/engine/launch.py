@@ -27,14 +27,17 @@ def launch(
     base_url: str | None = None,
     thread: str | None = None,
     resuming: bool = False,
+    must_exist: bool = False,
     clock: Callable[[], float] = time.time,
 ) -> TeamDriver:
     """Create or continue a thread. Nothing is stored until the team is known to be runnable."""
     with ExitStack() as undo:
         journal = Journal()
         undo.callback(journal.close)
+        if must_exist and thread is None:
+            raise InputError("A new thread has no agents. Name the --thread, or add --create.")
         name = f"{team.root}-{secrets.token_hex(3)}" if thread is None else thread
-        earlier = journal.get(name) if resuming else journal.find(name)
+        earlier = journal.get(name) if resuming or must_exist else journal.find(name)
         if earlier and earlier.root != team.root:
             raise InputError(
                 f"The thread {name!r} belongs to a team whose root is {earlier.root!r}, not "

@@ -31,13 +31,14 @@ class Ledger:
             or (r.kind == "flag" and r.id.partition("!")[0] in again)
         }
         self.records = {r.id: r for r in records if r.id not in self.dropped}
-        discarded = [id.removesuffix(ORDER) for id in self.records if id.endswith(ORDER)]
-        self.unvisited = {
-            id: None
-            for id, record in self.records.items()
-            if record.kind != "flag" and not any(is_under(id, path) for path in discarded)
-        }
+        self.unvisited = {id: None for id, record in self.records.items() if record.kind != "flag"}
         """Steps that a faithful re-run must come to before it does anything new."""
+        self.excuse([id.removesuffix(ORDER) for id in self.records if id.endswith(ORDER)])
+
+    def excuse(self, paths: list[str]) -> None:
+        """The agents at these paths will not be run again."""
+        for id in [id for id in self.unvisited if any(is_under(id, path) for path in paths)]:
+            del self.unvisited[id]
 
     def visit(self, id: str, input: Mapping[str, Json]) -> StepRecord | None:
         record = self.records.get(id)
@@ -52,7 +53,9 @@ class Ledger:
 
 def mismatch(step: str, how: str) -> MismatchError:
     path, _, number = step.partition("!")[0].partition("#")
-    names = [part.rpartition(":")[2].partition("~")[0] for part in path.split("/")[1:]]
+    names = [
+        part.rpartition(":")[2].partition("~")[0] for part in path.split("/")[1:] if part[0] != "@"
+    ]
     return MismatchError(
         f"The journal no longer fits the team at {' › '.join(names)}, step {number}: {how}. "
         "Undo that change to resume, or send a new message to start afresh."

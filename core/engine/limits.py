@@ -13,7 +13,7 @@ class Limits:
     model_calls: int = Field(default=16, ge=1, description="Model calls in flight at once.")
     steps: int = Field(default=50, ge=1, description="Model calls by an agent; visits to a node.")
     depth: int = Field(default=32, ge=1, description="Delegates, transfers and dynamic nodes deep.")
-    children: int = Field(default=1000, ge=1, description="Delegates in a run; items in a map.")
+    children: int = Field(default=1000, ge=1, description="Children that a run may start.")
     tool_seconds: float = Field(default=300, gt=0, description="The time that one tool may take.")
     tokens: int | None = Field(default=None, ge=1, description="Tokens in a run.")
     cost: float | None = Field(default=None, gt=0, description="US dollars in a run.")

@@ -1,7 +1,7 @@
 """The Host that runs a whole team in this process."""
 
 import asyncio
-from collections.abc import Coroutine, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Coroutine, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import TypeVar
@@ -61,6 +61,12 @@ class LocalHost(LocalSteps):
             self.scope.values |= values
             self.scope.writes |= values
             self._emit_on(self.scope.branch, ev.StateUpdated(**self.origin(), values=values))
+
+    def stored(self, branch: Branch) -> dict[str, Json]:
+        return self.current.history.storage(self.name, branch)
+
+    def store(self, branch: Branch, key: str, held: list[Json]) -> None:
+        self._emit_on(branch, ev.Stored(**self.origin(), key=key, held=as_stored(held)))
 
     def recall(self) -> Recall:
         return self.current.history.recall(self.name, self.branch, self.horizon)
@@ -188,7 +194,7 @@ class LocalHost(LocalSteps):
                 if outcome == "stop":
                     await host._discard("stop", self.failures)
                     outcome = host._failure(branch[-1].name, _STOPPED)
-                    host._end("cancelled", _STOPPED)
+                    host.end("cancelled", _STOPPED)
                 if isinstance(outcome, Result) and not await handle.is_retried():
                     return outcome, host.failures
                 await host._discard("retry", self.failures)
@@ -197,13 +203,24 @@ class LocalHost(LocalSteps):
     async def _attempt(self, spec: ChildSpec, parent: str, handle: Handle) -> Result | Order:
         if ordered := self.current.ledger.records.get(self.path + ORDER):
             return "stop" if ordered.result == "stop" else "retry"
-        name = self.branch[-1].name
-        self.emit(ev.ChildStarted(**self.origin(), name=name, call_id=spec.call_id))
-        if spec.brief is not None:
-            brief = Message(short_id(f"{self.path} brief"), "user", parent, spec.brief)
-            self.emit(ev.MessageDone(**self.origin(), message=brief))
+        self.announce(spec.brief, parent, spec.call_id)
+        outcome = await self.run_as_child(handle.attempt(self.run()))
+        if isinstance(outcome, Result):
+            name = self.scope.branch[-1].name
+            self.end("failed" if outcome.failed else "complete", outcome.text(name))
+            return replace(outcome, writes=self.scope.writes)
+        return outcome
+
+    def announce(self, brief: str | None, sender: str, call_id: str | None) -> None:
+        name = self.branch[-1].name if self.branch else None
+        self.emit(ev.ChildStarted(**self.origin(), name=name, call_id=call_id))
+        if brief is not None:
+            said = Message(short_id(f"{self.path} brief"), "user", sender, brief)
+            self.emit(ev.MessageDone(**self.origin(), message=said))
+
+    async def run_as_child(self, work: Awaitable[T]) -> T:
         try:
-            outcome = await handle.attempt(self.run())
+            return await work
         except BaseException:
             if not self.current.pausing:
                 origin = self.origin() | ev.Origin(branch=self.scope.branch)
@@ -211,10 +228,6 @@ class LocalHost(LocalSteps):
                     ev.ChildEnded(**origin, ending="cancelled", result="It was stopped.")
                 )
             raise
-        if isinstance(outcome, Result):
-            self._end("failed" if outcome.failed else "complete", outcome.text(name))
-            return replace(outcome, writes=self.scope.writes)
-        return outcome
 
     async def _discard(self, order: Order, inherited: frozenset[str]) -> None:
         self.failures = inherited
@@ -224,7 +237,7 @@ class LocalHost(LocalSteps):
         origin = self.origin(f"{self.path}#{order}")
         self._emit_on(self.scope.branch, ev.ChildDiscarded(**origin, retried=order == "retry"))
 
-    def _end(self, ending: ev.Ending, result: str) -> None:
+    def end(self, ending: ev.Ending, result: str) -> None:
         ended = ev.ChildEnded(**self.origin(), ending=ending, result=result)
         self._emit_on(self.scope.branch, ended)
 

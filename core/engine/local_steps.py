@@ -9,13 +9,14 @@ from dataclasses import asdict, dataclass, field, replace
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Branch
 from agent_cockpit.core.driver import Answer
-from agent_cockpit.core.engine.host import Action, Question, short_id
+from agent_cockpit.core.engine.host import Action, Postal, Question, short_id
 from agent_cockpit.core.engine.ledger import hashes_of
 from agent_cockpit.core.engine.mcp_tools import McpConnections
 from agent_cockpit.core.engine.run import INBOX, Run
 from agent_cockpit.core.errors import AgentError
 from agent_cockpit.core.messages import Json, Message, Usage
 from agent_cockpit.core.models.base import Model
+from agent_cockpit.core.registry import Registry
 from agent_cockpit.core.store.codec import as_stored
 from agent_cockpit.core.store.journal import StepKind, StepRecord
 
@@ -100,17 +101,28 @@ class LocalSteps:
         input = {"question": question.text, "arguments": question.args}
         return Answer(**await self.step(id, input, lambda: self._wait_for_user(id, question)))
 
-    async def receive(self, step: str) -> None:
+    async def receive(self, step: str, *, always: bool = False) -> list[str]:
         async def collect() -> Json:
             mine = [mail for mail in self.current.mail if mail.branch == self.branch]
             self.current.mail = [mail for mail in self.current.mail if mail not in mine]
-            return [(mail.message_id, mail.text) for mail in mine]
+            return [(mail.message_id, mail.sender or "user", mail.text) for mail in mine]
 
         # Most steps have no mail and so no note: a recorded step without one had none.
-        if self.is_recorded(step + INBOX) or (self.has_mail() and not self.is_recorded(step)):
-            for id, text in await self.step(step + INBOX, {}, collect, note=True):
-                said = Message(id, "user", "user", text)
-                self.emit(ev.MessageDone(**self.origin(step), message=said))
+        is_new = not self.is_recorded(step)
+        if not (always or self.is_recorded(step + INBOX) or (is_new and self.has_mail())):
+            return []
+        received = await self.step(step + INBOX, {}, collect, note=True)
+        for id, sender, text in received:
+            self.emit(
+                ev.MessageDone(**self.origin(step), message=Message(id, "user", sender, text))
+            )
+        return [text for _, _, text in received]
+
+    def registry(self) -> Registry:
+        return self.current.runtime.registry
+
+    def mailboxes(self) -> Postal:
+        return self.current.mailboxes
 
     def has_mail(self) -> bool:
         return any(mail.branch == self.branch for mail in self.current.mail)

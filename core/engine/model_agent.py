@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from agent_cockpit.core import events as ev
-from agent_cockpit.core.engine.delegation import TASK, TRANSFER
+from agent_cockpit.core.engine.delegation import ASK, TASK, TRANSFER
 from agent_cockpit.core.engine.host import Host, short_id
 from agent_cockpit.core.engine.mcp_tools import McpTool
 from agent_cockpit.core.engine.model_call import call_model
@@ -38,17 +38,22 @@ class Agent(Node):
     mcp: Sequence[str] = ()
     delegates: Sequence[Node | str] = ()
     transfers: Sequence[Node | str] = ()
+    retains: Sequence[Node | str] = ()
+    guard: Callable[..., Any] | None = None
     confirm: Sequence[str] = ()
     repeatable: Sequence[str] = ()
     model: str | Model | None = None
     output_type: type[BaseModel] | None = None
 
     def members(self) -> Iterable[Member]:
-        return chain(*(self._listed(key, certain=False) for key in ("delegates", "transfers")))
+        return chain(
+            *(self._listed(key, certain=False) for key in ("delegates", "transfers", "retains"))
+        )
 
     def check(self) -> Iterator[Problem]:
         names: list[str] = []
         reserved = [TASK] * bool(self.delegates) + [TRANSFER] * bool(self.transfers)
+        reserved += [ASK] * bool(self.retains)
         for number, listed in enumerate(self.tools):
             try:
                 name = make_tool(listed).spec.name
@@ -82,6 +87,7 @@ class Agent(Node):
             await self._gather_tools(host),
             [name_of(member) for member in self.delegates],
             [name_of(member) for member in self.transfers],
+            [name_of(member) for member in self.retains],
             self.confirm,
             self.repeatable,
         )

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.messages import Finding, Json, Message
@@ -51,6 +51,23 @@ class Result:
     def handed_on(self) -> "Result":
         """This as the result of the agent that ran it. Its route was its own, and stays behind."""
         return Result(self.findings, self.value, self.broke, self.exits_loop)
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """What a sub-agent handed back."""
+
+    text: str
+    """Its final reply, or why it failed."""
+    value: Any
+    """Its output as data."""
+    failed: bool
+    route: str | None
+    _result: Result = field(repr=False)
+
+    @classmethod
+    def of(cls, speaker: str, result: Result) -> "Reply":
+        return cls(result.text(speaker), result.value, result.failed, result.route, result)
 
 
 class Member(NamedTuple):

@@ -2,38 +2,35 @@
 
 import inspect
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import (
+    Awaitable,
+    Callable,
+    Iterable,
+    Iterator,
+    Mapping,
+    MutableMapping,
+    Sequence,
+)
 from copy import deepcopy
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from types import MappingProxyType
 from typing import Any
 
 from agent_cockpit.core import events as ev
+from agent_cockpit.core.address import home_of
 from agent_cockpit.core.branch import Segment
+from agent_cockpit.core.engine.agent_ref import AgentRef, Storage
 from agent_cockpit.core.engine.delegation import briefed_child
 from agent_cockpit.core.engine.effects import run_once, within_time
 from agent_cockpit.core.engine.host import ChildSpec, Host, Question, short_id
-from agent_cockpit.core.engine.node import Member, Node, Problem, Result, name_of
+from agent_cockpit.core.engine.node import Member, Node, Problem, Reply, Result, name_of
 from agent_cockpit.core.engine.toolbox import make_tool
 from agent_cockpit.core.engine.tools import ToolError, as_json, call_function
 from agent_cockpit.core.engine.workflows import arms_for
 from agent_cockpit.core.errors import AgentError, InputError, suggest
 from agent_cockpit.core.messages import Finding, Json, Message
 from agent_cockpit.core.text import as_text
-
-
-@dataclass(frozen=True, slots=True)
-class Reply:
-    """What a sub-agent handed back."""
-
-    text: str
-    """Its final reply, or why it failed."""
-    value: Any
-    """Its output as data."""
-    failed: bool
-    route: str | None
-    _result: Result = field(repr=False)
 
 
 class Context:
@@ -46,6 +43,9 @@ class Context:
     def __init__(self, host: Host, agents: Sequence[str]) -> None:
         self.input = host.recall().latest
         """The last thing said before this agent began."""
+        self.me = AgentRef(host, home_of(host.branch))
+        """The retained agent that this one is, or is part of; else the root."""
+        self.storage: MutableMapping[str, Any] = Storage(host)
         self._host, self._agents = host, agents
         self._branched: Counter[str] = Counter()
         self._result = Result()
@@ -86,7 +86,7 @@ class Context:
         """Fan out and join, as a `parallel` agent does."""
         arms = arms_for(self._host, [self._listed(agent) for agent in agents], dynamic=True)
         self._result, results = await self._host.fan_out(Segment("group", self._host.name), arms)
-        return [_reply(arm.agent, result) for arm, result in zip(arms, results, strict=True)]
+        return [Reply.of(arm.agent, result) for arm, result in zip(arms, results, strict=True)]
 
     def restamp(self, reply: Reply) -> None:
         """Lift a child's final reply onto this branch. Its tool calls stay where they were."""
@@ -125,6 +125,10 @@ class Context:
         """Ask the user. None if they decline."""
         return self._ask(self._host.next_step(), question)
 
+    def receive(self) -> Awaitable[list[str]]:
+        """What the user has said, or other agents have posted, to this branch since last time."""
+        return self._host.receive(self._host.next_step(), always=True)
+
     async def _ask(self, step: str, question: str) -> str | None:
         answer = await self._host.ask(step, Question("question", question))
         return answer.text if answer.approve else None
@@ -132,11 +136,11 @@ class Context:
     async def _here(self, name: str, slot: str) -> Reply:
         result = await self._host.run_here(name, slot, dynamic=True)
         self._result = result.handed_on()
-        return _reply(name, result)
+        return Reply.of(name, result)
 
     async def _child(self, spec: ChildSpec) -> Reply:
         (result,) = await self._host.run_children([spec])
-        return _reply(spec.agent, result)
+        return Reply.of(spec.agent, result)
 
     def _listed(self, agent: Node | str) -> str:
         if (name := name_of(agent)) not in self._agents:
@@ -146,10 +150,6 @@ class Context:
             )
             raise AgentError(problem.strip())
         return name
-
-
-def _reply(name: str, result: Result) -> Reply:
-    return Reply(result.text(name), result.value, result.failed, result.route, result)
 
 
 async def _function_step(
@@ -181,10 +181,12 @@ class Python(Node):
     _: KW_ONLY
     agents: Sequence[Node | str] = ()
     """Those that it may run or transfer to."""
+    retains: Sequence[Node | str] = ()
+    guard: Callable[..., Any] | None = None
     repeatable: bool = False
 
     def members(self) -> Iterable[Member]:
-        return self._listed("agents", certain=False)
+        return [*self._listed("agents", certain=False), *self._listed("retains", certain=False)]
 
     def check(self) -> Iterator[Problem]:
         if not callable(self.python):

@@ -2,17 +2,21 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import chain
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Branch
 from agent_cockpit.core.driver import Answer
+from agent_cockpit.core.engine.host import Postal
 from agent_cockpit.core.engine.ledger import Ledger, mismatch
 from agent_cockpit.core.engine.runtime import Runtime
 from agent_cockpit.core.engine.supervisor import Supervisor
 from agent_cockpit.core.errors import InputError
-from agent_cockpit.core.messages import Usage, add_usage
+from agent_cockpit.core.messages import Json, Usage, add_usage
+from agent_cockpit.core.store.codec import as_stored
+from agent_cockpit.core.store.journal import StepRecord
 
 INBOX = "!inbox"
 """Ends the id of the note of what the user said before a step."""
@@ -20,6 +24,8 @@ _STILL_TURNS = 50
 
 
 class Run:
+    mailboxes: Postal
+
     def __init__(self, runtime: Runtime, answers: Mapping[str, Answer] | None = None) -> None:
         """A new run or, given answers (even none), the thread's last run resumed."""
         resuming = answers is not None
@@ -33,7 +39,8 @@ class Run:
         self.questions: dict[str, asyncio.Future[Answer]] = {}
         self._left_open = {e.question_id for e in earlier if isinstance(e, ev.Asked)}
         self._left_open -= {e.question_id for e in earlier if isinstance(e, ev.Answered)}
-        self.mail = self._undelivered(earlier)
+        self.mail = self._undelivered([*runtime.undelivered_posts(resuming=resuming), *earlier])
+        self._earlier = earlier
         self.attempts = Counter(e.step for e in earlier if isinstance(e, ev.ModelCalled))
         self.delegates = len(
             {e.mark for e in earlier if isinstance(e, ev.ChildStarted) and e.call_id}
@@ -66,6 +73,21 @@ class Run:
             self.runtime.publish(event)
         else:
             self._held.append(event)
+
+    def take_as_done(self, paths: list[str]) -> None:
+        """Take these retained turns from the journal, rather than running them again."""
+        self.ledger.excuse(paths)
+        by_path: dict[str, list[ev.Event]] = {path: [] for path in paths}
+        for event in self._earlier:
+            # A retained turn's path has three parts: the run, the agent and the turn.
+            path = "/".join((event.step or "").partition("#")[0].split("/")[:3])
+            if event.mark and path in by_path:
+                by_path[path].append(event)
+        for event in chain(*by_path.values()):
+            self.history.apply(event)
+
+    def flag(self, id: str, value: Json, failures: Iterable[str]) -> None:
+        self.runtime.writer.note(StepRecord(id, "flag", {}, as_stored(value), sorted(failures)))
 
     def answer(self, question_id: str, answer: Answer) -> None:
         waiting = self.questions.pop(question_id, None)
@@ -128,7 +150,7 @@ class Run:
 
     def _undelivered(self, earlier: list[ev.Event]) -> list[ev.Steered]:
         notes = (r.result for id, r in self.ledger.records.items() if id.endswith(INBOX))
-        delivered = {id for note in notes for id, _ in note}
+        delivered = {id for note in notes for id, *_ in note}
         return [e for e in earlier if isinstance(e, ev.Steered) and e.message_id not in delivered]
 
 

@@ -2,14 +2,16 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
+from typing import TypeGuard
 
 from agent_cockpit.core import events as ev
-from agent_cockpit.core.branch import Branch
+from agent_cockpit.core.branch import Branch, is_within
 from agent_cockpit.core.driver import Sink
 from agent_cockpit.core.engine.history import History
 from agent_cockpit.core.engine.mcp_tools import McpConnections
 from agent_cockpit.core.engine.team import Team
 from agent_cockpit.core.models.base import Model
+from agent_cockpit.core.registry import Registry
 from agent_cockpit.core.store.writer import ThreadWriter
 
 
@@ -27,6 +29,7 @@ class Runtime:
         self.model_slots = asyncio.Semaphore(team.limits.model_calls)
         self.requests: dict[tuple[Branch, str | None], tuple[str, ...]] = {}
         """The ids in each agent's last request on each branch."""
+        self.registry = Registry(writer.thread.uuid, team.root)
         self.runs = 0
         self.outcome: ev.Outcome | None = None
         self.last_run: list[ev.Event] = []
@@ -43,6 +46,25 @@ class Runtime:
         """History as it stands before a new run, or stood before the one being resumed."""
         return History(self._before if resuming else self._before + self.last_run)
 
+    def undelivered_posts(self, *, resuming: bool) -> list[ev.Steered]:
+        """Those from before the run that begins, or is being resumed."""
+        events = self._before if resuming else self._before + self.last_run
+        delivered = {event.mark for event in events if isinstance(event, ev.MessageDone)}
+        return [e for e in events if _is_post(e) and e.message_id not in delivered]
+
+    def erase(self, top: Branch) -> None:
+        """Wipe a retained agent and all below it, here and in the journal."""
+        if not self.registry.has(top):
+            return
+        ids = [f"@{self.registry.id_of(branch)}" for branch in (top, *self.registry.below(top))]
+        self.writer.erase(top, ids)
+        for events in (self._before, self.last_run):
+            events[:] = [event for event in events if not is_within(event.branch, top)]
+        self.requests = {k: ids for k, ids in self.requests.items() if not is_within(k[0], top)}
+        deleted = ev.AgentDeleted(time=self.clock(), target=top)
+        self.registry.apply(deleted)
+        self._sink(deleted)
+
     def publish(self, event: ev.Event) -> None:
         self.writer.append(event)
         self.absorb(event)
@@ -58,11 +80,18 @@ class Runtime:
         if isinstance(event, ev.RunStarted):
             self.outcome = None
             if not event.resumed:
-                self._before += [earlier for earlier in self.last_run if earlier.mark]
+                self._before += [
+                    earlier for earlier in self.last_run if earlier.mark or _is_post(earlier)
+                ]
                 self.runs, self.last_run = self.runs + 1, []
         elif isinstance(event, ev.RunEnded):
             self.outcome = event.outcome
         elif isinstance(event, ev.ModelCalled):
             key = event.branch, event.author
             self.requests[key] = self.requests.get(key, ())[: event.kept] + event.added
+        self.registry.apply(event)
         self.last_run.append(event)
+
+
+def _is_post(event: ev.Event) -> TypeGuard[ev.Steered]:
+    return isinstance(event, ev.Steered) and event.sender is not None

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
-from typing import Literal
+from typing import Any, Literal
 
 from agent_cockpit.core.branch import Branch
 from agent_cockpit.core.engine.node import Result
@@ -63,10 +63,12 @@ class Handle:
         return await self._order == "retry"
 
 
-async def wind_up(task: "asyncio.Task[Result]") -> None:
+async def wind_up(task: "asyncio.Task[Any]") -> None:
     """Cancel the task and wait until it has really ended, even if we are cancelled meanwhile."""
     cancelled = None
-    task.cancel()
+    # A second cancellation would cut short its clearing up.
+    if not task.cancelling():
+        task.cancel()
     while not task.done():
         try:
             await asyncio.wait([task])

@@ -1,9 +1,10 @@
 """A team: its agents by name, checked as a whole."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields
 from graphlib import CycleError, TopologicalSorter
+from typing import Any
 
 from agent_cockpit.core.engine.graph_edges import END, START
 from agent_cockpit.core.engine.limits import Limits
@@ -66,6 +67,25 @@ class Team:
     def too_deep(self, name: str) -> str:
         return f"{name!r} was not started: agents are {self.limits.depth} deep (limits.depth)."
 
+    def too_many(self, name: str) -> str:
+        most = self.limits.children
+        return f"{name!r} was not started: this run has had {most} children (limits.children)."
+
+    def retained_by(self, owner: str) -> dict[str, list[Callable[..., Any]]]:
+        """The kinds that an agent, or any part of it, retains, and the guards on each."""
+        kinds: dict[str, list[Callable[..., Any]]] = {}
+        parts = [owner]
+        for part in parts:
+            guard = getattr(self.agents[part], "guard", None)
+            for member in self.agents[part].members():
+                name = name_of(member.agent)
+                if member.where[0] == "retains":
+                    guards = kinds.setdefault(name, [])
+                    guards += [guard] if guard and guard not in guards else []
+                elif name not in parts:
+                    parts.append(name)
+        return kinds
+
     def _members(self, name: str, certain_only: bool) -> list[str]:
         members = self.agents[name].members()
         return [name_of(each.agent) for each in members if each.certain or not certain_only]
@@ -109,6 +129,13 @@ class Team:
             if server not in self.mcp:
                 hint = suggest(str(server), self.mcp) or "Define it under the team's 'mcp'."
                 raise TeamError((*at, "mcp", number), f"There is no MCP server {server!r}. {hint}")
+        guard = getattr(agent, "guard", None)
+        retains = any(member.where[0] == "retains" for member in agent.members())
+        if guard is not None and not (callable(guard) and retains):
+            problem = (
+                f"The guard of {agent.name!r} must be a function, and needs 'retains' beside it."
+            )
+            raise TeamError((*at, "guard"), problem)
         for where, problem in agent.check():
             raise TeamError((*at, *where), problem)
 

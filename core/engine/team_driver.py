@@ -6,24 +6,20 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from agent_cockpit.core import events as ev
+from agent_cockpit.core.address import address_of, home_of
 from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.driver import Ability, About, Answer, Sink
+from agent_cockpit.core.engine.conductor import Prompts, RunConductor
 from agent_cockpit.core.engine.host import short_id
-from agent_cockpit.core.engine.local_host import LocalHost, Scope
-from agent_cockpit.core.engine.node import Result
-from agent_cockpit.core.engine.processes import descendants, kill_all
+from agent_cockpit.core.engine.mailboxes import Mailboxes
+from agent_cockpit.core.engine.routing import route
 from agent_cockpit.core.engine.run import Run
 from agent_cockpit.core.engine.runtime import Runtime
-from agent_cockpit.core.engine.supervisor import wind_up
 from agent_cockpit.core.engine.team import Team
 from agent_cockpit.core.errors import InputError, JournalError
-from agent_cockpit.core.messages import Message
 from agent_cockpit.core.models.base import Model
 from agent_cockpit.core.store.saved_thread import play
 from agent_cockpit.core.store.writer import ThreadWriter
-
-Prompts = list[tuple[str, str]]
-"""The user's messages that begin a run, each with its id."""
 
 
 class TeamDriver:
@@ -43,11 +39,17 @@ class TeamDriver:
         self._turn: asyncio.Task[None] | None = None
         self._stopping = asyncio.Event()
         self._attended = False
+        self._mailboxes: Mailboxes
+        self._aborts: list[asyncio.Task[None]] = []
 
     def refusal(self, ability: Ability, branch: Branch = ROOT) -> str | None:
         runtime, run = self._runtime, self._run
         if runtime is None:
             return "The thread is still being read."
+        if branch and branch == home_of(branch):
+            return self._refusal_for_retained(ability, branch)
+        if ability == "delete":
+            return "Only a retained agent can be deleted."
         unfinished = runtime.runs > 0 and runtime.outcome != "success"
         if ability in ("send", "resume"):
             if self._turn and not self._turn.done():
@@ -63,17 +65,32 @@ class TeamDriver:
             return run.children.refusal("retry" if ability == "retry" else "stop", branch)
         return None
 
+    def _refusal_for_retained(self, ability: Ability, branch: Branch) -> str | None:
+        if ability == "retry":
+            return f"A retained agent is not retried. Ask it again with @{address_of(branch)}."
+        if ability in ("stop", "steer") and not (self._run and self._mailboxes.working_in(branch)):
+            return "That agent is not working."
+        return None
+
     async def open(self, sink: Sink, *, attended: bool = False) -> None:
         runtime = Runtime(self._team, self._models, self._writer, sink, self._clock)
         await play(self._writer.journal.pages(self._writer.thread), runtime.absorb, ev.CUT_OFF)
         self._runtime, self._attended = runtime, attended
 
-    async def send(self, text: str) -> None:
-        runtime = self._allowed("send")
+    async def send(self, text: str, to: Branch = ROOT, *, create: bool = False) -> None:
+        runtime = self._allowed("send", to)
+        if to:
+            text = await route(self._team, runtime.registry, None, to, text, create=create) or ""
+            while self._turn and not self._turn.done():
+                if self._run and self._run.caught_up.is_set() and self._mailboxes.is_open:
+                    self._mailboxes.accept(to, text, None, None)
+                    return
+                await asyncio.wait([self._turn], timeout=0.05)
         if runtime.outcome == "interrupted":
             left = "The paused run was left for a new message, and its questions with it."
             runtime.publish(ev.RunEnded(seq=runtime.next_seq(), outcome="aborted", error=left))
-        await self._drive(Run(runtime), [(short_id(f"{runtime.runs + 1} prompt"), text)])
+        prompts = [] if to else [(short_id(f"{runtime.runs + 1} prompt"), text)]
+        await self._drive(Run(runtime), prompts, (to, text) if to else None)
 
     async def resume(self, answers: Mapping[str, Answer]) -> None:
         runtime = self._allowed("resume")
@@ -100,7 +117,10 @@ class TeamDriver:
         self._run.answer(question_id, answer)
 
     def stop(self, branch: Branch = ROOT) -> None:
-        if branch:
+        if branch and branch == home_of(branch):
+            self._allowed("stop", branch)
+            self._aborts.append(asyncio.create_task(self._mailboxes.abort(branch)))
+        elif branch:
             self._allowed("stop", branch)
             assert self._run is not None
             self._run.children.give("stop", branch)
@@ -111,6 +131,14 @@ class TeamDriver:
         self._allowed("retry", branch)
         assert self._run is not None
         self._run.children.give("retry", branch)
+
+    async def delete(self, branch: Branch) -> None:
+        runtime = self._allowed("delete", branch)
+        if self._run:
+            await self._mailboxes.delete(branch)
+        else:
+            runtime.erase(branch)
+        await self._writer.flush()
 
     async def close(self) -> None:
         try:
@@ -130,84 +158,37 @@ class TeamDriver:
         assert self._runtime is not None
         return self._runtime
 
-    async def _drive(self, run: Run, prompts: Prompts) -> None:
-        self._run, self._stopping = run, asyncio.Event()
-        self._turn = asyncio.create_task(self._converse(run, prompts))
+    async def _drive(
+        self, run: Run, prompts: Prompts, direct: tuple[Branch, str] | None = None
+    ) -> None:
+        self._stopping = asyncio.Event()
+        self._turn = asyncio.create_task(self._converse(self._begin(run, prompts), direct))
         # Whatever happens to the caller, the turn's end is recorded.
         await asyncio.shield(self._turn)
 
-    async def _converse(self, run: Run, prompts: Prompts) -> None:
+    def _begin(self, run: Run, prompts: Prompts) -> RunConductor:
+        conductor = RunConductor(
+            run, prompts, attended=self._attended, owns_process=self.owns_process
+        )
+        self._run, self._mailboxes = run, conductor.mailboxes
+        return conductor
+
+    async def _converse(self, conductor: RunConductor, direct: tuple[Branch, str] | None) -> None:
         try:
-            while await self._see_out(run, prompts) == "success":
+            while await conductor.see_out(self._stopping, direct) == "success":
                 # What the user said too late for any step begins the next turn.
-                prompts = [(mail.message_id, mail.text) for mail in run.mail if not mail.branch]
-                if not prompts:
+                late = [mail for mail in conductor.run.mail if not (mail.branch or mail.sender)]
+                if not late:
                     break
-                run = self._run = Run(run.runtime)
+                prompts = [(mail.message_id, mail.text) for mail in late]
+                conductor, direct = self._begin(Run(conductor.run.runtime), prompts), None
         finally:
             self._run = None
+            await asyncio.gather(*self._aborts)
+            self._aborts.clear()
             # If this fails, `close` tries again and says so.
             with suppress(JournalError):
                 await self._writer.flush()
-
-    async def _see_out(self, run: Run, prompts: Prompts) -> ev.Outcome:
-        root, runtime = self._team.root, run.runtime
-        scope = Scope(ROOT, dict(run.history.state))
-        host = LocalHost(
-            current=run, name=root, path=f"{run.number}/{root}", branch=ROOT, scope=scope
-        )
-        resumed = run.number == runtime.runs
-        run.publish(ev.RunStarted(**host.origin(), hidden=self._team.hidden(), resumed=resumed))
-        for id, text in prompts:
-            origin = host.origin(f"{host.path}#prompt")
-            host.emit(ev.MessageDone(**origin, message=Message(id, "user", "user", text)))
-        run.check_progress()
-        try:
-            outcome, error = await self._outcome(run, asyncio.create_task(host.run()))
-        except JournalError as problem:
-            outcome, error = "error", str(problem)
-        origin = host.origin() | ev.Origin(branch=ROOT)
-        run.publish(ev.RunEnded(**origin, outcome=outcome, error=error))
-        return outcome
-
-    async def _outcome(
-        self, run: Run, work: "asyncio.Task[Result]"
-    ) -> tuple[ev.Outcome, str | None]:
-        others = descendants() if self.owns_process else set()
-        watchers: list[asyncio.Task[object]] = [asyncio.create_task(self._stopping.wait())]
-        fit = asyncio.create_task(run.require_catching_up())
-        if not self._attended:
-            watchers.append(asyncio.create_task(run.until_it_only_waits()))
-        try:
-            while not (work.done() or any(watcher.done() for watcher in watchers)):
-                pending: list[asyncio.Task[object]] = [
-                    work,
-                    *watchers,
-                    *([] if fit.done() else [fit]),
-                ]
-                await asyncio.wait(pending, return_when=asyncio.FIRST_COMPLETED)
-                if fit.done():
-                    fit.result()
-            if work.done():
-                result = work.result()
-                if not run.caught_up.is_set():
-                    await fit
-                await self._writer.flush()
-                return (
-                    ("error", result.text(self._team.root)) if result.failed else ("success", None)
-                )
-            run.pausing = run.only_waits
-        finally:
-            run.halting = True
-            for watcher in (*watchers, fit):
-                watcher.cancel()
-            await wind_up(work)
-        if run.pausing:
-            return "interrupted", None
-        await run.runtime.mcp.close()
-        if self.owns_process:
-            kill_all(descendants() - others)
-        return "aborted", "The run was stopped."
 
 
 def model_names(models: Mapping[str, Model]) -> str:

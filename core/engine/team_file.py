@@ -24,7 +24,7 @@ from agent_cockpit.core.models.spec import anchored
 from agent_cockpit.core.yaml_file import Where, YamlFile
 
 # The keys whose text names something outside the file, and how each is found from its folder.
-_FINDERS = {"model": anchored, "python": load_attribute, "output_type": load_attribute}
+_FINDERS = {"model": anchored} | dict.fromkeys(("python", "output_type", "guard"), load_attribute)
 
 
 def load_team(reference: str | Path) -> Team:

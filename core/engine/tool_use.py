@@ -6,7 +6,16 @@ from itertools import count
 from typing import Protocol
 
 from agent_cockpit.core import events as ev
-from agent_cockpit.core.engine.delegation import TASK, TRANSFER, delegate, task_spec, transfer_spec
+from agent_cockpit.core.engine.delegation import (
+    ASK,
+    TASK,
+    TRANSFER,
+    ask_retained,
+    ask_spec,
+    delegate,
+    task_spec,
+    transfer_spec,
+)
 from agent_cockpit.core.engine.effects import DeclinedError, run_once, within_time
 from agent_cockpit.core.engine.host import Host, Question, short_id
 from agent_cockpit.core.engine.toolbox import ALWAYS_ASK, ASK_USER, EXIT_LOOP, READ_ONLY
@@ -33,6 +42,7 @@ class ToolUse:
     tools: Mapping[str, Usable]
     delegates: Sequence[str]
     transfers: Sequence[str]
+    retains: Sequence[str]
     confirm: Collection[str]
     repeatable: Collection[str]
     ends_turn: bool = False
@@ -44,6 +54,8 @@ class ToolUse:
             specs.append(task_spec([agents[name] for name in self.delegates]))
         if self.transfers:
             specs.append(transfer_spec([agents[name] for name in self.transfers]))
+        if self.retains:
+            specs.append(ask_spec([agents[name] for name in self.retains]))
         return tuple(specs)
 
     async def carry_out(self, calls: Sequence[ToolCall]) -> None:
@@ -80,6 +92,8 @@ class ToolUse:
             raise ToolError(f"The arguments are not a JSON object: {call.malformed[:500]}")
         if call.name == TRANSFER and self.transfers:
             return self._transfer(step, call.args.get("agent_name"))
+        if call.name == ASK and self.retains:
+            return await ask_retained(self.host, step, call, self.retains)
         if (tool := self.tools.get(call.name)) is None:
             offered = [spec.name for spec in self.specs()]
             raise ToolError(f"There is no tool {call.name!r}. {suggest(call.name, offered)}")

@@ -55,6 +55,7 @@ _READERS: dict[str, Callable[[Json], Any]] = {
     "message": lambda stored: _build(Message, stored),
     "messages": _many(Message),
     "source": _branch,
+    "target": lambda stored: stored if isinstance(stored, str) else _branch(stored),
     "tool_calls": _many(ToolCall),
     "usage": lambda stored: _build(Usage, stored),
 }

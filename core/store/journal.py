@@ -14,6 +14,7 @@ from typing import Literal
 from filelock import FileLock
 from platformdirs import user_data_path
 
+from agent_cockpit.core.branch import Branch, is_within
 from agent_cockpit.core.errors import InputError, JournalError, suggest
 from agent_cockpit.core.events import Event
 from agent_cockpit.core.messages import Json
@@ -113,13 +114,10 @@ class Journal:
         return self._events(thread, [row])[0] if row else None
 
     def delete(self, thread: Thread) -> None:
-        with self._database() as db:
-            db.execute("PRAGMA secure_delete = ON")
-            with self._transaction():
-                db.execute("DELETE FROM events WHERE thread = ?", (thread.id,))
-                db.execute("DELETE FROM steps WHERE thread = ?", (thread.id,))
-                db.execute("DELETE FROM threads WHERE id = ?", (thread.id,))
-            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        with self._erasing() as db:
+            db.execute("DELETE FROM events WHERE thread = ?", (thread.id,))
+            db.execute("DELETE FROM steps WHERE thread = ?", (thread.id,))
+            db.execute("DELETE FROM threads WHERE id = ?", (thread.id,))
 
     def create(self, name: str, root: str) -> Thread:
         """The thread of this name, made if there is none."""
@@ -176,6 +174,26 @@ class Journal:
             ).fetchall()
         return [StepRecord(id, kind, *map(json.loads, rest)) for id, kind, *rest in rows]
 
+    def erase(self, thread: Thread, top: Branch, step_prefixes: Iterable[str]) -> None:
+        """Remove the events on and below a branch, and the steps of any run under these paths."""
+        doomed = [
+            (thread.id, event.seq)
+            for page in self.pages(thread)
+            for event in page
+            if is_within(event.branch, top)
+        ]
+        paths = [(thread.id, f"*/{prefix}/*") for prefix in step_prefixes]
+        with self._erasing() as db:
+            db.executemany("DELETE FROM events WHERE thread = ? AND seq = ?", doomed)
+            db.executemany("DELETE FROM steps WHERE thread = ? AND id GLOB ?", paths)
+
+    @contextmanager
+    def _erasing(self) -> Iterator[sqlite3.Connection]:
+        with self._transaction() as db:
+            yield db
+        with self._database() as db:
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def _events(self, thread: Thread, rows: list[tuple[str, str]]) -> list[Event]:
         try:
             return [read_event(kind, json.loads(body)) for kind, body in rows]
@@ -216,6 +234,7 @@ class Journal:
             if version < 1:
                 raise self._problem("it is not a Cockpit journal")
             db.execute("PRAGMA synchronous = FULL")
+            db.execute("PRAGMA secure_delete = ON")
         except BaseException:
             db.close()
             raise

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from agent_cockpit.core.branch import Branch, is_within
 from agent_cockpit.core.errors import InputError, JournalError
 from agent_cockpit.core.events import Delta, Event
 from agent_cockpit.core.store.journal import Journal, StepRecord, Thread
@@ -14,16 +15,27 @@ from agent_cockpit.core.store.journal import Journal, StepRecord, Thread
 BATCH_SECONDS = 0.1
 
 
+def _lock_of(journal: Journal, thread: Thread) -> FileLock:
+    return FileLock(journal.home / "locks" / thread.uuid, mode=0o600, thread_local=False)
+
+
+def is_driven(journal: Journal, thread: Thread) -> bool:
+    try:
+        with _lock_of(journal, thread).acquire(blocking=False):
+            return False
+    except OSError as error:
+        return isinstance(error, Timeout)
+
+
 class ThreadWriter:
     """Holds the thread's lock, which the system releases if the process dies."""
 
     def __init__(self, journal: Journal, thread: Thread) -> None:
         self.journal, self.thread = journal, thread
-        self._lock = FileLock(
-            journal.home / "locks" / thread.uuid, mode=0o600, blocking=False, thread_local=False
-        )
+        self._lock = _lock_of(journal, thread)
         try:
-            self._lock.acquire()
+            # Long enough for someone who only looks at the lock to let go.
+            self._lock.acquire(timeout=0.2)
         except Timeout:
             raise InputError(
                 f"Another cockpit is driving the thread {thread.name!r}. Close that one first."
@@ -36,6 +48,7 @@ class ThreadWriter:
         self._events: list[Event | list[Delta]] = []
         self._deltas: dict[str, list[Delta]] = {}
         self._steps: dict[str, StepRecord | None] = {}
+        self._erasures: list[tuple[Branch, list[str]]] = []
         self._timer: asyncio.TimerHandle | None = None
         self._next_write: asyncio.Task[JournalError | None] | None = None
         self._writing = asyncio.Lock()
@@ -54,8 +67,21 @@ class ThreadWriter:
 
     async def record(self, step: StepRecord) -> None:
         """Return once the step, and all before it, is on disk."""
-        self._steps[step.id] = step
+        self.note(step)
         await self.flush()
+
+    def note(self, step: StepRecord) -> None:
+        """Queue a step, which is then on disk before any later one begins."""
+        self._steps[step.id] = step
+
+    def erase(self, top: Branch, step_prefixes: list[str]) -> None:
+        """Drop a branch from what is queued and, with the next write, from what is stored."""
+        self._deltas.clear()
+        self._events = [e for e in self._events if not is_within(_merged(e).branch, top)]
+        for id in [id for id in self._steps if id.split("/")[1] in step_prefixes]:
+            del self._steps[id]
+        self._erasures.append((top, step_prefixes))
+        self._schedule()
 
     def forget(self, step_ids: Iterable[str]) -> None:
         self._steps |= dict.fromkeys(step_ids)
@@ -88,18 +114,22 @@ class ThreadWriter:
         async with self._writing:
             if self._timer is not None:
                 self._timer.cancel()
-            queued, steps = self._events, self._steps
-            self._events, self._deltas, self._steps = [], {}, {}
+            queued, steps, erasures = self._events, self._steps, self._erasures
+            self._events, self._deltas, self._steps, self._erasures = [], {}, {}, []
             self._timer = self._next_write = None
-            if not (queued or steps):
-                return None
+
+            def write() -> None:
+                for erasure in erasures:
+                    self.journal.erase(self.thread, *erasure)
+                self.journal.append(self.thread, map(_merged, queued), steps)
+
             try:
-                await asyncio.to_thread(
-                    self.journal.append, self.thread, map(_merged, queued), steps
-                )
+                if queued or steps or erasures:
+                    await asyncio.to_thread(write)
             except JournalError as error:
                 # Kept for the next write, so that a disk with room again leaves no gap.
                 self._events[:0], self._steps = queued, steps | self._steps
+                self._erasures[:0] = erasures
                 return error
             return None
 

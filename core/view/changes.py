@@ -16,9 +16,11 @@ class Changes:
     """Children whose status, name or call changed."""
     states: dict[Stream, None] = field(default_factory=dict)
     tree: bool = False
-    """Whether the tree gained a node."""
+    """Whether the tree gained or lost a node."""
+    removed: list[Child] = field(default_factory=list)
 
     def take(self) -> "Changes":
-        taken = Changes(self.items, self.children, self.states, self.tree)
+        taken = Changes(self.items, self.children, self.states, self.tree, self.removed)
+        self.removed = []
         self.items, self.children, self.states, self.tree = {}, {}, {}, False
         return taken

@@ -37,17 +37,23 @@ class Children:
             if node.child is None and (segment.kind != "group" or length == len(branch)):
                 node.child = Child(node=node, owner=owner)
                 self.all.append(node.child)
-                self.counts["running"] += 1
                 owner.children.append(node.child)
-                self._begin(node.child)
+                if segment.kind == "retained":
+                    node.child.status = "complete"
+                else:
+                    self._begin(node.child)
+                self.counts[node.child.status] += 1
                 made.append(node.child)
             above, owner = node, node.child or owner
         self._changes.tree = True
         return made
 
     def wake(self, child: Child) -> None:
-        """New events reopen a child, and so its ancestors."""
-        for sleeper in reversed([child, *child.ancestors()]):
+        """New events reopen a child and its ancestors. A retained one works without its own."""
+        chain = [child]
+        while chain[-1].kind != "retained" and (parent := chain[-1].parent):
+            chain.append(parent)
+        for sleeper in reversed(chain):
             if sleeper.status != "running":
                 self._begin(sleeper)
             self.set_status(sleeper, "running", "waiting" if sleeper.open_questions else None)
@@ -65,7 +71,7 @@ class Children:
         self._changes.children[child] = None
         doomed = [child]
         for each in doomed:
-            doomed += each.running_children
+            doomed += [below for below in each.running_children if below.kind != "retained"]
             if each.status == "running":
                 each.ended = self.now
                 del each.owner.running_children[each]
@@ -75,6 +81,26 @@ class Children:
                 self.set_status(each, "error", ending)
                 each.result = result
             self.fall_silent(each, whole=ending == "complete")
+
+    def remove(self, top: Child) -> list[Child]:
+        """Take a child and all below it out of the view, and return them."""
+        nodes, owner = list(top.node.walk()), top.owner
+        gone = dict.fromkeys(node.child for node in nodes if node.child)
+        for node in nodes:
+            del self._nodes[node.branch]
+        self.counts -= Counter(child.detail or child.status for child in gone)
+        self.all[:] = [child for child in self.all if child not in gone]
+        assert top.node.above is not None
+        top.node.above.below.remove(top.node)
+        owner.children.remove(top)
+        owner.running_children.pop(top, None)
+        for fork in [i for i in owner.transcript.items if isinstance(i, Fork) and top in i.endings]:
+            owner.transcript.unlist(fork)
+            self._changes.items[fork] = owner
+        owner.latest_fork, self._changes.tree = None, True
+        self._changes.states[owner] = None
+        self._changes.removed += gone
+        return list(gone)
 
     def fall_silent(self, stream: Stream, *, whole: bool) -> None:
         """Leave nothing of this stream spinning."""

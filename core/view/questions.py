@@ -1,6 +1,6 @@
 """The questions that wait for the user."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 
 from agent_cockpit.core.driver import Answer
@@ -60,6 +60,10 @@ class Questions:
         for question in list(self.pending.values()):
             if not (keep_answerable and question.kind):
                 self._set_waiting(self.pending.pop(question.id), False)
+
+    def drop_those_of(self, streams: Container[Stream]) -> None:
+        for id in [id for id, question in self.pending.items() if question.stream in streams]:
+            del self.pending[id]
 
     def _set_waiting(self, question: Question, waiting: bool) -> None:
         if question.call:

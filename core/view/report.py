@@ -1,7 +1,7 @@
 """The view as the JSON report. docs/formats.md describes it."""
 
 from agent_cockpit.core.driver import About
-from agent_cockpit.core.messages import Json, Usage
+from agent_cockpit.core.messages import Json, usage_as_json
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Stream
 from agent_cockpit.core.view.transcript import Entry
@@ -18,8 +18,8 @@ def report(view: RunView, about: About) -> dict[str, Json]:
         "error": view.error,
         "transcript": _messages(view.parent),
         "state": view.parent.state,
-        "usage": _usage(view.usage),
-        "run_usage": _usage(view.run_usage),
+        "usage": usage_as_json(view.usage),
+        "run_usage": usage_as_json(view.run_usage),
         "children": [_child(child) for child in view.children.all],
         "pending": [
             {
@@ -52,8 +52,8 @@ def _child(child: Child) -> Json:
         "attribution": ("guess" if child.is_guess else "exact") if child.call_id else None,
         "messages": _messages(child),
         "state": child.state,
-        "usage": _usage(child.usage),
-        "subtree_usage": _usage(child.subtree_usage),
+        "usage": usage_as_json(child.usage),
+        "subtree_usage": usage_as_json(child.subtree_usage),
     }
 
 
@@ -77,15 +77,6 @@ def _message(entry: Entry) -> Json:
         "tool_call_id": entry.tool_call_id,
         "failed": entry.failed,
         "partial": entry.phase != "whole",
-    }
-
-
-def _usage(usage: Usage | None) -> Json:
-    return usage and {
-        "input_tokens": usage.input_tokens,
-        "output_tokens": usage.output_tokens,
-        "total_tokens": usage.total_tokens,
-        "cost": usage.cost,
     }
 
 

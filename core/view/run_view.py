@@ -36,7 +36,6 @@ class RunView:
         self._speech = Speech(self.changes, self._attribution, transcript_nodes)
         self._signs = Signs()
         self._undelivered: dict[tuple[Stream, str], Notice] = {}
-        self._usage_before: Usage | None = None
         self._count = 0
 
     @property
@@ -47,9 +46,7 @@ class RunView:
     @property
     def run_usage(self) -> Usage | None:
         """Of the last run alone, across its resumptions."""
-        if self.usage is self._usage_before:
-            return None
-        return self.usage - self._usage_before if self.usage and self._usage_before else self.usage
+        return self._speech.run_usage
 
     @property
     def top_level_nodes(self) -> Collection[str]:
@@ -78,7 +75,8 @@ class RunView:
             for segment in branch:
                 self.cast.setdefault(segment.name, len(self.cast))
             assert child is not None
-            self.children.wake(child)
+            if not isinstance(event, ev.AgentCreated):
+                self.children.wake(child)
         elif (child.detail or child.status != "running") and not isinstance(
             event, _NO_SIGN_OF_LIFE
         ):
@@ -98,7 +96,7 @@ class RunView:
         self._questions.drop(keep_answerable=False)
         self.children.resumed = event.resumed
         if not event.resumed:
-            self._usage_before = self.usage
+            self._speech.run_costs.clear()
         self.children.take_up_calls(stream)
 
     def _run_ended(self, stream: Stream, event: ev.RunEnded) -> None:
@@ -114,8 +112,9 @@ class RunView:
         if outcome == "interrupted":
             return
         self._questions.drop(keep_answerable=outcome != "success")
-        for child in list(self.parent.running_children):
-            self.children.settle(child, _ENDING_OF[outcome], error or "")
+        for child in self.children.all:
+            if child.status == "running":
+                self.children.settle(child, _ENDING_OF[outcome], error or "")
         self.children.fall_silent(self.parent, whole=outcome == "success")
         if error:
             self._notice(self.parent, Notice(error, "error" if outcome == "error" else "warning"))
@@ -205,8 +204,15 @@ class RunView:
         what = "Retried by you, from the start." if event.retried else "Stopped by you."
         self._notice(stream, Notice(f"{what} No agent sees the work above.", "note"))
 
-    def _unseen(self, stream: Stream, event: ev.Joined | ev.Directed) -> None:
-        """These steer the engine, and never enter a transcript."""
+    def _agent_deleted(self, stream: Stream, event: ev.AgentDeleted) -> None:
+        if top := self.children.find(event.target):
+            gone = self.children.remove(top)
+            self._speech.refund(gone)
+            self._questions.drop_those_of(streams := set[Stream](gone))
+            self.model_calls = [call for call in self.model_calls if call[0] not in streams]
+
+    def _unseen(self, stream: Stream, event: ev.Event) -> None:
+        """These are the engine's, and never enter a transcript."""
 
     def _model_called(self, stream: Stream, event: ev.ModelCalled) -> None:
         self.model_calls.append((stream, event))
@@ -265,6 +271,9 @@ _HANDLERS: dict[type[ev.Event], Callable[[RunView, Stream, Any], None]] = {
     ev.ChildDiscarded: RunView._child_discarded,
     ev.Joined: RunView._unseen,
     ev.Directed: RunView._unseen,
+    ev.Stored: RunView._unseen,
+    ev.AgentCreated: RunView._unseen,
+    ev.AgentDeleted: RunView._agent_deleted,
     ev.Answered: RunView._answered,
     ev.Steered: RunView._steered,
     ev.ModelCalled: RunView._model_called,

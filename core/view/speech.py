@@ -1,6 +1,7 @@
 """Folds messages into their owner's transcript, and counts their usage."""
 
 from collections.abc import Collection, Iterator
+from functools import reduce
 
 from agent_cockpit.core.events import Delta, DeltasEnded, Event
 from agent_cockpit.core.messages import Message, ToolCall, Usage, add_usage
@@ -14,12 +15,18 @@ class Speech:
     def __init__(
         self, changes: Changes, attribution: Attribution, transcript_nodes: Collection[str]
     ) -> None:
+        self.run_costs: dict[Stream, Usage | None] = {}
+        """What each stream has used in the last run."""
         self.hidden_nodes: Collection[str] = ()
         self.nodes_heard: dict[str, None] = {}
         """Every top-level node that has replied, shown or not."""
         self._changes, self._attribution = changes, attribution
         self._transcript_nodes = transcript_nodes
         self._paid_by: dict[str, Entry] = {}
+
+    @property
+    def run_usage(self) -> Usage | None:
+        return reduce(add_usage, self.run_costs.values(), None)
 
     def add_delta(self, stream: Stream, event: Delta) -> None:
         transcript = stream.transcript
@@ -75,6 +82,17 @@ class Speech:
             stream.transcript.remove(entry)
             self._changes.items[entry] = stream
         return entry
+
+    def refund(self, gone: list[Child]) -> None:
+        """Forget the usage of a removed subtree, whose top comes first, as a replay would."""
+        for child in gone:
+            self.run_costs.pop(child, None)
+            for id in child.transcript.by_id:
+                self._paid_by.pop(id, None)
+        for above in _lineage(gone[0].owner):
+            above.subtree_usage = reduce(
+                add_usage, (child.subtree_usage for child in above.children), above.usage
+            )
 
     def adopt(self, stream: Stream, entry: Entry) -> None:
         """Take in a re-stamped message. Its usage stays with the branch that spent it."""
@@ -140,6 +158,7 @@ class Speech:
         if usage and self._paid_by.setdefault(entry.id, entry) is entry:
             more = usage - (entry.usage or Usage())
             stream.usage = add_usage(stream.usage, more)
+            self.run_costs[stream] = add_usage(self.run_costs.get(stream), more)
             for above in _lineage(stream):
                 above.subtree_usage = add_usage(above.subtree_usage, more)
         entry.usage = usage or entry.usage

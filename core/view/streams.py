@@ -95,6 +95,8 @@ class Child(Stream):
 
     @property
     def name(self) -> str:
+        if self.kind == "retained":
+            return f"{self.node.branch[-1].name}:{self.node.branch[-1].id}"
         if self.kind == "tool":
             asked_for = self.call.request.args.get("subagent_type") if self.call else None
             asked_for = asked_for if isinstance(asked_for, str) else None

@@ -60,7 +60,9 @@ def activity(child: Child) -> str:
     transcript = child.transcript
     if child.status != "running":
         last = str(transcript.last_reply.text) if transcript.last_reply else ""
-        return one_line(child.result or last) or "handed back nothing"
+        return one_line(child.result or last) or (
+            "idle" if child.kind == "retained" else "handed back nothing"
+        )
     if child.detail == "waiting":
         return one_line(child.note) or "it has asked a question"
     if transcript.open_calls:

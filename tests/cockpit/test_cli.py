@@ -204,7 +204,7 @@ def test_the_review_example_reads_the_current_folder(folder, server):
 
 def test_the_teams_in_the_readme_and_docs_run(folder):
     (folder / "ok.yaml").write_text(DOCS_SCRIPT)
-    paths = ROOT / "README.md", ROOT / "docs" / "teams.md", ROOT / "docs" / "workflows.md"
+    paths = ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))
     pages = "".join(path.read_text("utf-8") for path in paths)
     files = re.findall(r"```\w+\n# (\w+\.\w+)\n(.*?)```", pages, re.DOTALL)
     assert len(files) >= 7

@@ -1,8 +1,8 @@
 """Answering, steering, stopping and retrying, by keys."""
 
 from agent_cockpit import Parallel, Sequence
-from tests.scenes import SMALL, Approvals, Scene, drawn, running, screen_text
-from tests.support import agent, call, calling, scripted, until
+from tests.scenes import SMALL, Approvals, Inbox, Scene, drawn, running, screen_text
+from tests.support import agent, ask, call, calling, run, scripted, until
 
 
 async def test_approvals_are_answered_in_any_order_with_an_edit_or_a_reason():
@@ -65,3 +65,39 @@ async def test_children_are_steered_stopped_and_retried_from_the_keyboard():
     assert model.heard("c") == ["go", "ok", "hi"]
     assert model.heard("last")[1] == "[a] failed:\nThe user stopped it."
     assert model.heard("last")[-1] == "all"
+
+
+async def test_a_retained_agent_is_completed_spoken_to_and_deleted_after_a_confirmation():
+    scene = Inbox()
+    async with running(scene) as pilot:
+        app = pilot.app
+        await pilot.press("i", *"@chat:nobody hi", "enter")
+        await until(lambda: app.prompt.value == "@chat:nobody hi")
+        await pilot.press("ctrl+u", *"@chat:trip/p")
+        await until(lambda: "planner:flights" in app.prompt.render_line(0).text)
+        await pilot.press("right", *" Earlier?", "enter")
+        await until(lambda: len(scene.model.requests["planner"]) == 3 and app.view.outcome)
+        assert scene.model.heard("planner")[-1] == "Earlier?"
+        assert app.reader.child.name == "planner:flights"
+        await pilot.press("shift+tab", "d", "n")
+        assert len(app.view.children.all) == 3
+        await pilot.press("d", "y")
+        await until(lambda: len(app.view.children.all) == 2)
+        await drawn(pilot)
+        assert "planner:flights —" not in screen_text(app)
+        assert app.reader.child is None
+
+
+async def test_a_retained_agent_is_in_the_tree_after_a_restart_and_can_be_aborted():
+    team = agent("inbox", retains=[agent("chat")])
+    model = scripted(inbox=[calling(ask("chat", "[/etc/hosts]")), "end"])
+    await run(team, model, thread="tides")
+    reached, _ = model.hold("chat", reply=1)
+    scene = Scene(team, model)
+    scene.reach = lambda: until(lambda: scene.app.prompt.has_focus)
+    async with running(scene) as pilot:
+        assert "chat:[/etc/hosts] — complete" in screen_text(pilot.app)
+        await pilot.press(*"@chat:[%2Fetc%2Fhosts] more", "enter")
+        await reached.wait()
+        await pilot.press("shift+tab", "x")
+        await until(lambda: pilot.app.view.children.counts["cancelled"])

@@ -4,7 +4,18 @@ from functools import partial
 
 import pytest
 
-from tests.scenes import LARGE, SMALL, Approvals, Failure, Idle, MidRun, Replay, Settled, drawn
+from tests.scenes import (
+    LARGE,
+    SMALL,
+    Approvals,
+    Failure,
+    Idle,
+    Inbox,
+    MidRun,
+    Replay,
+    Settled,
+    drawn,
+)
 
 CASES = {
     "empty": (Idle, []),
@@ -18,6 +29,8 @@ CASES = {
     "waiting": (Approvals, []),
     "approval": (Approvals, ["a"]),
     "approval_edit": (Approvals, ["a", "e"]),
+    "retained": (Inbox, ["down", "enter"]),
+    "retained_delete": (Inbox, ["d"]),
     "help": (Idle, ["f1"]),
 }
 

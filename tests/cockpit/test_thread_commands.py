@@ -1,7 +1,6 @@
 """`resume`, `threads`, `export`, `delete` and `schema`, each in a process of its own."""
 
 import json
-import os
 import subprocess
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import yaml
 
 from agent_cockpit.core.events import MessageDone
 from tests.model_server import refusing, saying
-from tests.support import COCKPIT, child, cockpit, stored, texts
+from tests.support import COCKPIT, child, cockpit, journal_bytes, stored, texts
 
 ROOT = Path(__file__).parents[2]
 TEAM = """\
@@ -135,8 +134,7 @@ def test_threads_are_listed_exported_and_deleted(team, folder):
     assert cockpit("delete", "t").returncode == 0
     assert report_of("replay", "t.jsonl") == (0, live)
     assert [row["name"] for row in report_of("threads")[1]] == ["other"]
-    files = [path for path in Path(os.environ["COCKPIT_HOME"]).rglob("*") if path.is_file()]
-    assert not any(b"a secret plan" in path.read_bytes() for path in files)
+    assert b"a secret plan" not in journal_bytes()
 
     broken = '{"kind": "Delta", "event": {"message_id": "m", "text": 5}}\n'
     (folder / "t.jsonl").write_bytes((text + broken).replace("\n", "\r\n").encode("utf-16"))
@@ -161,3 +159,34 @@ def test_the_schema_accepts_the_bundled_teams_and_refuses_mistakes():
     for wrong in ("{instructions: A.}", "{parallel: [b], tools: []}", "{map: b}", "{}"):
         with pytest.raises(jsonschema.ValidationError):
             jsonschema.validate(yaml.safe_load(TEAM.replace("{instruction: A.}", wrong)), schema)
+
+
+def test_retained_agents_are_addressed_listed_and_keep_their_ids(folder, monkeypatch):
+    demo = ROOT / "cockpit" / "demos" / "inbox"
+    (folder / "ok.yaml").write_text('pace: 0\nreplies: {"*": [first, second]}')
+    run = "run", demo / "team.yaml", "hi", "--thread", "t", "--model", "script:ok.yaml"
+    address = "chat:a%2Fb 🌊/planner:.."
+    assert cockpit(*run, "--to", address).returncode == 2
+    assert cockpit(*run, "--to", address, "--create").returncode == 0
+    listings = []
+    for seed in "12":
+        monkeypatch.setenv("PYTHONHASHSEED", seed)
+        listings.append(report_of("agents", "t")[1])
+    assert listings[0] == listings[1]
+    chat, planner = listings[0]
+    assert (chat["name"], planner["name"], planner["parent"]) == ("a/b 🌊", "..", chat["id"])
+
+    status, report = report_of(*run, "--to", planner["address"])
+    assert (status, report["transcript"]) == (0, [])
+    assert texts(child(report, "planner:..")["messages"]) == ["hi", "first", "hi", "second"]
+    unknown = cockpit(*run, "--to", "chat:other")
+    assert (unknown.returncode, planner["address"] in unknown.stderr) == (2, True)
+    assert cockpit("agents", "t").stdout.splitlines()[-1].split()[:2] == ["planner:..", "idle"]
+    assert [path.name for path in folder.iterdir()] == ["ok.yaml"]
+
+
+def test_the_inbox_demo_has_two_turns_with_one_planner():
+    _, report = report_of("demo", "inbox", "--fast")
+    assert len(texts(report["transcript"], "user")) == 2
+    assert {each["kind"] for each in report["children"]} == {"retained"}
+    assert len(texts(child(report, "planner:flights")["messages"], "assistant")) == 2

@@ -9,8 +9,18 @@ import pytest
 
 from agent_cockpit import Agent, Answer, Graph, Loop, Map, Parallel, Python, Sequence, Team
 from agent_cockpit.core.models.scripted import ScriptedReply
-from agent_cockpit.core.store.journal import Journal
-from tests.support import Script, Session, agent, call, calling, failing, stored, task, transfer
+from tests.support import (
+    Script,
+    Session,
+    agent,
+    call,
+    calling,
+    failing,
+    noting_writes,
+    rewound,
+    task,
+    transfer,
+)
 
 SEEDS = range(int(os.environ.get("COCKPIT_TEST_SEEDS", "18")))
 KINDS = (
@@ -154,17 +164,12 @@ async def test_in_every_place_with_or_without_someone_attending(seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-async def test_cut_off_after_any_write_and_resumed(seed, monkeypatch, tmp_path):
+async def test_cut_off_after_any_write_and_resumed(seed):
     """The journal is rewound to each moment of a first turn, as `kill -9` would leave it."""
-    order, writes, append = random.Random(seed), [], Journal.append
+    order = random.Random(seed)
     place = order.choice(["root", "static node", "dynamic node", "transfer target"])
 
-    def noting(journal, thread, events, steps):
-        writes.append((list(events), dict(steps)))
-        append(journal, thread, *writes[-1])
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Journal, "append", noting)
+    with noting_writes() as writes:
         expected, unbroken = await two_turns(seed, place, order, attended=True)
     ends = (n for n, (events, _) in enumerate(writes) if "RunEnded" in repr(events))
     cuts = range(1, next(ends) + 1)
@@ -172,12 +177,7 @@ async def test_cut_off_after_any_write_and_resumed(seed, monkeypatch, tmp_path):
     for cut in sorted(order.sample(cuts, min(len(cuts), 6))):
         subject, name = RandomTeam(seed), f"cut{cut}"
         team, model = Team(subject.placed(place)), Witness(subject, order)
-        journal = Journal()
-        thread = journal.create(name, team.root)
-        for write in writes[:cut]:
-            journal.append(thread, *write)
-        journal.close()
-        recorded = {step.id for step in stored(name)[1] if step.kind == "done"}
+        recorded = rewound(writes[:cut], name, team.root)
         model.finished = [each for each in expected.finished if each[0] in recorded]
 
         async with Session(team, model, name, attended=True) as session:

@@ -1,10 +1,8 @@
 """The HTTP client, through the engine, against a loopback server."""
 
-import os
 import socket
 import time
 from email.utils import formatdate
-from pathlib import Path
 
 import pytest
 
@@ -12,7 +10,7 @@ from agent_cockpit import CockpitError, Sequence
 from agent_cockpit.core.models.endpoint import PRESETS, Endpoint
 from agent_cockpit.core.models.openai_compatible import OpenAICompatibleModel
 from tests.model_server import Answer, delta, refusing, saying, stream
-from tests.support import agent, run, texts
+from tests.support import agent, journal_bytes, run, texts
 
 
 @pytest.fixture
@@ -191,6 +189,5 @@ async def test_a_key_goes_only_to_its_own_provider_and_is_never_stored(server, m
     await run(agent("a"), "ollama:m", base_url=server.url.replace("//", "//me:very-secret@"))
     assert [h["Authorization"] for h in server.headers[:2]] == ["Bearer sk-very-secret", None]
     assert "very-secret" not in str(report)
-    stored = [path for path in Path(os.environ["COCKPIT_HOME"]).rglob("*") if path.is_file()]
-    assert stored
-    assert not any(b"very-secret" in path.read_bytes() for path in stored)
+    assert b"Incorrect key" in journal_bytes()
+    assert b"very-secret" not in journal_bytes()

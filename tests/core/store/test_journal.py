@@ -162,6 +162,9 @@ def test_every_kind_of_event_survives_storage():
         ev.Steered(message_id="m", text="t"),
         ev.Directed(action="route", target="t", mark="k"),
         ev.ChildDiscarded(retried=False),
+        ev.AgentCreated(),
+        ev.AgentDeleted(target=subgraph("x")),
+        ev.Stored(key="k", held=[None]),
         ev.Warned(warning="w"),
     ]
     kinds = {kind.__name__ for kind in ev.Event.__subclasses__()}

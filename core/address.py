@@ -1,0 +1,45 @@
+"""Addresses of retained agents, such as `chat:trip/planner:flights`."""
+
+from itertools import takewhile
+from urllib.parse import unquote
+
+from agent_cockpit.core.branch import Branch, Segment
+from agent_cockpit.core.errors import InputError
+from agent_cockpit.core.text import clean
+
+LONGEST_NAME = 200
+
+
+def retained(kind: str, name: object) -> Segment:
+    """The one place where a name is checked. It is only ever data, never a path."""
+    if not (
+        isinstance(name, str)
+        and name.strip()
+        and len(name) <= LONGEST_NAME
+        and clean(name) == name
+        and not {"\n", "\t"} & set(name)
+    ):
+        raise InputError(
+            f"{name!r} cannot name an agent. Use one line of printable text, "
+            f"of at most {LONGEST_NAME} characters."
+        )
+    return Segment("retained", kind, name)
+
+
+def home_of(branch: Branch) -> Branch:
+    """The retained agent that this branch is part of; the root if there is none."""
+    return tuple(takewhile(lambda segment: segment.kind == "retained", branch))
+
+
+def address_of(branch: Branch) -> str:
+    return "/".join(map(str, branch))
+
+
+def parse_address(address: str) -> Branch:
+    hops = [hop.partition(":") for hop in address.split("/")]
+    if not all(kind and colon for kind, colon, _ in hops):
+        raise InputError(
+            f"{address!r} is not an address. Write KIND:NAME for each hop, as in "
+            "chat:trip/planner:flights, and a / in a name as %2F."
+        )
+    return tuple(retained(kind, unquote(name, errors="surrogateescape")) for kind, _, name in hops)
