@@ -15,7 +15,7 @@ from textual.widgets import Footer, Input
 from agent_cockpit.addressing import AddressSuggester, addressee
 from agent_cockpit.answer import AnswerScreen
 from agent_cockpit.confirm import ConfirmScreen
-from agent_cockpit.core.address import address_of, home_of
+from agent_cockpit.core.address import address_of, is_retained
 from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.driver import Ability, Answer, Driver, Opening
 from agent_cockpit.core.errors import CockpitError
@@ -187,8 +187,7 @@ class CockpitApp(App[None]):
         except CockpitError as error:
             self._warn(str(error))
             return
-        is_retained = bool(branch) and branch == home_of(branch)
-        steers = not is_retained and (branch or self.run_driver.refusal("steer") is None)
+        steers = not is_retained(branch) and (branch or self.run_driver.refusal("steer") is None)
         if self._refused("steer" if steers else "send", branch):
             return
         self.prompt.clear()
@@ -201,7 +200,7 @@ class CockpitApp(App[None]):
         if not branch:
             self.reader.open(None)
             self.reader.parent_pane.action_follow()
-        elif is_retained and (child := self.view.children.find(branch)):
+        elif is_retained(branch) and (child := self.view.children.find(branch)):
             self.on_node_selected(NodeSelected(child.node))
             self.reader.open(child)
 

@@ -31,6 +31,10 @@ def home_of(branch: Branch) -> Branch:
     return tuple(takewhile(lambda segment: segment.kind == "retained", branch))
 
 
+def is_retained(branch: Branch) -> bool:
+    return bool(branch) and branch == home_of(branch)
+
+
 def address_of(branch: Branch) -> str:
     return "/".join(map(str, branch))
 

@@ -82,10 +82,7 @@ class RunConductor:
             run.pausing = run.only_waits
         finally:
             run.halting = True
-            for each in (*ends, fit):
-                each.cancel()
-            await self.mailboxes.halt()
-            await wind_up(work)
+            await wind_up(*ends, fit, *self.mailboxes.halt())
         if run.pausing:
             return "interrupted", None
         await run.runtime.mcp.close()

@@ -62,14 +62,10 @@ class Mailboxes:
             await waiting[-1].ended.wait()
         self.is_open = False
 
-    async def halt(self) -> None:
-        """Cut every turn short without ending it, so that it can be resumed."""
+    def halt(self) -> "list[asyncio.Task[None]]":
+        """Take no more turns, and give the tasks to cancel. Their turns can be resumed."""
         self.is_open = False
-        tasks = [turn.task for turn in self.turns.values() if turn.task]
-        for task in tasks:
-            task.cancel()
-        for task in tasks:
-            await wind_up(task)
+        return [turn.task for turn in self.turns.values() if turn.task]
 
     def accept(self, branch: Branch, text: str, caller: LocalHost | None, step: str | None) -> Turn:
         """Queue a message that has been routed, creating the agents on its way."""
@@ -198,13 +194,8 @@ class Mailboxes:
                 await self.delete(top)
 
     async def _cancel(self, turns: list[Turn], why: str) -> None:
-        for turn in turns:
-            if turn.task:
-                turn.task.cancel()
         try:
-            for turn in turns:
-                if turn.task:
-                    await wind_up(turn.task)
+            await wind_up(*(turn.task for turn in turns if turn.task))
         finally:
             for turn in turns:
                 if not turn.ended.is_set():

@@ -63,15 +63,14 @@ class Handle:
         return await self._order == "retry"
 
 
-async def wind_up(task: "asyncio.Task[Any]") -> None:
-    """Cancel the task and wait until it has really ended, even if we are cancelled meanwhile."""
+async def wind_up(*tasks: "asyncio.Future[Any]") -> None:
+    """Cancel the tasks and wait until they have really ended, even if we are cancelled too."""
     cancelled = None
-    # A second cancellation would cut short its clearing up.
-    if not task.cancelling():
+    for task in tasks:
         task.cancel()
-    while not task.done():
+    while not all(task.done() for task in tasks):
         try:
-            await asyncio.wait([task])
+            await asyncio.wait(tasks)
         except asyncio.CancelledError as error:
             cancelled = error
     if cancelled:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from agent_cockpit.core import events as ev
-from agent_cockpit.core.address import address_of, home_of
+from agent_cockpit.core.address import address_of, is_retained
 from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.driver import Ability, About, Answer, Sink
 from agent_cockpit.core.engine.conductor import Prompts, RunConductor
@@ -46,7 +46,7 @@ class TeamDriver:
         runtime, run = self._runtime, self._run
         if runtime is None:
             return "The thread is still being read."
-        if branch and branch == home_of(branch):
+        if is_retained(branch):
             return self._refusal_for_retained(ability, branch)
         if ability == "delete":
             return "Only a retained agent can be deleted."
@@ -117,7 +117,7 @@ class TeamDriver:
         self._run.answer(question_id, answer)
 
     def stop(self, branch: Branch = ROOT) -> None:
-        if branch and branch == home_of(branch):
+        if is_retained(branch):
             self._allowed("stop", branch)
             self._aborts.append(asyncio.create_task(self._mailboxes.abort(branch)))
         elif branch:

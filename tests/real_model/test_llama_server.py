@@ -5,10 +5,13 @@ import os
 import socket
 import subprocess
 import time
+from typing import Literal
 
 import httpx
 import pytest
+from pydantic import BaseModel
 
+from agent_cockpit import Agent, Graph, run
 from tests.model_server import Answer
 from tests.support import child, cockpit, statuses, texts
 
@@ -80,3 +83,15 @@ def test_the_summarizers_real_request_holds_both_findings(llama, server, tmp_pat
     assert [m["author"] for m in report["transcript"]] == ["user", "summarizer"]
     assert report["transcript"][-1]["text"].strip()
     assert report["usage"]["output_tokens"] > 0
+
+
+async def test_a_typed_answer_from_a_real_model_picks_a_route(llama):
+    class Triage(BaseModel):
+        route: Literal["sea", "sky"]
+
+    triage = Agent("triage", "Choose a subject.", output="choice", output_type=Triage)
+    routes = {name: Agent(name, "Answer in one sentence.") for name in ("sea", "sky")}
+    team, url = Graph("flow", [["START", triage, routes]]), str(llama.base_url.join("/v1"))
+    report = await run(team, "What causes the tides?", model="openai:smol", base_url=url)
+    assert report["outcome"] == "success", report["error"]
+    assert report["transcript"][-1]["author"] == report["state"]["choice"]["route"]

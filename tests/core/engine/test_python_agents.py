@@ -2,9 +2,20 @@
 
 import asyncio
 
-from agent_cockpit import Graph, Limits, Python, Sequence, Team
+from agent_cockpit import Graph, Limits, Loop, Python, Sequence, Team
 from agent_cockpit.core.events import MessageDone
-from tests.support import agent, call, calling, child, run, scripted, stored, texts, transfer
+from tests.support import (
+    Session,
+    agent,
+    call,
+    calling,
+    child,
+    run,
+    scripted,
+    stored,
+    texts,
+    transfer,
+)
 
 
 def seats() -> int:
@@ -126,3 +137,21 @@ async def test_mistakes_in_a_custom_agent_fail_it_with_the_cause():
     )
     team = Team(custom(endless, "endless"), limits=Limits(depth=5))
     assert "'endless' was not started" in (await run(team, scripted()))["error"]
+
+
+async def test_a_custom_agent_receives_what_the_user_says_and_can_end_its_loop():
+    model = scripted()
+    reached, release = model.hold("worker")
+
+    async def judge(ctx):
+        await ctx.run("worker", brief="Work.")
+        if "enough" in await ctx.receive():
+            ctx.exit_loop()
+
+    async with Session(Loop("l", [custom(judge, agent("worker"))]), model) as session:
+        turn = session.start()
+        await reached.wait()
+        session.driver.steer("enough")
+        release.set()
+        await turn
+    assert len(model.requests["worker"]) == 1

@@ -355,3 +355,31 @@ async def test_cut_off_after_every_write_with_racing_callers_nothing_is_redone()
         assert (report["outcome"], sorted(statuses(report))) == ("success", sorted(statuses(whole)))
         planner = texts(child(report, "planner:main")["messages"])
         assert planner == ["plan", "private draft", "plan", "second plan"]
+
+
+async def test_stopping_a_caller_ends_the_turn_that_it_asked_for_and_that_holds_on_resuming():
+    team = Sequence("s", [Parallel("p", [agent("a", retains=[agent("chat")])]), agent("last")])
+    model = scripted(a=[calling(ask("chat", "x")), "end"], last=failing("down"))
+    reached, _ = model.hold("chat")
+    async with Session(team, model, "t") as session:
+        turn = session.start()
+        await reached.wait()
+        session.driver.stop(session.branch("a"))
+        await turn
+    later = scripted()
+    report = await resume(team, later, "t")
+    assert statuses(report) == [("a", "cancelled"), ("chat:x", "cancelled")]
+    assert (report["outcome"], list(later.requests)) == ("success", ["last"])
+
+
+async def test_a_run_addressed_to_a_retained_agent_resumes_there():
+    model = scripted(planner="one two")
+    reached, release = model.hold("planner", 1)
+    async with Session(INBOX, model, "t") as session:
+        turn = asyncio.create_task(session.driver.send("hi", PLANNER, create=True))
+        await reached.wait()
+    await turn
+    release.set()
+    report = await resume(INBOX, model, "t")
+    assert texts(child(report, "planner:main")["messages"]) == ["hi", "one two"]
+    assert (report["outcome"], list(model.requests)) == ("success", ["planner"])

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from agent_cockpit import Agent, CockpitError, Limits, Parallel, Sequence, Team, load_team
+from agent_cockpit import Agent, CockpitError, Limits, Loop, Parallel, Sequence, Team, load_team
 from agent_cockpit.core.engine.file_tools import read_file
 from tests.support import agent
 
@@ -129,3 +129,46 @@ def test_a_team_can_be_named_in_python(folder, reference):
 def test_a_mistake_in_python_is_as_clear(root, said):
     with pytest.raises(CockpitError, match=said):
         Team(root)
+
+
+WORKFLOW = """\
+root: flow
+agents:
+  flow:
+    graph:
+      - [START, polish, {yes: END, no: [each, keeper]}]
+  polish: {loop: [writer], until: ok, max_rounds: 3}
+  each: {map: writer, over: topics}
+  writer: {instruction: Write.}
+  keeper: {python: "flow_code.py:keep", retains: [writer], guard: "flow_code.py:guard"}
+"""
+
+
+@pytest.fixture
+def workflow(folder):
+    (folder / "flow_code.py").write_text("async def keep(ctx): ...\ndef guard(request): ...")
+
+
+def test_workflows_load_with_yes_and_no_as_routes(workflow):
+    team = load(WORKFLOW)
+    assert team.agents["polish"] == Loop("polish", ["writer"], until="ok", max_rounds=3)
+    assert list(team.agents["flow"].graph[0][2]) == ["yes", "no"]
+    assert [guard.__name__ for guard in team.retained_by("flow")["writer"]] == ["guard"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line", "said"),
+    [
+        ("[each, keeper]", "[each, keepr]", 5, "Did you mean 'keeper'?"),
+        ("START, ", "", 4, "needs a chain from START"),
+        ("max_rounds: 3", "max_rounds: 0", 6, "1 or more"),
+        (", over: topics", "", 7, "needs 'over'"),
+        ("retains: [writer], ", "", 9, "needs 'retains'"),
+        ("flow_code.py:keep", "keep", 9, "Write 'agents.py:keep'"),
+    ],
+)
+def test_a_mistake_in_a_workflow_gets_its_line(workflow, old, new, line, said):
+    with pytest.raises(CockpitError) as error:
+        load(WORKFLOW.replace(old, new))
+    assert str(error.value).startswith(f"team.yaml:{line}: ")
+    assert said in str(error.value)
