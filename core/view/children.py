@@ -160,6 +160,7 @@ class Children:
         node = above if above and above.branch and not above.child else child.node
         if child.fork:
             child.fork.endings[child] = child.detail or child.status
+            self._changes.items[child.fork] = owner
         fork, items = owner.latest_fork, owner.transcript.items
         # An arm that ends at once may do so before its siblings begin.
         ongoing = fork and (owner.running_children or (fork.node is node and items[-1] is fork))

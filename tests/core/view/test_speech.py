@@ -75,3 +75,14 @@ def test_the_view_names_only_what_changed_since_it_was_last_asked():
     changes = view.changes.take()
     assert [(entry.id, owner.name) for entry, owner in changes.items.items()] == [("a", "research")]
     assert (changes.tree, changes.children, changes.states) == (False, {}, {})
+
+
+def test_the_mark_of_a_child_that_ends_and_reopens_within_one_frame_is_named_as_changed():
+    view = RunView()
+    view.apply(says("a", RESEARCH))
+    (first,) = view.parent.transcript.items
+    view.changes.take()
+    view.apply(ev.ChildEnded(branch=RESEARCH, ending="complete"))
+    view.apply(says("b", RESEARCH))
+    assert first in view.changes.take().items
+    assert first.statuses() == ["complete"]
