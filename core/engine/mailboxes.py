@@ -100,6 +100,8 @@ class Mailboxes:
         home = home_of(caller.branch)
         turn = next((each for each in self.turns.values() if each.asked_by == step), None)
         if turn is None:
+            # An ask that is tried again must bring back the agent that its failure removed.
+            create = create or step in self._run.ledger.dropped
             text = await self.reach(caller, target, text, create)
             self._refuse_deadlock(home, target)
             turn = self.accept(target, text, caller, step)

@@ -383,3 +383,14 @@ async def test_a_run_addressed_to_a_retained_agent_resumes_there():
     report = await resume(INBOX, model, "t")
     assert texts(child(report, "planner:main")["messages"]) == ["hi", "one two"]
     assert (report["outcome"], list(model.requests)) == ("success", ["planner"])
+
+
+async def test_a_child_made_from_python_whose_first_turn_met_an_outage_is_made_again():
+    async def inbox(ctx):
+        return await (await ctx.me.child("chat", "x")).ask("hi")
+
+    team = Python("inbox", inbox, retains=[agent("chat")])
+    failed = await run(team, scripted(chat=failing("down")), thread="t")
+    assert (failed["outcome"], failed["children"]) == ("error", [])
+    report = await resume(team, scripted(chat="back"), "t")
+    assert (report["error"], child(report, "chat:x")["result"]) == (None, "back")
