@@ -14,7 +14,7 @@ from agent_cockpit.core.errors import JournalError
 from agent_cockpit.core.messages import Message
 
 Prompts = list[tuple[str, str]]
-"""The user's messages to the root, each with its id. None, in a run for a retained agent."""
+"""The user's messages to the root, each with its id. Empty in a run for a retained agent."""
 
 
 class RunConductor:

@@ -73,7 +73,7 @@ class Mailboxes:
         run, kind = self._run, branch[-1].name if branch else self._registry.root
         ticket = short_id(step or f"{run.runtime.next_seq()} {text}")
         path = f"{run.number}/@{self._registry.id_of(branch)}/{ticket}:{kind}"
-        sender = (address_of(home_of(caller.branch)) or caller.name) if caller else "user"
+        sender = _sender(caller) if caller else "user"
         failures = caller.failures if caller else frozenset()
         turn = self.turns[path] = Turn(path, branch, text, sender, step, failures, made)
         self._flag(turn, _ASKED, [address_of(branch), text, sender, step])
@@ -122,7 +122,7 @@ class Mailboxes:
 
     async def post(self, caller: LocalHost, step: str, target: Branch, text: str) -> None:
         text = await self.reach(caller, target, text, create=False)
-        sender = address_of(home_of(caller.branch)) or caller.name
+        sender = _sender(caller)
         origin = caller.origin(step) | ev.Origin(branch=target)
         said = f"[{sender}] posted:\n{text}"
         mail = ev.Steered(**origin, message_id=short_id(step), text=said, sender=sender)
@@ -239,3 +239,7 @@ class Mailboxes:
             if stands or any(record.kind != "flag" for record in records):
                 built_on.add(turn.branch)
         self._run.take_as_done([path for path, turn in self.turns.items() if turn.ended.is_set()])
+
+
+def _sender(caller: LocalHost) -> str:
+    return address_of(home_of(caller.branch)) or caller.name

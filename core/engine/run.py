@@ -9,9 +9,10 @@ from itertools import chain
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Branch
 from agent_cockpit.core.driver import Answer
+from agent_cockpit.core.engine.history import History
 from agent_cockpit.core.engine.host import Postal
 from agent_cockpit.core.engine.ledger import Ledger, mismatch
-from agent_cockpit.core.engine.runtime import Runtime
+from agent_cockpit.core.engine.runtime import Runtime, is_post
 from agent_cockpit.core.engine.supervisor import Supervisor
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.messages import Json, Usage, add_usage
@@ -33,13 +34,14 @@ class Run:
         journal, thread = runtime.writer.journal, runtime.writer.thread
         self.runtime, self.number = runtime, runtime.runs + (not resuming)
         self.ledger = Ledger(journal.steps(thread, self.number) if resuming else ())
-        self.history = runtime.history(resuming=resuming)
+        past = runtime.past(resuming=resuming)
+        self.history = History(past)
         self.children = Supervisor()
         self.answers = dict(answers or {})
         self.questions: dict[str, asyncio.Future[Answer]] = {}
         self._left_open = {e.question_id for e in earlier if isinstance(e, ev.Asked)}
         self._left_open -= {e.question_id for e in earlier if isinstance(e, ev.Answered)}
-        self.mail = self._undelivered([*runtime.undelivered_posts(resuming=resuming), *earlier])
+        self.mail = self._undelivered([*_undelivered_posts(past), *earlier])
         self._earlier = earlier
         self.attempts = Counter(e.step for e in earlier if isinstance(e, ev.ModelCalled))
         self.delegates = len(
@@ -152,6 +154,11 @@ class Run:
         notes = (r.result for id, r in self.ledger.records.items() if id.endswith(INBOX))
         delivered = {id for note in notes for id, *_ in note}
         return [e for e in earlier if isinstance(e, ev.Steered) and e.message_id not in delivered]
+
+
+def _undelivered_posts(events: list[ev.Event]) -> list[ev.Steered]:
+    delivered = {event.mark for event in events if isinstance(event, ev.MessageDone)}
+    return [event for event in events if is_post(event) and event.message_id not in delivered]
 
 
 def _content(event: ev.Event) -> ev.Event:

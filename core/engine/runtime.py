@@ -7,7 +7,6 @@ from typing import TypeGuard
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Branch, is_within
 from agent_cockpit.core.driver import Sink
-from agent_cockpit.core.engine.history import History
 from agent_cockpit.core.engine.mcp_tools import McpConnections
 from agent_cockpit.core.engine.team import Team
 from agent_cockpit.core.models.base import Model
@@ -42,15 +41,9 @@ class Runtime:
         self._seq += 1
         return self._seq
 
-    def history(self, *, resuming: bool) -> History:
-        """History as it stands before a new run, or stood before the one being resumed."""
-        return History(self._before if resuming else self._before + self.last_run)
-
-    def undelivered_posts(self, *, resuming: bool) -> list[ev.Steered]:
-        """Those from before the run that begins, or is being resumed."""
-        events = self._before if resuming else self._before + self.last_run
-        delivered = {event.mark for event in events if isinstance(event, ev.MessageDone)}
-        return [e for e in events if _is_post(e) and e.message_id not in delivered]
+    def past(self, *, resuming: bool) -> list[ev.Event]:
+        """The events from before a new run, or from before the one being resumed."""
+        return self._before + ([] if resuming else self.last_run)
 
     def erase(self, top: Branch) -> None:
         """Wipe a retained agent and all below it, here and in the journal."""
@@ -81,7 +74,7 @@ class Runtime:
             self.outcome = None
             if not event.resumed:
                 self._before += [
-                    earlier for earlier in self.last_run if earlier.mark or _is_post(earlier)
+                    earlier for earlier in self.last_run if earlier.mark or is_post(earlier)
                 ]
                 self.runs, self.last_run = self.runs + 1, []
         elif isinstance(event, ev.RunEnded):
@@ -93,5 +86,5 @@ class Runtime:
         self.last_run.append(event)
 
 
-def _is_post(event: ev.Event) -> TypeGuard[ev.Steered]:
+def is_post(event: ev.Event) -> TypeGuard[ev.Steered]:
     return isinstance(event, ev.Steered) and event.sender is not None
