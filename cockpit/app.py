@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import ClassVar
 
-from textual.app import App, ComposeResult
+from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.timer import Timer
@@ -17,13 +17,14 @@ from agent_cockpit.answer import AnswerScreen
 from agent_cockpit.confirm import ConfirmScreen
 from agent_cockpit.core.address import address_of, is_retained
 from agent_cockpit.core.branch import ROOT, Branch
-from agent_cockpit.core.driver import Ability, Answer, Driver, Opening
+from agent_cockpit.core.driver import Ability, Answer, Driver, Opening, Recording
 from agent_cockpit.core.errors import CockpitError
 from agent_cockpit.core.events import Event
 from agent_cockpit.core.text import clean
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child
 from agent_cockpit.help import HelpScreen
+from agent_cockpit.themed import ThemedApp
 from agent_cockpit.widgets import look
 from agent_cockpit.widgets.branch_tree import BranchTree
 from agent_cockpit.widgets.child_streams import ChildStreams
@@ -36,10 +37,7 @@ FRAME_SECONDS = 1 / 20
 _INVITATION = "Message, or @ to speak to one agent"
 
 
-class CockpitApp(App[None]):
-    TITLE = "cockpit"
-    CSS_PATH = "app.tcss"
-    AUTO_FOCUS = None
+class CockpitApp(ThemedApp[None]):
     ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("a,f3", "answer('offered')", "answer"),
@@ -76,8 +74,6 @@ class CockpitApp(App[None]):
         self._frame: Timer | None = None
         self._phase = (False, False)
         self._opened_from: Widget | None = None
-        self.register_theme(look.THEME)
-        self.theme, self.animation_level = look.THEME.name, "none"
         self.status_bar = StatusBar(view, driver.about)
         self.reader = Reader(view)
         self.sidebar = ChildStreams(view, "children")
@@ -102,20 +98,23 @@ class CockpitApp(App[None]):
 
     async def _start(self) -> None:
         try:
+            self._offer_prompt()
             await self.run_driver.open(self._take_event, attended=True)
-            refusal = self.run_driver.refusal("send")
-            self.prompt.placeholder = refusal or self._invitation or _INVITATION
-            self.prompt.disabled = bool(refusal)
             self.paint()
             self.refresh_bindings()
             if self._opening:
                 await self._opening()
-            elif not refusal:
+            elif not self.prompt.disabled:
                 self.prompt.focus()
         except CockpitError as error:
             self.failure = error
             self.exit()
         self.refresh_bindings()
+
+    def _offer_prompt(self) -> None:
+        self.prompt.disabled = isinstance(self.run_driver, Recording)
+        refusal = self.prompt.disabled and self.run_driver.refusal("send")
+        self.prompt.placeholder = refusal or self._invitation or _INVITATION
 
     async def _carry_out(self, command: Opening, typed: str = "") -> None:
         try:
@@ -149,7 +148,9 @@ class CockpitApp(App[None]):
         self.status_bar.refresh()
         if self._phase != (phase := (self.view.running, bool(self.view.pending))):
             self._phase = phase
-            controllable = self.view.running and self.run_driver.refusal("stop") is None
+            controllable = (
+                self.view.running and about.source == "cockpit" and not self.prompt.disabled
+            )
             self.sidebar.border_subtitle = "x stop · r retry" if controllable else ""
             self.refresh_bindings()
         if self.reader.child in changes.removed:
@@ -231,7 +232,7 @@ class CockpitApp(App[None]):
             )
         if parameters == ("offered",):
             if action == "answer":
-                return bool(self.view.pending) and self.view.running
+                return bool(self.view.pending) and self.run_driver.refusal("answer") is None
             return self.run_driver.refusal("resume") is None
         return True
 

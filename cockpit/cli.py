@@ -6,14 +6,16 @@ import sys
 
 import click
 
+from agent_cockpit.commands.attaching import attach
 from agent_cockpit.commands.options import say
+from agent_cockpit.commands.replaying import replay
 from agent_cockpit.commands.running import demo, resume, run
-from agent_cockpit.commands.stored import agents, delete, export, replay, threads
+from agent_cockpit.commands.stored import agents, delete, export, threads
 from agent_cockpit.core.errors import CockpitError
 
 
 @click.group(
-    commands=[demo, run, resume, replay, threads, agents, export, delete],
+    commands=[demo, run, resume, attach, replay, threads, agents, export, delete],
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -25,7 +25,9 @@ class Printer:
         self._view, self._out, self._warnings, self._speech = view, out, warnings, speech
         self._printed: dict[Entry, str] = {}
         """How much of each streaming parent reply is out."""
-        self._done: set[tuple[Stream, Entry]] = set()
+        self._done: dict[tuple[Stream, Entry], int] = {}
+        """Messages that are out, with how many of their calls. More may follow the text."""
+        self._noticed: dict[Notice, str] = {}
         self._statuses: dict[Child, str] = {}
         self._open_line: Entry | None = None
 
@@ -38,8 +40,8 @@ class Printer:
         for item, stream in changes.items.items():
             if isinstance(item, Entry) and self._speech:
                 self._entry(stream, item)
-            elif isinstance(item, Notice) and not _repeats_status(stream, item):
-                self._lines(_prefix(stream), f"{item.level}: {item.text}", self._warnings)
+            elif isinstance(item, Notice):
+                self._notice(stream, item)
         for child in changes.children:
             self._status(child)
 
@@ -64,7 +66,10 @@ class Printer:
             self._lines(_prefix(child), f"{one_line(child.name)} — {status}{why}")
 
     def _entry(self, stream: Stream, entry: Entry) -> None:
-        if entry.hidden or (stream, entry) in self._done:
+        if entry.hidden:
+            return
+        if (stream, entry) in self._done:
+            self._calls(stream, entry)
             return
         if stream.transcript.by_id.get(entry.id) is not entry:
             if self._printed.pop(entry, None):
@@ -74,7 +79,6 @@ class Printer:
             self._stream_reply(entry)
         if entry.phase == "streaming":
             return
-        self._done.add((stream, entry))
         prefix, text = _prefix(stream), str(entry.text)
         if entry.role == "tool":
             if not (entry.answers and entry.answers.children):
@@ -84,8 +88,17 @@ class Printer:
         self._end_line()
         if entry.phase == "cut":
             self._lines(prefix, "(cut off here)")
-        for call in entry.calls:
-            self._lines(prefix, f"  → {call_label(call)}")
+        self._calls(stream, entry)
+
+    def _calls(self, stream: Stream, entry: Entry) -> None:
+        for call in entry.calls[self._done.get((stream, entry), 0) :]:
+            self._lines(_prefix(stream), f"  → {call_label(call)}")
+        self._done[stream, entry] = len(entry.calls)
+
+    def _notice(self, stream: Stream, notice: Notice) -> None:
+        if self._noticed.get(notice) != notice.text and not _repeats_status(stream, notice):
+            self._noticed[notice] = notice.text
+            self._lines(_prefix(stream), f"{notice.level}: {notice.text}", self._warnings)
 
     def _stream_reply(self, entry: Entry) -> None:
         text, out = str(entry.text), self._printed.get(entry, "")

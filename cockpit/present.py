@@ -34,16 +34,26 @@ def present(
     opening: Opening | None = None,
     invitation: str | None = None,
 ) -> int:
-    async def show() -> None:
-        try:
-            if output.is_app:
-                await _in_app(driver, view, opening, invitation)
-            else:
-                await _as_text(driver, view, opening, output.json)
-        finally:
-            await driver.close()
+    return asyncio.run(show(driver, view, output, opening, invitation))
 
-    asyncio.run(show())
+
+async def show(
+    driver: Driver,
+    view: RunView,
+    output: Output,
+    opening: Opening | None = None,
+    invitation: str | None = None,
+    *,
+    prints_past: bool = False,
+) -> int:
+    """Unless `prints_past`, headless output leaves out the turns before the opening."""
+    try:
+        if output.is_app:
+            await _in_app(driver, view, opening, invitation)
+        else:
+            await _as_text(driver, view, opening, output.json, prints_past or opening is None)
+    finally:
+        await driver.close()
     return _EXIT_STATUS[view.outcome]
 
 
@@ -62,7 +72,9 @@ async def _in_app(
         raise SystemExit(app.return_code)
 
 
-async def _as_text(driver: Driver, view: RunView, opening: Opening | None, as_json: bool) -> None:
+async def _as_text(
+    driver: Driver, view: RunView, opening: Opening | None, as_json: bool, prints_past: bool
+) -> None:
     out = sys.stdout
     printer = Printer(view, sys.stderr if as_json else out, sys.stderr, speech=not as_json)
 
@@ -77,10 +89,13 @@ async def _as_text(driver: Driver, view: RunView, opening: Opening | None, as_js
 
     # What a tool prints must not end up in the output.
     with redirect_stdout(sys.stderr):
-        printer.muted = opening is not None  # Earlier turns were printed in their time.
-        await driver.open(sink, attended=False)
+        printer.muted = not prints_past
+        reading = asyncio.ensure_future(driver.open(sink, attended=False))
+        # A pipe or a growing file is read until Ctrl+C, and what came is still reported.
+        with _on_signals(reading.cancel), suppress(asyncio.CancelledError):
+            await reading
         printer.muted = False
-        if opening is not None:
+        if opening is not None and not reading.cancelled():
             with _on_signals(driver.stop):
                 await opening()
     printer.summarise()
@@ -90,7 +105,7 @@ async def _as_text(driver: Driver, view: RunView, opening: Opening | None, as_js
 
 
 @contextmanager
-def _on_signals(stop: Callable[[], None]) -> Iterator[None]:
+def _on_signals(stop: Callable[[], object]) -> Iterator[None]:
     """End in good order on Ctrl+C or SIGTERM, so that the journal says what happened."""
     loop, handled = asyncio.get_running_loop(), []
     with suppress(NotImplementedError):  # Windows has no such handlers.

@@ -11,6 +11,7 @@ from agent_cockpit.core.messages import Json
 Sink = Callable[[Event], None]
 Opening = Callable[[], Awaitable[None]]
 """What a command does with a driver once it is open: send a first message, or resume."""
+Source = Literal["cockpit", "langgraph", "adk", "ag-ui"]
 Ability = Literal["send", "resume", "steer", "answer", "stop", "retry", "delete"]
 
 
@@ -18,7 +19,7 @@ Ability = Literal["send", "resume", "steer", "answer", "stop", "retry", "delete"
 class About:
     """What is being watched."""
 
-    source: Literal["cockpit", "langgraph"]
+    source: Source
     thread: str
     root: str
     """The name of the parent agent."""

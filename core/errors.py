@@ -20,6 +20,15 @@ class MismatchError(InputError):
     """The team has changed, so that a run in the journal cannot go on with it."""
 
 
+class ServerError(CockpitError):
+    """An attached server cannot be reached, or refuses a request."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        """Of the response, if there was one."""
+
+
 class AgentError(CockpitError):
     """One agent cannot go on: its model failed, or it reached a limit."""
 

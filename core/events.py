@@ -13,6 +13,7 @@ Outcome = Literal["success", "error", "interrupted", "aborted"]
 Ending = Literal["complete", "failed", "cancelled", "lost"]
 
 CUT_OFF = "This run was cut off before it ended."
+UNFINISHED = "The record stops here: this run was cut off, or is still going elsewhere."
 
 
 class Origin(TypedDict, total=False):
@@ -41,7 +42,10 @@ class Event:
     frame: int | None = None
     """The line at which the raw frame starts in its file."""
     mark: str | None = None
-    """The same each time a resumed run comes to this event, so that it is not emitted twice."""
+    """The same each time a resumed run, or a server's history, comes to this event.
+
+    So it is not emitted twice.
+    """
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -120,6 +124,36 @@ class StateUpdated(Event):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Recapped(Event):
+    """A snapshot, which may come at any time. It says nothing of who is working or has ended."""
+
+    values: dict[str, Json] | None = None
+    """The whole state, if it is given."""
+    messages: tuple[Message, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Forked(Event):
+    """The thread goes on from an earlier point, and leaves these messages behind."""
+
+    dropped: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Spent(Event):
+    """Usage that the source ties to no message."""
+
+    usage: Usage
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ChildMoved(Event):
+    """The source says late whose child this is. It keeps its branch as its identity."""
+
+    parent: Branch
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class ChildStarted(Event):
     """What the source knows for certain about the child on this branch."""
 
@@ -176,6 +210,8 @@ class Asked(Event):
     args: dict[str, Json] | None = None
     """For an approval, the exact arguments."""
     call_id: str | None = None
+    form: dict[str, Json] | None = None
+    """What an attached server's client needs, to put the answer as that server expects it."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,58 +1,108 @@
-"""Server-sent events: bytes in, frames out, with no I/O. Files and model servers share it."""
+"""Server-sent events: bytes in, frames out, with no I/O. Files and servers share it."""
 
 import codecs
-import re
 from typing import NamedTuple
 
-# Not str.splitlines(): JSON may hold a raw U+2028.
-_LINE_END = re.compile(r"\r\n|\r|\n")
+from agent_cockpit.core.errors import InputError
+
+LARGEST_FRAME = 128 << 20
+"""In characters. State can hold images."""
 
 
 class Frame(NamedTuple):
     event: str
     data: str
     line: int
+    id: str = ""
 
 
-class SseParser:
+def frame_too_large(line: int) -> InputError:
+    return InputError(
+        f"The frame at line {line} is larger than {LARGEST_FRAME >> 20} MiB, the most that "
+        "Cockpit reads. Keep large files out of the state, or leave out the 'values' mode."
+    )
+
+
+class Lines:
+    """Splits at CR, LF and CRLF only: JSON may hold a raw U+2028, at which `splitlines` splits."""
+
     def __init__(self, encoding: str = "utf-8-sig") -> None:
+        self.held = 0
+        """The length of the line that has not ended yet."""
         self._decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
         self._unfinished: list[str] = []
         self._after_cr = False
-        self._line = self._first_line = 0
-        self._event = ""
-        self._data: list[str] = []
 
-    def feed(self, chunk: bytes) -> list[Frame]:
+    def feed(self, chunk: bytes) -> list[str]:
         text = self._decoder.decode(chunk)
         if not text:
             return []
         split_crlf, self._after_cr = self._after_cr and text[0] == "\n", text[-1] == "\r"
-        *lines, rest = _LINE_END.split(text[1:] if split_crlf else text)
+        text = text[1:] if split_crlf else text
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        *lines, rest = text.split("\n")
         if lines:
-            lines[0] = "".join(self._unfinished) + lines[0]
-            self._unfinished.clear()
+            lines[0] = self.finish() + lines[0]
         self._unfinished.append(rest)
-        return [frame for line in lines if (frame := self._read(line))]
+        self.held += len(rest)
+        return lines
+
+    def finish(self) -> str:
+        """The last line, which nothing ended."""
+        rest, self._unfinished, self.held = "".join(self._unfinished), [], 0
+        return rest
+
+
+class SseFrames:
+    """Gathers lines into frames."""
+
+    def __init__(self, lines_before: int = 0) -> None:
+        self.line = self._first_line = lines_before
+        self.held = 0
+        self._event = self._id = ""
+        self._data: list[str] = []
+
+    def feed(self, lines: list[str]) -> list[Frame]:
+        frames = []
+        for line in lines:
+            self.line += 1
+            if line and not line.isspace():
+                self._read(line)
+            elif frame := self.finish():
+                frames.append(frame)
+        return frames
 
     def finish(self) -> Frame | None:
-        """The frame that no blank line closed. It may be whole, or cut short."""
-        if line := "".join(self._unfinished):
-            self._unfinished.clear()
-            self._read(line)
-        return self._read("")
+        """The frame so far. Unless a blank line closed it, it may have been cut short."""
+        event, data, id = self._event, self._data, self._id
+        self._event, self._data, self._id, self.held = "", [], "", 0
+        return Frame(event, "\n".join(data), self._first_line, id) if event or data else None
 
-    def _read(self, line: str) -> Frame | None:
-        self._line += 1
-        if not line:
-            event, data = self._event, self._data
-            self._event, self._data = "", []
-            return Frame(event, "\n".join(data), self._first_line) if event or data else None
+    def _read(self, line: str) -> None:
         if not (self._event or self._data):
-            self._first_line = self._line
-        name, _, value = line.partition(":")
-        if name == "data":
-            self._data.append(value.removeprefix(" "))
-        elif name == "event":
-            self._event = value.strip()
-        return None
+            self._first_line = self.line
+        if line.startswith("data:"):
+            self._data.append(line[6:] if line[5:6] == " " else line[5:])
+            self.held += len(line)
+        elif line.startswith("event:"):
+            self._event = line[6:].strip()
+        elif line.startswith("id:"):
+            self._id = line[3:].strip()
+
+
+class SseParser:
+    """For a response body, which is always UTF-8."""
+
+    def __init__(self) -> None:
+        self._lines, self._frames = Lines(), SseFrames()
+
+    def feed(self, chunk: bytes) -> list[Frame]:
+        frames = self._frames.feed(self._lines.feed(chunk))
+        if self._lines.held + self._frames.held > LARGEST_FRAME:
+            raise frame_too_large(self._frames.line + 1)
+        return frames
+
+    def finish(self) -> Frame | None:
+        closed = self._frames.feed([self._lines.finish()])
+        return closed[0] if closed else self._frames.finish()

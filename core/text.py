@@ -12,6 +12,12 @@ _UNSAFE = re.compile(
     "\ud800-\udfff]"  # lone surrogates, which cannot be encoded
 )
 
+_UNMARKED: dict[tuple[bool, ...], str] = {
+    (False, True, False, True): "utf-16-le",
+    (True, False, True, False): "utf-16-be",
+}
+"""UTF-16 with no byte order mark, by which of its first bytes are zero."""
+
 
 def _visible(match: re.Match[str]) -> str:
     code = ord(match[0])
@@ -37,7 +43,10 @@ def as_text(value: Json, indent: int | None = None) -> str:
 
 def encoding_of(start: bytes) -> str:
     """Of a file, from its first bytes. PowerShell's `>` writes UTF-16."""
-    return "utf-16" if start.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
+    if start.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return "utf-16"
+    zeros = tuple(byte == 0 for byte in start[:4])
+    return _UNMARKED.get(zeros, "utf-8-sig")
 
 
 def counted(number: int, noun: str) -> str:

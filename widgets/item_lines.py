@@ -66,7 +66,7 @@ class ItemLines:
         if entry.text.length:
             to_lines = plain_lines if entry.role == "user" else markdown_lines
             self.lines += to_lines(str(entry.text), self._width)
-        elif entry.phase == "whole" and not entry.calls:
+        elif entry.phase == "whole" and not (entry.calls or entry.thinking.length):
             self._line([("(empty)", look.MUTED)])
         if entry.phase == "cut":
             self._line([("■ cut off here", look.WARNING)])

@@ -1,20 +1,32 @@
 """What several commands share."""
 
+import sys
 from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import wraps
+from typing import Any
 
 import click
 
 from agent_cockpit.core.text import clean
+from agent_cockpit.present import Output
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+Command = Callable[..., None]
 
 
 def output_options(command: Command) -> Command:
-    headless = "Print plain text as it happens. The default without a terminal."
-    as_json = "Print only the JSON report, at the end."
-    command = click.option("--json", "as_json", is_flag=True, help=as_json)(command)
-    return click.option("--headless", is_flag=True, help=headless)(command)
+    """Gives the command one `output` in place of these flags."""
+
+    @click.option(
+        "--headless",
+        is_flag=True,
+        help="Print plain text as it happens. The default without a terminal.",
+    )
+    @click.option("--json", "as_json", is_flag=True, help="Print only the JSON report, at the end.")
+    @wraps(command)
+    def with_output(headless: bool, as_json: bool, **others: Any) -> None:
+        command(output=Output(headless, as_json), **others)
+
+    return with_output
 
 
 def model_options(command: Command) -> Command:
@@ -26,3 +38,9 @@ def model_options(command: Command) -> Command:
 
 def say(text: str) -> None:
     click.echo(clean(text), err=True)
+
+
+def piped_prompt(given: str | None) -> str | None:
+    if given is None and not sys.stdin.isatty():
+        return sys.stdin.buffer.read().decode("utf-8-sig", errors="replace").strip()
+    return given

@@ -1,10 +1,8 @@
 """`demo`, `run` and `resume`: the commands that drive a team."""
 
-import json
 import os
 import shlex
 import sys
-from collections.abc import Mapping
 from contextlib import closing, redirect_stdout
 from functools import partial
 from pathlib import Path
@@ -12,14 +10,14 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from agent_cockpit.commands.options import model_options, output_options, say
+from agent_cockpit.commands.answers import AnswerFlags, answer_options, ways_to_answer
+from agent_cockpit.commands.options import model_options, output_options, piped_prompt, say
 from agent_cockpit.core.address import parse_address
 from agent_cockpit.core.branch import ROOT
-from agent_cockpit.core.driver import Answer, Opening
+from agent_cockpit.core.driver import Opening
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.models.spec import anchored
 from agent_cockpit.core.store.journal import Journal
-from agent_cockpit.core.view.questions import Question, check_answers
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.present import Output, present
 
@@ -35,15 +33,17 @@ _DEMO = "cockpit demo "
 @click.argument("name", default="tides")
 @click.option("--fast", is_flag=True, help="Drop the pauses between words.")
 @output_options
-def demo(name: str, fast: bool, headless: bool, as_json: bool) -> None:
+def demo(name: str, fast: bool, output: Output) -> None:
     """Run a bundled team on the scripted model: tides, dispatch, approval or inbox."""
     from agent_cockpit.core.engine.launch import launch
     from agent_cockpit.demos import load_demo
 
-    chosen, output = load_demo(name, fast=fast), Output(headless, as_json)
+    chosen = load_demo(name, fast=fast)
     driver = launch(chosen.team, reference=_DEMO + name, model=chosen.model)
     if not output.is_app:
-        click.echo("This demo is scripted: the engine is real, the replies are not.", err=as_json)
+        click.echo(
+            "This demo is scripted: the engine is real, the replies are not.", err=output.json
+        )
     invitation = "This demo is scripted, so its replies do not depend on what you send"
     view = RunView()
 
@@ -73,15 +73,12 @@ def run(
     thread: str | None,
     to: str | None,
     create: bool,
-    headless: bool,
-    as_json: bool,
+    output: Output,
 ) -> None:
     """Run TEAM: a YAML file, file.py:attribute or module:attribute."""
     from agent_cockpit.core.engine.launch import launch
 
-    output, loaded = Output(headless, as_json), _load(team)
-    if prompt is None and not sys.stdin.isatty():
-        prompt = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace").strip()
+    loaded, prompt = _load(team), piped_prompt(prompt)
     if not (output.is_app or (prompt and prompt.strip())):
         example = f'cockpit run {shlex.quote(team)} "Your question"'
         raise InputError(f"A headless run needs a prompt. Pipe one in, or give it: {example}")
@@ -100,33 +97,21 @@ def run(
 
 @click.command()
 @click.argument("thread")
-@click.option("--approve", multiple=True, metavar="ID|all", help="Let a waiting call run.")
-@click.option("--deny", multiple=True, metavar="ID|all", help="Refuse a waiting call or question.")
-@click.option("--reason", default="", help="What the agents are told about the denials.")
-@click.option("--edit", multiple=True, metavar="ID=JSON", help="Approve with these arguments.")
-@click.option("--answer", multiple=True, metavar="ID=TEXT", help="Answer a question.")
+@answer_options
 @click.option("--team", help="The team, if it is no longer where the thread remembers it.")
 @model_options
 @output_options
 def resume(
     thread: str,
-    approve: tuple[str, ...],
-    deny: tuple[str, ...],
-    reason: str,
-    edit: tuple[str, ...],
-    answer: tuple[str, ...],
+    answers: AnswerFlags,
     team: str | None,
     model: str | None,
     base_url: str | None,
-    headless: bool,
-    as_json: bool,
+    output: Output,
 ) -> None:
     """Go on with a run that was paused, stopped or cut off, or that failed."""
     from agent_cockpit.core.engine.launch import launch
 
-    if "all" in approve and "all" in deny:
-        raise InputError("--approve all and --deny all contradict each other. Give one, or ids.")
-    by_id = _answers_by_id(approve, deny, reason, edit, answer)
     model = model and anchored(model, Path())
     team = team or _go_to_remembered_team(thread)
     driver = launch(
@@ -135,14 +120,13 @@ def resume(
     view = RunView()
 
     async def go_on() -> None:
-        answers = _answers_to_all(view.pending, approve, deny, reason) | by_id
-        check_answers(view.pending, answers)
+        given = answers.for_(view.pending)
         if refusal := driver.refusal("resume"):
             say(refusal)
         else:
-            await driver.resume(answers)
+            await driver.resume(given)
 
-    _drive(driver, view, Output(headless, as_json), go_on)
+    _drive(driver, view, output, go_on)
 
 
 def _load(reference: str) -> "Team":
@@ -159,6 +143,9 @@ def _go_to_remembered_team(thread: str) -> str:
     """Its tools must go on in the folder where they began."""
     with closing(Journal()) as journal:
         settings = journal.get(thread).settings
+    if url := settings.get("url"):
+        again = shlex.join(["cockpit", "attach", url, "--thread", thread])
+        raise InputError(f"{thread!r} is a thread on a server. Go on with: {again}")
     if not settings.get("team"):
         raise InputError(f"{thread!r} was started from Python. Name its team with --team.")
     # A relative COCKPIT_HOME must go on meaning the same folder.
@@ -171,43 +158,6 @@ def _go_to_remembered_team(thread: str) -> str:
             "To go on in the current folder, name the team with --team."
         ) from error
     return str(settings["team"])
-
-
-def _answers_by_id(
-    approve: tuple[str, ...],
-    deny: tuple[str, ...],
-    reason: str,
-    edit: tuple[str, ...],
-    answer: tuple[str, ...],
-) -> dict[str, Answer]:
-    given = [(id, Answer(approve=False, text=reason)) for id in deny if id != "all"]
-    given += [(id, Answer(text=text)) for id, _, text in (pair.partition("=") for pair in answer)]
-    edits = {id: _arguments(id, text) for id, _, text in (pair.partition("=") for pair in edit)}
-    given += [(id, Answer()) for id in approve if id != "all" and id not in edits]
-    answers: dict[str, Answer] = {}
-    for id, each in [*given, *edits.items()]:
-        if answers.setdefault(id, each) != each:
-            raise InputError(f"{id} is answered in two ways. Give one.")
-    return answers
-
-
-def _arguments(id: str, text: str) -> Answer:
-    try:
-        args = json.loads(text)
-    except ValueError:
-        args = None
-    if not isinstance(args, dict):
-        raise InputError(f"""--edit needs a JSON object, as in --edit '{id}={{"title": "x"}}'.""")
-    return Answer(args=args)
-
-
-def _answers_to_all(
-    pending: Mapping[str, Question], approve: tuple[str, ...], deny: tuple[str, ...], reason: str
-) -> dict[str, Answer]:
-    """`all` covers what is open now, never what the run goes on to ask."""
-    if "all" in deny:
-        return dict.fromkeys(pending, Answer(approve=False, text=reason))
-    return {id: Answer() for id in pending if "all" in approve and pending[id].kind == "approval"}
 
 
 def _drive(
@@ -223,12 +173,9 @@ def _drive(
         shlex.quote(driver.about.thread),
     )
     if view.pending:
-        kinds = {question.kind for question in view.pending.values()}
-        ways = ["--approve ID|all", "--edit ID=JSON"] * ("approval" in kinds)
-        ways += ["--answer ID=TEXT"] * ("question" in kinds)
-        say(f"Answer with: cockpit resume {thread} {', '.join(ways)} or --deny ID|all")
+        say(f"Answer with: cockpit resume {thread} {ways_to_answer(view.pending)}")
     elif status:
         say(f"Go on with: cockpit resume {thread}")
-    else:
+    elif view.outcome:
         say(f"See it again with: cockpit replay {thread}")
     sys.exit(status)

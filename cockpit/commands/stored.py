@@ -1,74 +1,22 @@
-"""`replay`, `threads`, `agents`, `export` and `delete`: the commands that run no code."""
+"""`threads`, `agents`, `export` and `delete`: the commands that look after the journal."""
 
 import json
-import os
 import sys
-from contextlib import closing, suppress
-from datetime import UTC, datetime
+from contextlib import closing
 from pathlib import Path
 
 import click
-from rich.cells import cell_len, set_cell_size
 
-from agent_cockpit.commands.options import output_options, say
+from agent_cockpit.commands.options import say
+from agent_cockpit.commands.tables import print_table, when
 from agent_cockpit.core.branch import ROOT
-from agent_cockpit.core.driver import Driver
-from agent_cockpit.core.errors import InputError, suggest
+from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.events import RunEnded
 from agent_cockpit.core.registry import Registry
-from agent_cockpit.core.sources.saved_stream import SavedStreams
 from agent_cockpit.core.store.journal import Journal, Thread
-from agent_cockpit.core.store.saved_thread import SavedThread
 from agent_cockpit.core.store.writer import ThreadWriter, is_driven
-from agent_cockpit.core.text import clean, encoding_of, one_line
-from agent_cockpit.core.view.run_view import RunView
+from agent_cockpit.core.text import clean, one_line
 from agent_cockpit.core.view.summaries import spending
-from agent_cockpit.present import Output, present
-
-
-@click.command()
-@click.argument("sources", nargs=-1, required=True, metavar="FILE... | THREAD")
-@click.option(
-    "--transcript-node",
-    "nodes",
-    multiple=True,
-    metavar="NAME",
-    help="Keep only this top-level node's replies in the transcript. Repeatable.",
-)
-@output_options
-def replay(sources: tuple[str, ...], nodes: tuple[str, ...], headless: bool, as_json: bool) -> None:
-    """Show a thread, an export, or saved LangGraph run streams."""
-    view = RunView(nodes)
-    present(_recording(sources), view, Output(headless, as_json))
-    for node in nodes:
-        if node not in view.top_level_nodes:
-            hint = suggest(node, view.top_level_nodes)
-            say(f"warning: no top-level node named {node!r} replied. {hint}")
-
-
-def _recording(sources: tuple[str, ...]) -> Driver:
-    # Unlike Path's, these never raise. A folder may share a thread's name.
-    is_file = os.path.exists(sources[0]) and not os.path.isdir(sources[0])  # noqa: PTH110, PTH112
-    if not is_file and len(sources) == 1:
-        return SavedThread(Journal(), sources[0])
-    paths = [Path(source) for source in sources]
-    if len(paths) == 1 and (encoding := _export_encoding(paths[0])):
-        from agent_cockpit.core.store.export import Exported
-
-        return Exported(paths[0], encoding)
-    return SavedStreams(paths)
-
-
-def _export_encoding(path: Path) -> str | None:
-    """How to read the file, if it is an export. Looking at a pipe would use it up."""
-    with suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as file:
-                start = file.read(256)
-            encoding = encoding_of(start)
-            if start.decode(encoding, "replace").lstrip().startswith('{"cockpit_export"'):
-                return encoding
-    return None
 
 
 @click.command()
@@ -82,18 +30,7 @@ def threads(as_json: bool) -> None:
     elif not rows:
         say("There are no threads yet. cockpit demo or cockpit run starts one.")
     else:
-        _print_table(list(rows[0]), [[one_line(c or "") for c in row.values()] for row in rows])
-
-
-def _print_table(headings: list[str], rows: list[list[str]]) -> None:
-    table = [[heading.upper() for heading in headings], *rows]
-    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
-    for cells in table:
-        click.echo("  ".join(map(set_cell_size, cells, widths)).rstrip())
-
-
-def _when(time: float) -> str:
-    return datetime.fromtimestamp(time, UTC).astimezone().isoformat(" ", "minutes")
+        print_table(list(rows[0]), [[one_line(c or "") for c in row.values()] for row in rows])
 
 
 @click.command()
@@ -121,12 +58,12 @@ def agents(thread: str, as_json: bool) -> None:
             [
                 clean("  " * len(branch) + str(branch[-1])),
                 row["status"],
-                _when(row["last_activity"]),
+                when(row["last_activity"]),
                 spending(usage) if (usage := registry.usage(branch)) else "",
             ]
             for branch, row in rows.items()
         ]
-        _print_table(
+        print_table(
             ["agent", "status", "last activity", "usage"], [[found.root, "", "", ""], *cells]
         )
 
@@ -136,9 +73,9 @@ def _describe(journal: Journal, thread: Thread) -> dict[str, str | None]:
     return {
         "name": thread.name,
         "outcome": last.outcome if isinstance(last, RunEnded) else "unfinished" if last else None,
-        "used": _when(thread.used),
+        "used": when(thread.used),
         "root": thread.root,
-        "team": thread.settings.get("team"),
+        "team": thread.settings.get("team") or thread.settings.get("url"),
     }
 
 

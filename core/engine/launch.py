@@ -13,10 +13,10 @@ from agent_cockpit.core.engine.team import Team
 from agent_cockpit.core.engine.team_driver import TeamDriver, model_names
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.models.base import Model
-from agent_cockpit.core.models.endpoint import without_credentials
 from agent_cockpit.core.models.spec import anchored, open_model
 from agent_cockpit.core.store.journal import Journal
 from agent_cockpit.core.store.writer import ThreadWriter
+from agent_cockpit.core.urls import without_credentials
 
 
 def launch(
@@ -38,6 +38,11 @@ def launch(
             raise InputError("A new thread has no agents. Name the --thread, or add --create.")
         name = f"{team.root}-{secrets.token_hex(3)}" if thread is None else thread
         earlier = journal.get(name) if resuming or must_exist else journal.find(name)
+        if earlier and (url := earlier.settings.get("url")):
+            raise InputError(
+                f"The thread {name!r} belongs to the server at {url}. Use cockpit attach for it, "
+                "or choose another --thread."
+            )
         if earlier and earlier.root != team.root:
             raise InputError(
                 f"The thread {name!r} belongs to a team whose root is {earlier.root!r}, not "

@@ -1,11 +1,11 @@
 """Where a model is served, and what lets us in."""
 
-import ipaddress
 import os
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
 from agent_cockpit.core.errors import InputError
+from agent_cockpit.core.urls import is_http_url, is_loopback, without_credentials
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,12 +25,6 @@ PRESETS = {
 }
 
 
-def without_credentials(url: str) -> str:
-    """The URL as it may be shown and stored: no user, password or query."""
-    parts = urlsplit(url)
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="", fragment="").geturl()
-
-
 @dataclass(frozen=True, slots=True)
 class Endpoint:
     url: str = field(repr=False)
@@ -41,7 +35,7 @@ class Endpoint:
     def resolve(cls, preset: Preset, base_url: str | None) -> "Endpoint":
         url = base_url or preset.url
         endpoint = cls(url, os.environ.get(preset.key_variable, "").strip(), preset)
-        if not _is_http_url(url):
+        if not is_http_url(url):
             raise InputError(
                 "The base URL is not an http:// or https:// address. "
                 f"Set {endpoint.url_settings} to one such as http://127.0.0.1:8080/v1."
@@ -73,11 +67,7 @@ class Endpoint:
 
     @property
     def is_local(self) -> bool:
-        host = urlsplit(self.url).hostname or ""
-        try:
-            return ipaddress.ip_address(host).is_loopback
-        except ValueError:
-            return host == "localhost"
+        return is_loopback(self.url)
 
     def redact(self, text: str) -> str:
         """Servers quote the key that they refuse."""
@@ -85,11 +75,3 @@ class Endpoint:
         for secret in filter(None, (self.key, unquote(parts.password or ""), parts.query)):
             text = text.replace(secret, "[hidden]")
         return text
-
-
-def _is_http_url(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False

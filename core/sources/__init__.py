@@ -1,1 +1,1 @@
-"""Decoders that turn what other frameworks send into events."""
+"""Other frameworks: decoders that turn what they send into events, and clients for them."""

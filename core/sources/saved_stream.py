@@ -1,78 +1,130 @@
-"""Plays back run streams that were saved to files."""
+"""Plays back streams, sessions and exports from files and pipes, whatever their format."""
 
-import asyncio
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import chain
+import time
+from collections.abc import Sequence
+from contextlib import aclosing
 from pathlib import Path
 
 from agent_cockpit.core.driver import About, Recording, Sink
 from agent_cockpit.core.errors import InputError
-from agent_cockpit.core.events import Event, Warned
-from agent_cockpit.core.sources.langgraph import MODES, LangGraphDecoder
-from agent_cockpit.core.sse import Frame, SseParser
-from agent_cockpit.core.text import counted, encoding_of
+from agent_cockpit.core.events import Event
+from agent_cockpit.core.sources.catalog import decoder_for
+from agent_cockpit.core.sources.framing import Framer
+from agent_cockpit.core.sources.inputs import Input
+from agent_cockpit.core.sources.reading import CUT_IN_FRAME, broken, packets_of, skipped_kinds
+from agent_cockpit.core.sources.wire import Decoder, Packet, mapping
+from agent_cockpit.core.sse import Frame
+from agent_cockpit.core.text import as_text, one_line
 
-_CHUNK_BYTES = 1 << 16
-_FRAMES_PER_PAUSE = 200
+_EXPECTED = (
+    "Expected a LangGraph, ADK or AG-UI stream, as saved by curl -N, an ADK session, "
+    "a dump of LangGraph's astream, or a Cockpit export."
+)
+_MOST_HELD = 1000
+"""Frames that may come before one shows the format."""
 
 
 class SavedStreams(Recording):
     """Several files are one thread, in order, and one run may span them."""
 
-    def __init__(self, paths: Sequence[Path]) -> None:
-        self.about = About("langgraph", thread=paths[0].name, root="graph")
-        self._files = [(path, _recognised(path)) for path in paths]
+    def __init__(self, inputs: Sequence[Input | Path], *, follow: bool = False) -> None:
+        self._inputs = [each if isinstance(each, Input) else Input(str(each)) for each in inputs]
+        self.about = About("cockpit", thread=Path(self._inputs[0].name).name, root="")
+        self._follow = follow
+        self._decoder: Decoder | None = None
+        self._cut: str | None = None
+        self._held: list[Packet | Event] | None = []
+        """What this file began with, until its format is known."""
 
     async def open(self, sink: Sink, *, attended: bool = False) -> None:
-        decoder, cut = LangGraphDecoder(), None
-        for path, frames in self._files:
-            for number, (frame, closed) in enumerate(frames):
-                cut = None
+        try:
+            for each in self._inputs:
                 try:
-                    events: list[Event] = decoder.decode(frame)
-                except (ValueError, RecursionError) as error:
-                    problem = f"{path}:{frame.line}: skipped a broken frame ({error})."
-                    events = [Warned(warning=problem, frame=frame.line)] if closed else []
-                    cut = None if closed else "The stream stopped in the middle of a frame."
-                for event in events:
-                    sink(event)
-                if number % _FRAMES_PER_PAUSE == 0:
-                    await asyncio.sleep(0)
-        self.about = replace(
-            self.about, thread=decoder.thread or self.about.thread, root=decoder.graph or "graph"
-        )
-        for event in decoder.finish(cut):
+                    await self._read(each, self._follow and each is self._inputs[-1], sink)
+                except InputError as error:
+                    raise InputError(f"{each.name}: {error}") from error
+        finally:
+            self._finish(sink)
+
+    def _finish(self, sink: Sink) -> None:
+        if decoder := self._decoder:
+            for event in (*decoder.finish(self._cut), *skipped_kinds(decoder)):
+                sink(event)
+
+    async def _read(self, source: Input, follow: bool, sink: Sink) -> None:
+        framer, self._held, self._cut = Framer(), [], None
+        empty = True
+        async with aclosing(source.chunks(follow)) as chunks:
+            async for chunk, fresh in chunks:
+                if not chunk:
+                    framer = Framer()
+                    self._finish(sink)
+                empty, now = empty and not chunk.strip(), time.time() if fresh else None
+                for frames in framer.feed(chunk):
+                    for frame in frames:
+                        self._take(frame, now, source.name, sink)
+                    self._describe()
+        if last := framer.finish():
+            self._take(last, None, None, sink)
+            self._describe()
+        if framer.is_cut_short:
+            self._cut = "The gzip file is cut short."
+        if self._held is not None:
+            raise InputError(_why_unknown(self._held, empty, framer.http_status))
+
+    def _take(self, frame: Frame, now: float | None, where: str | None, sink: Sink) -> None:
+        """`where` is None for a last frame that nothing closed, which may just be cut short."""
+        try:
+            for packet in packets_of(frame, now):
+                if self._held is None and self._decoder:
+                    for event in self._decoder.decode(packet):
+                        sink(event)
+                else:
+                    self._hold(packet, sink)
+        except ValueError as error:
+            if where is None:
+                self._cut = CUT_IN_FRAME
+            elif self._held is None:
+                sink(broken(where, frame, error))
+            elif len(self._held) < _MOST_HELD:
+                self._held.append(broken(where, frame, error))
+
+    def _hold(self, packet: Packet, sink: Sink) -> None:
+        assert self._held is not None
+        kind = decoder_for(packet)
+        if kind is None:
+            if len(self._held) >= _MOST_HELD:
+                raise InputError(_why_unknown(self._held, False, ""))
+            self._held.append(packet)
+            return
+        decoder = self._decoder = self._decoder or kind()
+        if not isinstance(decoder, kind):
+            raise InputError(
+                f"It is in {kind.SOURCE}'s format, and the file before it in {decoder.SOURCE}'s. "
+                "Several files are read as one thread, so replay these one at a time."
+            )
+        held, self._held = self._held, None
+        for each in held:
+            if isinstance(each, Packet):
+                decoder.skipped[each.event or "unknown"] += 1
+            else:
+                sink(each)
+        for event in decoder.decode(packet):
             sink(event)
-        if decoder.skipped:
-            modes = ", ".join(sorted(decoder.skipped))
-            total = counted(decoder.skipped.total(), "frame")
-            sink(Warned(warning=f"Skipped {total} of kinds that Cockpit does not read: {modes}."))
+
+    def _describe(self) -> None:
+        if decoder := self._decoder:
+            thread = decoder.thread or self.about.thread
+            self.about = About(decoder.source, thread, decoder.root or "root", decoder.model)
 
 
-def _recognised(path: Path) -> Iterator[tuple[Frame, bool]]:
-    """The file's frames, once it is known to be a stream. A pipe can be read only once."""
-    frames, start = _frames(path), []
-    for frame, closed in frames:
-        start.append((frame, closed))
-        if frame.event.partition("|")[0] in MODES:
-            return chain(start, frames)
-    raise InputError(
-        f"{path} holds no LangGraph run stream. Expected server-sent events such as "
-        "'event: values', as saved by: curl -N URL/runs/stream ... > FILE"
-    )
-
-
-def _frames(path: Path) -> Iterator[tuple[Frame, bool]]:
-    """Each frame, and whether a blank line closed it."""
-    try:
-        with path.open("rb") as file:
-            chunk = file.read(_CHUNK_BYTES)
-            parser = SseParser(encoding_of(chunk))
-            while chunk:
-                yield from ((frame, True) for frame in parser.feed(chunk))
-                chunk = file.read(_CHUNK_BYTES)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Give a saved stream.") from error
-    if last := parser.finish():
-        yield last, False
+def _why_unknown(held: list[Packet | Event], empty: bool, http_status: str) -> str:
+    first = next((each.data for each in held if isinstance(each, Packet)), None)
+    if empty:
+        return f"It is empty. {_EXPECTED}"
+    if http_status[:1] in ("4", "5") or mapping(first).keys() == {"detail"}:
+        said = one_line(f"{http_status} {as_text(first or '')}", 200)
+        return f"It holds the server's refusal ({said}), not a stream. Mend the request."
+    if {"format", "transcript", "children"} <= mapping(first).keys():
+        return "It is a report, which has no events to replay. Save those with: cockpit export"
+    return f"It holds no run that Cockpit can read. {_EXPECTED}"

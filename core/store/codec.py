@@ -9,6 +9,7 @@ from agent_cockpit.core import events
 from agent_cockpit.core.branch import Segment
 from agent_cockpit.core.messages import Finding, Json, Message, ToolCall, Usage
 
+EXPORT_VERSION = 1
 _KINDS = {
     name: kind
     for name, kind in vars(events).items()
@@ -49,11 +50,13 @@ def _branch(segments: Json) -> Any:
 _READERS: dict[str, Callable[[Json], Any]] = {
     "added": tuple,
     "branch": _branch,
+    "dropped": tuple,
     "findings": _many(Finding),
     "group": _branch,
     "hidden": tuple,
     "message": lambda stored: _build(Message, stored),
     "messages": _many(Message),
+    "parent": _branch,
     "source": _branch,
     "target": lambda stored: stored if isinstance(stored, str) else _branch(stored),
     "tool_calls": _many(ToolCall),

@@ -113,6 +113,11 @@ class Journal:
             ).fetchone()
         return self._events(thread, [row])[0] if row else None
 
+    def is_empty(self, thread: Thread) -> bool:
+        with self._database() as db:
+            query = "SELECT 1 FROM events WHERE thread = ? LIMIT 1"
+            return db.execute(query, (thread.id,)).fetchone() is None
+
     def delete(self, thread: Thread) -> None:
         with self._erasing() as db:
             db.execute("DELETE FROM events WHERE thread = ?", (thread.id,))

@@ -4,10 +4,14 @@ import asyncio
 from collections.abc import Iterable
 
 from agent_cockpit.core.driver import About, Recording, Sink
-from agent_cockpit.core.events import Event, RunEnded, RunStarted
-from agent_cockpit.core.store.journal import Journal
+from agent_cockpit.core.events import UNFINISHED, Event, RunEnded, RunStarted
+from agent_cockpit.core.store.journal import Journal, Thread
 
-UNFINISHED = "The record stops here: this run was cut off, or is still going elsewhere."
+
+def about_thread(thread: Thread) -> About:
+    settings = thread.settings
+    source, model = settings.get("source", "cockpit"), settings.get("model_name", "")
+    return About(source, thread.name, thread.root, model)
 
 
 async def play(pages: Iterable[list[Event]], sink: Sink, unfinished: str) -> None:
@@ -26,8 +30,7 @@ async def play(pages: Iterable[list[Event]], sink: Sink, unfinished: str) -> Non
 class SavedThread(Recording):
     def __init__(self, journal: Journal, name: str) -> None:
         self._journal, self._thread = journal, journal.get(name, "file or thread")
-        model = self._thread.settings.get("model_name", "")
-        self.about = About("cockpit", name, self._thread.root, model)
+        self.about = about_thread(self._thread)
 
     async def open(self, sink: Sink, *, attended: bool = False) -> None:
         await play(self._journal.pages(self._thread), sink, UNFINISHED)

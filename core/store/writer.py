@@ -97,8 +97,11 @@ class ThreadWriter:
             raise JournalError(str(error))
 
     async def close(self) -> None:
+        """A thread in which nothing has happened is not kept."""
         try:
             await self.flush()
+            if self.journal.is_empty(self.thread):
+                self.delete()
         finally:
             self.release()
 

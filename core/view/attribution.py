@@ -24,6 +24,13 @@ class Attribution:
             self._unsure[child.owner][child] = None
             self._by_invocation[child.node.branch[-1].id].append(child)
 
+    def forget(self, child: Child) -> None:
+        """Before it gets another owner, whose calls it must choose among."""
+        self._release(child)
+        if child.kind == "tool":
+            self._unsure[child.owner].pop(child, None)
+            self._by_invocation[child.node.branch[-1].id].remove(child)
+
     def child_named_call(self, child: Child, call_id: str) -> None:
         inherited = any(call_id == above.call_id for above in child.ancestors())
         call = child.owner.transcript.calls.get(call_id)
@@ -61,7 +68,7 @@ class Attribution:
         self.offer_calls(owner)
         batch_done = not any(other.result is None for other in call.entry.calls)
         for child in list(call.children):
-            if child.status == "running" and not (child.is_guess and is_speaking(child)):
+            if _is_ended_by_result(child, call):
                 self._settle(child)
         if batch_done:
             for child in list(self._unsure[owner]):
@@ -126,6 +133,14 @@ class Attribution:
             self._children.settle(
                 child, "failed" if result.failed else "complete", str(result.text)
             )
+
+
+def _is_ended_by_result(child: Child, call: Call) -> bool:
+    if child.status == "running":
+        return not (child.is_guess and is_speaking(child))
+    # Its own end came first, and the result may say more.
+    says_more = not child.result or bool(call.result and call.result.failed)
+    return child.status == "complete" and says_more and not child.is_guess
 
 
 def _open_first(call: Call) -> list[Call]:

@@ -82,6 +82,24 @@ class Children:
                 each.result = result
             self.fall_silent(each, whole=ending == "complete")
 
+    def move(self, child: Child, owner: Child) -> None:
+        """Give a child, with all below it, to another owner. A group goes with its arms."""
+        former, node = child.owner, child.node
+        former.children.remove(child)
+        owner.children.append(child)
+        if child in former.running_children:
+            owner.running_children[child] = former.running_children.pop(child)
+        while node.above and node.above.above and not node.above.child:
+            node = node.above
+        if node.above and node.above is not owner.node:
+            node.above.below.remove(node)
+            owner.node.below.append(node)
+            node.above = owner.node
+        child.owner, self._changes.tree = owner, True
+        self._changes.children[child] = None
+        former.recount_usage()
+        owner.recount_usage()
+
     def remove(self, top: Child) -> list[Child]:
         """Take a child and all below it out of the view, and return them."""
         nodes, owner = list(top.node.walk()), top.owner

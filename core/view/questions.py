@@ -43,7 +43,7 @@ class Questions:
         question = Question(id, stream, event.author, event.question, event.kind, event.args, call)
         self.pending[id], stream.note = question, question.text
         if id not in self._notices:
-            notice = Notice(f"Waiting for an answer: {question.text}", "warning")
+            notice = Notice("", "warning")
             stream.transcript.items.append(notice)
             self._notices[id], self._changes.items[notice] = (question, notice), stream
         self._set_waiting(question, True)
@@ -66,6 +66,11 @@ class Questions:
             del self.pending[id]
 
     def _set_waiting(self, question: Question, waiting: bool) -> None:
+        if asked := self._notices.get(question.id):
+            notice = asked[1]
+            notice.text = f"{'Waiting for an answer' if waiting else 'Asked'}: {question.text}"
+            notice.level = "warning" if waiting else "note"
+            self._changes.items[notice] = asked[0].stream
         if question.call:
             question.call.waiting = waiting
             self._changes.items[question.call.entry] = question.stream

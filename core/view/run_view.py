@@ -11,6 +11,7 @@ from agent_cockpit.core.text import as_text
 from agent_cockpit.core.view.attribution import Attribution
 from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.children import Children
+from agent_cockpit.core.view.forks import set_aside
 from agent_cockpit.core.view.questions import Questions
 from agent_cockpit.core.view.speech import Speech
 from agent_cockpit.core.view.streams import Child, Stream
@@ -186,6 +187,26 @@ class RunView:
                 stream.state[key] = value
         self.changes.states[stream] = None
 
+    def _recapped(self, stream: Stream, event: ev.Recapped) -> None:
+        self._speech.sync(stream, event, event.messages)
+        if event.values is not None:
+            stream.state = dict(event.values)
+            self.changes.states[stream] = None
+
+    def _spent(self, stream: Stream, event: ev.Spent) -> None:
+        self._speech.spend(stream, event.usage)
+
+    def _forked(self, stream: Stream, event: ev.Forked) -> None:
+        set_aside(self.children, self.changes, stream, event.dropped)
+
+    def _child_moved(self, stream: Stream, event: ev.ChildMoved) -> None:
+        if isinstance(stream, Child) and event.parent:
+            owner = self._child_for(event.parent, event)
+            if owner is not stream and stream not in owner.ancestors():
+                self._attribution.forget(stream)
+                self.children.move(stream, owner)
+                self._attribution.child_appeared(stream)
+
     def _child_started(self, stream: Stream, event: ev.ChildStarted) -> None:
         if isinstance(stream, Child):
             stream.agent_name = stream.agent_name or event.name
@@ -195,6 +216,8 @@ class RunView:
 
     def _child_ended(self, stream: Stream, event: ev.ChildEnded) -> None:
         if isinstance(stream, Child):
+            if stream.status != "running" and event.ending == "complete" and not event.result:
+                return  # Its call's result came first, and said more.
             self.children.settle(stream, event.ending, event.result)
             if event.ending == "failed":
                 self._notice(stream, Notice(event.result, "error"))
@@ -250,7 +273,7 @@ def _handed_back(update: ev.StateUpdated) -> str:
     return update.messages[-1].text if update.messages else ""
 
 
-_NO_SIGN_OF_LIFE = (ev.ChildEnded, ev.ChildDiscarded, ev.RunEnded, ev.Steered)
+_NO_SIGN_OF_LIFE = (ev.ChildEnded, ev.ChildDiscarded, ev.RunEnded, ev.Steered, ev.Recapped)
 _ENDING_OF: dict[ev.Outcome, ev.Ending] = {
     "success": "complete",
     "error": "failed",
@@ -266,6 +289,10 @@ _HANDLERS: dict[type[ev.Event], Callable[[RunView, Stream, Any], None]] = {
     ev.MessageMoved: RunView._message_moved,
     ev.StateSynced: RunView._state_synced,
     ev.StateUpdated: RunView._state_updated,
+    ev.Recapped: RunView._recapped,
+    ev.Spent: RunView._spent,
+    ev.Forked: RunView._forked,
+    ev.ChildMoved: RunView._child_moved,
     ev.ChildStarted: RunView._child_started,
     ev.ChildEnded: RunView._child_ended,
     ev.ChildDiscarded: RunView._child_discarded,

@@ -1,6 +1,6 @@
 """Folds messages into their owner's transcript, and counts their usage."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from functools import reduce
 
 from agent_cockpit.core.events import Delta, DeltasEnded, Event
@@ -64,6 +64,8 @@ class Speech:
     ) -> None:
         entry = stream.transcript.by_id.get(message.id) or self._start(stream, event, message)
         self._fill(stream, entry, message, invocation)
+        if entry.role == "tool":
+            stream.transcript.expect_in_sync(entry)
 
     def sync(self, stream: Stream, event: Event, messages: tuple[Message, ...]) -> None:
         """Take in the messages of a state. It adds and corrects, but never erases."""
@@ -83,16 +85,19 @@ class Speech:
             self._changes.items[entry] = stream
         return entry
 
+    def spend(self, stream: Stream, more: Usage) -> None:
+        stream.usage = add_usage(stream.usage, more)
+        self.run_costs[stream] = add_usage(self.run_costs.get(stream), more)
+        for above in stream.lineage():
+            above.subtree_usage = add_usage(above.subtree_usage, more)
+
     def refund(self, gone: list[Child]) -> None:
         """Forget the usage of a removed subtree, whose top comes first, as a replay would."""
         for child in gone:
             self.run_costs.pop(child, None)
             for id in child.transcript.by_id:
                 self._paid_by.pop(id, None)
-        for above in _lineage(gone[0].owner):
-            above.subtree_usage = reduce(
-                add_usage, (child.subtree_usage for child in above.children), above.usage
-            )
+        gone[0].owner.recount_usage()
 
     def adopt(self, stream: Stream, entry: Entry) -> None:
         """Take in a re-stamped message. Its usage stays with the branch that spent it."""
@@ -156,21 +161,10 @@ class Speech:
             self._attribution.offer_calls(stream)
         # A child's reply that a sync copies to the parent was paid for once.
         if usage and self._paid_by.setdefault(entry.id, entry) is entry:
-            more = usage - (entry.usage or Usage())
-            stream.usage = add_usage(stream.usage, more)
-            self.run_costs[stream] = add_usage(self.run_costs.get(stream), more)
-            for above in _lineage(stream):
-                above.subtree_usage = add_usage(above.subtree_usage, more)
+            self.spend(stream, usage - (entry.usage or Usage()))
         entry.usage = usage or entry.usage
-
-
-def _lineage(stream: Stream) -> Iterator[Stream]:
-    yield stream
-    while isinstance(stream, Child):
-        stream = stream.owner
-        yield stream
 
 
 def _is_inherited(stream: Stream, message: Message) -> bool:
     """Whether a child's state is only repeating a message of one of its ancestors."""
-    return any(message.id in above.transcript.by_id for above in _lineage(stream))
+    return any(message.id in above.transcript.by_id for above in stream.lineage())

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import reduce
 from typing import Literal
 
 from agent_cockpit.core.branch import Branch, ChildKind, key_of
-from agent_cockpit.core.messages import Json, Usage
+from agent_cockpit.core.messages import Json, Usage, add_usage
 from agent_cockpit.core.view.transcript import Call, Fork, Transcript
 
 Status = Literal["running", "complete", "error"]
@@ -45,6 +46,20 @@ class Stream:
     """The view's count of events when the whole state last came; 0 if it never has."""
     reports_nodes: bool = False
     """Whether this source says when each node finishes."""
+
+    def lineage(self) -> "Iterator[Stream]":
+        """Itself, then each owner up to the parent."""
+        stream = self
+        yield stream
+        while isinstance(stream, Child):
+            stream = stream.owner
+            yield stream
+
+    def recount_usage(self) -> None:
+        """After it has gained or lost a whole subtree."""
+        for above in self.lineage():
+            below = (child.subtree_usage for child in above.children)
+            above.subtree_usage = reduce(add_usage, below, above.usage)
 
 
 @dataclass(slots=True, eq=False, kw_only=True)

@@ -94,7 +94,7 @@ class Transcript:
         self.open_calls: dict[Call, None] = {}
         self.streaming: dict[Entry, None] = {}
         self.last_reply: Entry | None = None
-        self._unsynced: dict[str, Entry] = {}
+        self._unsynced: dict[tuple[Role, str | None], Entry] = {}
 
     @property
     def entries(self) -> list[Entry]:
@@ -126,19 +126,38 @@ class Transcript:
             self.items.remove(item)
 
     def expect_in_sync(self, entry: Entry) -> None:
-        """Note a streamed reply, which a graph may put in its state under a new id."""
-        if entry.text.length:
-            self._unsynced[str(entry.text)] = entry
+        """Note a streamed reply or a result, which a graph may put in its state under a new id."""
+        if likeness := entry.tool_call_id or str(entry.text):
+            self._unsynced[entry.role, likeness] = entry
 
     def find_synced(self, message: Message) -> Entry | None:
-        """The entry that a message from the state repeats, by id or else by its streamed text."""
-        entry = self.by_id.get(message.id)
-        if message.role == "assistant" and (twin := self._unsynced.get(message.text)):
+        """The entry that a message from the state repeats: by id, else by its text or call."""
+        entry, key = (
+            self.by_id.get(message.id),
+            (message.role, message.tool_call_id or message.text),
+        )
+        if twin := self._unsynced.get(key):
             if entry is None:
                 entry = self.by_id[message.id] = twin
             if entry is twin:
-                del self._unsynced[message.text]
+                del self._unsynced[key]
         return entry
+
+    def split_off(self, start: int, into: "Transcript") -> list[Item]:
+        """Hand the items from this position on to another transcript, and return them."""
+        moved = self.items[start:]
+        del self.items[start:]
+        into.items += moved
+        entries = {item for item in moved if isinstance(item, Entry)}
+        for id in [id for id, entry in self.by_id.items() if entry in entries]:
+            into.by_id[id] = self.by_id.pop(id)
+        for id in [id for id, call in self.calls.items() if call.entry in entries]:
+            into.calls[id] = self.calls.pop(id)
+            self.open_calls.pop(into.calls[id], None)
+        self._unsynced = {k: entry for k, entry in self._unsynced.items() if entry not in entries}
+        for each in (self, into):
+            each.last_reply = next((e for e in each.entries[::-1] if e.role == "assistant"), None)
+        return moved
 
     def set_calls(self, entry: Entry, requests: tuple[ToolCall, ...]) -> list[Call]:
         """Give a reply its calls, and return those that are new."""

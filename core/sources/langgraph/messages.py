@@ -1,6 +1,11 @@
 """Reads LangChain's messages as LangGraph serialises them."""
 
+from collections import Counter
+from dataclasses import replace
+from hashlib import blake2s
+
 from agent_cockpit.core.messages import Json, Message, Role, ToolCall, Usage
+from agent_cockpit.core.sources.wire import integer, mapping, mappings, string
 from agent_cockpit.core.text import as_text
 
 _ROLES: dict[str, Role] = {
@@ -15,26 +20,18 @@ _ROLES: dict[str, Role] = {
 }
 
 
-def string(value: Json) -> str:
-    return value if isinstance(value, str) else ""
-
-
-def mapping(value: Json) -> dict[str, Json]:
-    return value if isinstance(value, dict) else {}
-
-
-def mappings(value: Json) -> list[dict[str, Json]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
-def integer(value: Json) -> int | None:
-    return value if isinstance(value, int) else None
+def unwrapped(raw: Json) -> dict[str, Json]:
+    """A message's fields, also from `dumpd` and `messages_to_dict`, which nest them."""
+    raw = mapping(raw)
+    return raw if "content" in raw else mapping(raw.get("kwargs") or raw.get("data")) or raw
 
 
 def read_content(raw: dict[str, Json]) -> tuple[str, str]:
     """A message's text and its thinking."""
-    content = raw.get("content")
-    thinking = string(mapping(raw.get("additional_kwargs")).get("reasoning_content"))
+    content, extra = raw.get("content"), raw.get("additional_kwargs")
+    thinking = string(mapping(extra).get("reasoning_content")) if extra else ""
+    if isinstance(content, str):
+        return content, thinking
     if not isinstance(content, list):
         return ("" if content is None else as_text(content)), thinking
     text = ""
@@ -62,7 +59,7 @@ def read_message(raw: Json) -> Message | None:
     """A whole message, whose id may be empty. None for system messages and removals."""
     if isinstance(raw, list) and len(raw) == 2:
         raw = {"role": raw[0], "content": raw[1]}
-    raw = mapping(raw)
+    raw = unwrapped(raw)
     role = _ROLES.get(string(raw.get("type"))) or _ROLES.get(string(raw.get("role")))
     if role is None:
         return None
@@ -92,4 +89,23 @@ def split_state(state: dict[str, Json]) -> tuple[dict[str, Json], list[Message]]
     messages = [message for item in listed if (message := read_message(item))]
     if messages or all("content" in mapping(item) for item in listed):
         del values["messages"]
+    return values, messages
+
+
+def with_content_id(message: Message, seen: Counter[str]) -> Message:
+    """An id for a message that has none, which is the same in every later state."""
+    content = f"{message.role} {message.tool_call_id} {message.text}"
+    digest = blake2s(content.encode(errors="surrogatepass"), digest_size=6).hexdigest()
+    seen[digest] += 1
+    return replace(message, id=f"{digest}-{seen[digest]}")
+
+
+def split_update(update: Json) -> tuple[dict[str, Json], list[Message]]:
+    """What a node wrote. One that returns several commands reports a list."""
+    values: dict[str, Json] = {}
+    messages: list[Message] = []
+    for part in mappings(update) or [mapping(update)]:
+        more_values, more_messages = split_state(part)
+        values |= more_values
+        messages += more_messages
     return values, messages

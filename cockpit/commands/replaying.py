@@ -1,0 +1,63 @@
+"""`replay`: it runs no code and stores nothing."""
+
+import os
+import sys
+from contextlib import suppress
+
+import click
+
+from agent_cockpit.commands.options import output_options, say
+from agent_cockpit.core.driver import Driver
+from agent_cockpit.core.errors import InputError, suggest
+from agent_cockpit.core.sources.inputs import Input
+from agent_cockpit.core.sources.saved_stream import SavedStreams
+from agent_cockpit.core.store.journal import Journal
+from agent_cockpit.core.store.saved_thread import SavedThread
+from agent_cockpit.core.view.run_view import RunView
+from agent_cockpit.present import Output, present
+
+
+@click.command()
+@click.argument("sources", nargs=-1, required=True, metavar="FILE... | - | THREAD")
+@click.option(
+    "--transcript-node",
+    "nodes",
+    multiple=True,
+    metavar="NAME",
+    help="Keep only this top-level node's replies in the transcript. Repeatable.",
+)
+@click.option("--follow", "-f", is_flag=True, help="Keep reading the last file as it grows.")
+@output_options
+def replay(sources: tuple[str, ...], nodes: tuple[str, ...], follow: bool, output: Output) -> None:
+    """Show a thread, an export, or what LangGraph, ADK or AG-UI sent. - reads a pipe."""
+    view = RunView(nodes)
+    present(recording(sources, follow=follow), view, output)
+    for node in nodes:
+        if node not in view.top_level_nodes:
+            hint = suggest(node, view.top_level_nodes)
+            say(f"warning: no top-level node named {node!r} replied. {hint}")
+
+
+def recording(sources: tuple[str, ...], *, follow: bool = False) -> Driver:
+    # Unlike Path's, these never raise. A folder may share a thread's name.
+    is_file = os.path.exists(sources[0]) and not os.path.isdir(sources[0])  # noqa: PTH110, PTH112
+    if len(sources) == 1 and sources[0] != "-" and not is_file:
+        if follow:
+            raise InputError(f"--follow needs a file, and there is none at {sources[0]}.")
+        return SavedThread(Journal(), sources[0])
+    if sources.count("-") > 1:
+        raise InputError("Standard input can be read only once. Give - once.")
+    inputs = [_take_pipe() if source == "-" else Input(source) for source in sources]
+    return SavedStreams(inputs, follow=follow)
+
+
+def _take_pipe() -> Input:
+    """Keep the pipe aside, and put the terminal in its place so that the keyboard works."""
+    if sys.stdin.isatty():
+        raise InputError("Nothing is piped in. Try: curl -N URL ... | cockpit replay -")
+    pipe = os.dup(0)
+    with suppress(OSError):  # With no terminal, the output is headless.
+        terminal = os.open("/dev/tty", os.O_RDWR)
+        os.dup2(terminal, 0)
+        os.close(terminal)
+    return Input("standard input", pipe)

@@ -1,0 +1,1 @@
+"""The Agent Development Kit: its API server, streams and sessions."""

@@ -1,0 +1,108 @@
+"""What a source's client does for an attached run."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from agent_cockpit.core import events as ev
+from agent_cockpit.core.driver import Answer, Source
+from agent_cockpit.core.errors import CockpitError, InputError
+from agent_cockpit.core.messages import Json
+from agent_cockpit.core.sources.reading import events_of, skipped_kinds
+from agent_cockpit.core.sources.server import Server, Stream
+from agent_cockpit.core.sources.wire import Decoder
+
+Emit = Callable[[Iterable[ev.Event]], None]
+Replies = Sequence[tuple[ev.Asked, Answer]]
+Follow = Callable[[], Awaitable[None]]
+PATIENCE = 600
+"""Seconds of silence, on a wire with no heartbeat. To hang up ends the run, so it is long."""
+
+
+@dataclass(frozen=True, slots=True)
+class RemoteThread:
+    id: str
+    agent: str
+    used: float | None = None
+    status: str = ""
+
+
+class Client(ABC):
+    """Talks to one server. All that it hears goes through its decoder to `emit`."""
+
+    SOURCE: ClassVar[Source]
+    ANSWERS_TOGETHER: ClassVar[bool] = False
+    """Whether one request must answer every open question."""
+    KEEPS_THREADS: ClassVar[bool] = True
+    """Whether the server can list threads and give their history."""
+    HAS_HEARTBEAT: ClassVar[bool] = False
+    decoder: Decoder
+    emit: Emit
+
+    def __init__(self, server: Server, user: str) -> None:
+        self.server, self.user = server, user
+        self.agent = self.thread = ""
+        self.clock: Callable[[], float] = time.time
+
+    @abstractmethod
+    async def is_served(self) -> bool:
+        """Whether the server is of this kind. It must start nothing."""
+
+    @abstractmethod
+    async def agents(self) -> list[str]: ...
+
+    @abstractmethod
+    async def threads(self, agents: list[str]) -> list[RemoteThread]: ...
+
+    @abstractmethod
+    async def find_thread(self, id: str, agents: list[str]) -> RemoteThread | None: ...
+
+    @abstractmethod
+    def recall(self, event: ev.Event) -> None:
+        """Take note of an event of this thread, from the journal or live."""
+
+    @abstractmethod
+    async def catch_up(self) -> Follow | None:
+        """Emit what the server has and the journal lacks. Gives what follows a run under way."""
+
+    @abstractmethod
+    def message(self, text: str) -> Json:
+        """The request that sends this."""
+
+    @abstractmethod
+    def answers(self, replies: Replies) -> Json:
+        """The request that gives these. Raises InputError for one that the server cannot take."""
+
+    @abstractmethod
+    async def run(self, request: Json) -> None:
+        """Stream one run to its end. If the server refuses it, raise and emit nothing."""
+
+    def accepts(self, agent: str) -> bool:
+        """Whether this names an agent in a way that the list of them does not show."""
+        return False
+
+    async def cancel(self) -> bool:
+        """Ask the server to end the run. False if the only way is to hang up."""
+        return False
+
+    def hang_up(self) -> str:
+        """What becomes of a run whose connection Cockpit closes."""
+        return "Cockpit left while this run was going, which ends it."
+
+    async def watch(self) -> None:
+        """Emit the runs that anyone starts on the thread, until cancelled."""
+        raise InputError(
+            f"--watch works only with LangGraph: {self.SOURCE} has no way to follow another "
+            "client's run. Attach without it."
+        )
+
+    async def relay(self, stream: Stream) -> None:
+        """For a stream that cannot be rejoined."""
+        async for frame in stream.frames():
+            self.emit(events_of(self.decoder, frame, self.server.shown, self.clock()))
+
+    def finish(self, cut: str | CockpitError | None = None) -> None:
+        self.emit(self.decoder.finish(None if cut is None else str(cut)))
+        self.emit(skipped_kinds(self.decoder))

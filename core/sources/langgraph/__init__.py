@@ -1,0 +1,1 @@
+"""LangGraph servers, and what LangGraph streams in a process."""
