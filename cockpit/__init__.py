@@ -22,6 +22,7 @@ __all__ = [
     "Sequence",
     "Team",
     "load_team",
+    "record",
     "resume",
     "run",
 ]
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from agent_cockpit.core.engine.team_file import load_team
     from agent_cockpit.core.engine.workflows import Loop, Map, Parallel, Sequence
     from agent_cockpit.core.errors import CockpitError
+    from agent_cockpit.core.sources.langgraph.recorder import record
 else:
     _HOMES = {
         "Agent": "core.engine.model_agent",
@@ -61,6 +63,7 @@ else:
         "Sequence": "core.engine.workflows",
         "Team": "core.engine.team",
         "load_team": "core.engine.team_file",
+        "record": "core.sources.langgraph.recorder",
         "resume": "api",
         "run": "api",
     }

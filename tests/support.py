@@ -1,6 +1,8 @@
 """Builders that the tests share."""
 
 import asyncio
+import json
+import socket
 import subprocess
 import sys
 from collections import defaultdict
@@ -225,3 +227,15 @@ def fold(*events, transcript_nodes=()):
 def cockpit(*arguments, input=""):
     command = [*COCKPIT, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, encoding="utf-8", input=input, timeout=120)
+
+
+def reported(*arguments, status=0, input=""):
+    """The report of a command that ends with this status."""
+    done = cockpit(*arguments, "--json", input=input)
+    assert done.returncode == status, done.stderr
+    return json.loads(done.stdout)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]

@@ -148,7 +148,8 @@ class Server:
         target = one_line(without_credentials(str(onward.url))) if onward else ""
         raise ServerError(
             f"{self.shown} redirects to {target}. Cockpit follows no redirect to another origin, "
-            "so that keys go only where you sent them. Attach to the right URL, or log in with --header.",
+            "so that keys go only where you sent them. Attach to the right URL, or log in with "
+            "--header.",
             response.status_code,
         )
 

@@ -31,7 +31,7 @@ class AgUiClient(Client):
         """The protocol has one route, which takes only POST. To post would start a run."""
         if await self._listed() or (await self.server.probe("GET", "")).status_code == 405:
             return True
-        return (await self.server.probe("OPTIONS", "")).headers.get("allow") == "POST"
+        return bool((await self.server.probe("OPTIONS", "")).headers.get("allow") == "POST")
 
     async def agents(self) -> list[str]:
         self._endpoints = await self._listed()

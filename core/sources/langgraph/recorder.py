@@ -19,7 +19,7 @@ def record(parts: Iterable[Part], path: str | os.PathLike[str]) -> Iterator[Part
 def record(
     parts: AsyncIterable[Part] | Iterable[Part], path: str | os.PathLike[str]
 ) -> AsyncIterator[Part] | Iterator[Part]:
-    """Pass on the parts of `graph.astream(...)` or `graph.stream(...)`, and append them to a file."""
+    """Pass on the parts of `graph.astream(...)` or `graph.stream(...)`, and add them to a file."""
     return _async(parts, path) if isinstance(parts, AsyncIterable) else _sync(parts, path)
 
 

@@ -1,0 +1,3 @@
+from langchain_team import team
+
+graph = team()
