@@ -5,13 +5,14 @@ import json
 import shlex
 import sys
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 import click
 
 from agent_cockpit.commands.answers import AnswerFlags, answer_options, ways_to_answer
 from agent_cockpit.commands.options import output_options, piped_prompt, say
 from agent_cockpit.commands.tables import print_table, when
+from agent_cockpit.core.driver import Source
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.text import one_line
 from agent_cockpit.core.view.run_view import RunView
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from agent_cockpit.core.sources.attached import Attached
     from agent_cockpit.core.sources.attaching import Offer
 
+_SOURCES = [source for source in get_args(Source) if source != "cockpit"]
+
 
 @click.command()
 @click.argument("url")
@@ -28,7 +31,7 @@ if TYPE_CHECKING:
 @click.option("--agent", metavar="NAME", help="The graph, app or endpoint, if there are several.")
 @click.option("--thread", metavar="ID", help="Open this thread or session, with its history.")
 @click.option("--header", "-H", multiple=True, metavar="K:V", help="Sent only to URL's origin.")
-@click.option("--source", type=click.Choice(["langgraph", "adk", "ag-ui"]), help="Skip detection.")
+@click.option("--source", type=click.Choice(_SOURCES), help="Skip detection.")
 @click.option("--user", default="user", show_default=True, help="Whose ADK sessions to use.")
 @click.option("--watch", is_flag=True, help="Follow the runs that others start on the thread.")
 @click.option(

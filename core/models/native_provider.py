@@ -16,10 +16,10 @@ from pydantic_ai.tools import ToolDefinition
 from agent_cockpit.core.errors import AgentError, InputError, describe
 from agent_cockpit.core.messages import Json, Message, ToolCall, Usage
 from agent_cockpit.core.models.base import Listener, ModelReply, ModelRequest
-from agent_cockpit.core.models.endpoint import without_credentials
 from agent_cockpit.core.models.prices import priced
 from agent_cockpit.core.redaction import without_secrets
 from agent_cockpit.core.text import one_line
+from agent_cockpit.core.urls import without_credentials
 
 _PARTS: TypeAdapter[list[ai.ModelResponsePart]] = TypeAdapter(list[ai.ModelResponsePart])
 

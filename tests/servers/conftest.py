@@ -15,6 +15,7 @@ import pytest
 from tests.support import free_port
 
 HERE = Path(__file__).parent
+SCRIPTED = HERE / "scripted"
 ENVS = HERE.parent.parent / ".cache" / "envs"
 NO_TELEMETRY = {
     "LANGGRAPH_CLI_NO_ANALYTICS": "1",
@@ -34,7 +35,7 @@ class Served(NamedTuple):
 
 
 def environment(folder):
-    paths = {"HOME": str(folder), "GATE": str(folder / "gate"), "PYTHONPATH": str(HERE)}
+    paths = {"HOME": str(folder), "GATE": str(folder / "gate"), "PYTHONPATH": str(SCRIPTED)}
     return {"PATH": os.environ["PATH"], "PYTHONDONTWRITEBYTECODE": "1"} | paths | NO_TELEMETRY
 
 

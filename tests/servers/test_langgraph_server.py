@@ -7,7 +7,7 @@ import pytest
 
 import agent_cockpit
 from tests.servers.attached import FINDING, Proxy, attached
-from tests.servers.conftest import ENVS, HERE, environment
+from tests.servers.conftest import ENVS, HERE, SCRIPTED, environment
 from tests.support import child, cockpit, reported, texts, until
 
 pytestmark = [pytest.mark.real_server, pytest.mark.parametrize("served", ["langgraph"], True)]
@@ -87,7 +87,7 @@ def test_an_unknown_thread_or_agent_is_named(served):
 
 def test_a_graph_in_the_users_process_is_recorded_with_one_line(served, tmp_path):
     package = Path(agent_cockpit.__file__).parent.parent
-    settings = environment(tmp_path) | {"PYTHONPATH": f"{HERE}:{package}"}
+    settings = environment(tmp_path) | {"PYTHONPATH": f"{SCRIPTED}:{package}"}
     command = [ENVS / "langgraph/bin/python", HERE / "langgraph/in_process.py", tmp_path / "run"]
     subprocess.run(command, env=settings, check=True)
 

@@ -159,11 +159,14 @@ class AgUiDecoder(Decoder):
             yield from self._speech.close_chunk(origin["branch"], origin)
         if kind == "SUBAGENT_FINISHED":
             if mapping(event.get("outcome")).get("type") != "suspended":
+                self._owners.finished.add(origin["branch"])
                 result = event.get("result")
                 text = "" if result is None else as_text(result)
                 yield ev.ChildEnded(**origin, ending="complete", result=text)
         elif kind == "STEP_STARTED":
-            yield ev.Progress(**origin, note=string(event.get("stepName")))
+            # ag-ui-langgraph may start a step for a sub-agent that it has just finished.
+            if origin["branch"] not in self._owners.finished:
+                yield ev.Progress(**origin, note=string(event.get("stepName")))
         elif kind == "CUSTOM":
             note = f"{string(event.get('name'))} {as_text(event.get('value', ''))}"
             yield ev.Progress(**origin, note=note)

@@ -12,6 +12,7 @@ class Owners:
     def __init__(self) -> None:
         self.of_message: dict[str, Branch] = {}
         self.of_call: dict[str, Branch] = {}
+        self.finished: set[Branch] = set()
         self._of_run: dict[str, Branch] = {"": ROOT}
 
     def tagged(self, holder: dict[str, Json], key: str = "subagentRunId") -> Branch:
@@ -34,6 +35,7 @@ class Owners:
         if tag not in self._of_run:
             self._of_run[tag] = (*parent, Segment("tool" if call_id else "branch", name, tag))
         of_child = origin | ev.Origin(branch=self._of_run[tag])
+        self.finished.discard(of_child["branch"])
         if parent and of_child["branch"][:-1] != parent:
             yield ev.ChildMoved(**of_child, parent=parent)
         yield ev.ChildStarted(**of_child, name=name or None, call_id=call_id)

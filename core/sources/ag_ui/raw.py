@@ -43,9 +43,9 @@ def parts_of(raw: dict[str, Json]) -> Iterator[Part]:
         if "__pregel_push" not in strings(metadata.get("langgraph_triggers")):
             yield Part("recap", namespace, data.get("input"))
     elif is_node and kind == "on_chain_end":
-        output = data.get("output")
+        written = data.get("output")
         updates = [each["update"] if "goto" in each and "update" in each else each
-                   for each in mappings(output) or [mapping(output)]]  # fmt: skip
+                   for each in mappings(written) or [mapping(written)]]  # fmt: skip
         yield Part("tasks", namespace, {"id": id, "name": node, "result": updates})
     elif not task and kind in ("on_chain_start", "on_chain_end"):
         yield Part("recap", "", data.get("output") if kind == "on_chain_end" else data.get("input"))

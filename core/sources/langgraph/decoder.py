@@ -1,6 +1,5 @@
 """Turns what LangGraph streams into events: any mode, either protocol, from a server or not."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -8,10 +7,9 @@ from agent_cockpit.core import events as ev
 from agent_cockpit.core.messages import Json, Message
 from agent_cockpit.core.sources.langgraph.interrupts import questions
 from agent_cockpit.core.sources.langgraph.messages import (
-    split_state,
     split_update,
     unwrapped,
-    with_content_id,
+    whole_state,
 )
 from agent_cockpit.core.sources.langgraph.namespaces import namespace_of_task, parse_namespace
 from agent_cockpit.core.sources.langgraph.protocol_v2 import ContentBlocks, tool_results
@@ -224,9 +222,7 @@ class LangGraphDecoder(Decoder):
             data = {"messages" if isinstance(data, list) else "value": data}
         # An interrupt may come alone, which does not mean that the state was emptied.
         if data.keys() != {"__interrupt__"}:
-            values, messages = split_state(data)
-            seen: Counter[str] = Counter()
-            named = tuple(m if m.id else with_content_id(m, seen) for m in messages)
+            values, named = whole_state(data)
             if not origin["branch"]:
                 yield from self._fork(named, origin)
             yield ev.StateSynced(**origin, values=values, messages=named)
@@ -246,11 +242,11 @@ class LangGraphDecoder(Decoder):
 
     def remember(self, state: Json) -> None:
         """The state after a run that is not retold, by which a later fork is known."""
-        self._last_state = tuple(split_state(mapping(state))[1])
+        self._last_state = whole_state(mapping(state))[1]
 
     def fork_to(self, state: Json, time: float | None) -> ev.Event:
         """For a fork that the checkpoints show, from one with this state."""
-        kept = {message.id for message in split_state(mapping(state))[1]}
+        kept = {message.id for message in whole_state(mapping(state))[1]}
         before, self._last_state = self._last_state, ()
         return ev.Forked(time=time, dropped=tuple(m.id for m in before if m.id not in kept))
 
@@ -281,6 +277,9 @@ class LangGraphDecoder(Decoder):
             yield from self._tasks.started(payload, origin)
         else:
             if payload.get("interrupts"):
+                # A thread's history lists a child's question only under the task that ran it.
+                if asker := self._tasks.only_graph_in(string(payload.get("id"))):
+                    yield from questions(payload["interrupts"], origin | ev.Origin(branch=asker))
                 yield from self._questions(payload["interrupts"], origin)
             elif not (payload.get("error") or "updates" in self._modes):
                 yield from self._updates({string(payload.get("name")): written(payload)}, origin)

@@ -92,6 +92,13 @@ def split_state(state: dict[str, Json]) -> tuple[dict[str, Json], list[Message]]
     return values, messages
 
 
+def whole_state(state: dict[str, Json]) -> tuple[dict[str, Json], tuple[Message, ...]]:
+    """As `split_state`, with an id for every message."""
+    values, messages = split_state(state)
+    seen: Counter[str] = Counter()
+    return values, tuple(m if m.id else with_content_id(m, seen) for m in messages)
+
+
 def with_content_id(message: Message, seen: Counter[str]) -> Message:
     """An id for a message that has none, which is the same in every later state."""
     content = f"{message.role} {message.tool_call_id} {message.text}"

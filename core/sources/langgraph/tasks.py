@@ -51,6 +51,10 @@ class Tasks:
             call_id=call_id,
         )
 
+    def only_graph_in(self, task_id: str) -> Branch | None:
+        graphs = self._graphs_in.get(task_id, ())
+        return graphs[0] if len(graphs) == 1 else None
+
     def started(self, task: dict[str, Json], origin: ev.Origin) -> Iterator[ev.Event]:
         id, node, given = string(task.get("id")), string(task.get("name")), task.get("input")
         if not origin["branch"]:

@@ -6,34 +6,11 @@ import re
 import pytest
 
 from agent_cockpit.core.errors import InputError
-from agent_cockpit.core.sources.langgraph import parse_namespace
-from agent_cockpit.core.sources.saved_stream import SavedStreams
-from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.core.view.transcript import Notice
+from agent_cockpit.core.sources.langgraph.namespaces import parse_namespace
+from tests.core.sources.replaying import markers, notices, replay
 from tests.support import RECORDINGS, child, report_of, statuses, texts
 
 NAMES = sorted(path.stem for path in RECORDINGS.glob("*.sse"))
-
-
-async def view_of(*paths, nodes=()):
-    view = RunView(nodes)
-    await SavedStreams(paths).open(view.apply)
-    return view
-
-
-async def replay(name, nodes=()):
-    return report_of(await view_of(RECORDINGS / f"{name}.sse", nodes=nodes))
-
-
-@pytest.fixture
-def saved(tmp_path):
-    async def read(*contents):
-        paths = [tmp_path / f"{number}.sse" for number in range(len(contents))]
-        for path, content in zip(paths, contents, strict=True):
-            path.write_bytes(content)
-        return await view_of(*paths)
-
-    return read
 
 
 def frames(name):
@@ -51,14 +28,6 @@ def chunk(text, node="model", **fields):
         {"type": "AIMessageChunk", "id": "a", "content": text} | fields,
         {"langgraph_node": node},
     ]
-
-
-def markers(messages):
-    return [text.split()[0] for text in texts(messages)]
-
-
-def notices(view):
-    return [item.text for item in view.parent.transcript.items if isinstance(item, Notice)]
 
 
 async def test_a_plain_subgraph_keeps_its_words_and_its_private_state():
@@ -175,11 +144,11 @@ async def test_a_stream_reads_the_same_however_it_was_saved(resave, saved):
 async def test_a_broken_frame_is_skipped_with_its_line_and_unknown_kinds_are_counted(saved):
     parts = frames("plain-private")
     view = await saved(
-        b"".join([parts[0], b"event: values\ndata: {oops\n\n", sse(("tasks", {})), *parts[1:]])
+        b"".join([parts[0], b"event: values\ndata: {oops\n\n", sse(("novel", {})), *parts[1:]])
     )
     broken, skipped = notices(view)
     assert "0.sse:4: skipped a broken frame" in broken
-    assert skipped == "Skipped 1 frame of kinds that Cockpit does not read: tasks."
+    assert skipped == "Skipped 1 frame of kinds that Cockpit does not read: novel (1)."
     assert view.outcome == "success"
 
 
@@ -187,9 +156,9 @@ async def test_a_file_that_ends_inside_a_frame_is_aborted(saved):
     assert (await saved(b"".join(frames("plain-private"))[:-40])).outcome == "aborted"
 
 
-@pytest.mark.parametrize("content", [b"", b"<html>", b'data: {"type":"RUN_STARTED"}\n\n'])
+@pytest.mark.parametrize("content", [b"", b"<html>", b'{"name": "package"}'])
 async def test_a_foreign_file_says_what_was_expected(content, saved):
-    with pytest.raises(InputError, match="holds no LangGraph run stream"):
+    with pytest.raises(InputError, match="Expected a LangGraph, ADK or AG-UI stream"):
         await saved(content)
 
 
@@ -231,3 +200,25 @@ def test_a_bare_integer_is_a_sibling_not_a_level():
     first, second = parse_namespace("tools:x"), parse_namespace("tools:x|1")
     assert len(second) == 1
     assert first != second
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["legacy-messages.sse", "v2-protocol-plain.sse", "values-only.sse", "in-process-v2.jsonl"],
+)
+async def test_every_mode_keeps_a_childs_words_with_the_child(name):
+    report = await replay(f"modes/{name}")
+    assert report["outcome"] == "success"
+    assert report["children"]
+    assert all(each["status"] == "complete" and each["messages"] for each in report["children"])
+    assert "child" not in " ".join(texts(report["transcript"], "assistant"))
+
+
+async def test_a_run_from_an_earlier_state_sets_the_rest_aside_as_a_fork(saved):
+    def run(id, *words):
+        messages = [{"type": "human", "id": word, "content": word} for word in words]
+        return sse(("metadata", {"run_id": id}), ("values", {"messages": messages}), ("end", None))
+
+    report = report_of(await saved(run("1", "a"), run("2", "a", "left"), run("3", "a", "right")))
+    assert texts(report["transcript"]) == ["a", "right"]
+    assert texts(child(report, "earlier fork")["messages"]) == ["left"]

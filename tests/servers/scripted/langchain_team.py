@@ -31,7 +31,9 @@ def next_reply(messages):
     briefs = {"research": "Research it."} | (
         {"publisher": "Publish it."} if "publish" in asked[-1] else {}
     )
-    calls = [("task", {"subagent_type": name, "description": text}) for name, text in briefs.items()]
+    calls = [
+        ("task", {"subagent_type": name, "description": text}) for name, text in briefs.items()
+    ]
     return "Delegating.", calls
 
 
