@@ -161,7 +161,7 @@ def test_a_closed_pipe_ends_the_command_quietly():
         (["run", "team/team.yaml", "go", "--model", "script:no.yaml"], "Cannot read no.yaml"),
         (["run", "team/team.yaml", "go", "--thread", " "], "cannot name a thread"),
         (["replay", "nothing"], "no file or thread named 'nothing'"),
-        (["replay", "team/team.yaml"], "holds no LangGraph run stream"),
+        (["replay", "team/team.yaml"], "holds no run that Cockpit can read"),
         (["demo", "tide"], "Did you mean 'tides'?"),
     ],
 )

@@ -38,5 +38,5 @@ def test_frames_do_not_depend_on_where_the_bytes_are_split(cuts):
     parser, edges = SseParser(), [0, *sorted(cuts), len(STREAM)]
     pieces = [STREAM[start:end] for start, end in pairwise(edges)]
     frames = [frame for piece in pieces for frame in parser.feed(piece)]
-    assert frames == [Frame("a", '"🌊\u2028"', 2), Frame("", "1\n2", 7)]
+    assert frames == [Frame("a", '"🌊\u2028"', 2, "1"), Frame("", "1\n2", 7)]
     assert parser.finish() is None

@@ -96,6 +96,7 @@ async def test_a_run_is_readable_while_it_goes_on_and_reads_as_cut_off():
 
 
 async def test_one_driver_has_a_thread_at_a_time_and_only_for_its_own_root():
+    await run(agent("a"), scripted(), thread="t")
     async with Session(agent("a"), scripted(), "t"):
         with pytest.raises(CockpitError, match="Another cockpit is driving the thread 't'"):
             Session(agent("a"), scripted(), "t")
@@ -166,6 +167,10 @@ def test_every_kind_of_event_survives_storage():
         ev.AgentDeleted(target=subgraph("x")),
         ev.Stored(key="k", held=[None]),
         ev.Warned(warning="w"),
+        ev.Recapped(values={}, messages=(message,)),
+        ev.Forked(dropped=("m",)),
+        ev.Spent(usage=usage),
+        ev.ChildMoved(parent=subgraph("x")),
     ]
     kinds = {kind.__name__ for kind in ev.Event.__subclasses__()}
     assert {type(event).__name__ for event in events} == kinds
