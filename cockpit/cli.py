@@ -7,6 +7,7 @@ import sys
 import click
 
 from agent_cockpit.commands.attaching import attach
+from agent_cockpit.commands.checking import check
 from agent_cockpit.commands.options import say
 from agent_cockpit.commands.replaying import replay
 from agent_cockpit.commands.running import demo, resume, run
@@ -15,7 +16,7 @@ from agent_cockpit.core.errors import CockpitError
 
 
 @click.group(
-    commands=[demo, run, resume, attach, replay, threads, agents, export, delete],
+    commands=[demo, run, resume, attach, replay, check, threads, agents, export, delete],
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -51,6 +51,8 @@ class Printer:
         children = [f"children: {', '.join(parts)}"] if parts else []
         tokens = [spending(view.usage)] if view.usage else []
         self._lines("", " · ".join([f"Run {run_status(view) or 'empty'}", *children, *tokens]))
+        for found in view.findings():
+            self._lines("", f"  {found.rule}: {one_line(found.message)}", self._warnings)
         for question in view.pending.values():
             args = "" if question.args is None else f" {as_text(question.args)}"
             asker = one_line(question.asker or "the run")

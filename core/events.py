@@ -11,6 +11,8 @@ from agent_cockpit.core.messages import Finding, Json, Message, ToolCall, Usage
 
 Outcome = Literal["success", "error", "interrupted", "aborted"]
 Ending = Literal["complete", "failed", "cancelled", "lost"]
+Basis = Literal["recorded", "rules", "input"]
+"""A request is recorded, worked out from the source's rules, or only an input that is guessed."""
 
 CUT_OFF = "This run was cut off before it ended."
 UNFINISHED = "The record stops here: this run was cut off, or is still going elsewhere."
@@ -27,6 +29,7 @@ class Origin(TypedDict, total=False):
     step: str | None
     attempt: int
     frame: int | None
+    raw: str | None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -41,6 +44,8 @@ class Event:
     attempt: int = 0
     frame: int | None = None
     """The line at which the raw frame starts in its file."""
+    raw: str | None = field(default=None, compare=False, repr=False)
+    """That frame's text. It is never stored, as a server may put anything in its metadata."""
     mark: str | None = None
     """The same each time a resumed run, or a server's history, comes to this event.
 
@@ -189,6 +194,22 @@ class ModelCalled(Event):
 
     kept: int
     added: tuple[str, ...]
+    message_id: str = ""
+    """Of its reply."""
+    basis: Basis = "recorded"
+    instruction: str | None = None
+    """None if it is that of the previous request, or is not known."""
+    tools: tuple[str, ...] | None = None
+    """Their names; None likewise."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Drifted(Event):
+    """The author writes on a branch that is another agent's, through a fault of the source."""
+
+    message_id: str
+    stamp_only: bool
+    """It ran where it should have, and only its events were put here."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -54,7 +54,7 @@ class NodeList(ScrollView, can_focus=True):
 
     def take_in(self, changes: Changes, now: float) -> None:
         # The clocks of a paused run stand where it stopped.
-        self.now = now if self.view.running else self.view.children.now or now
+        self.now = now if self.view.running else self.view.clock.now or now
         if changes.tree or not self._rows:
             self._relist()
         self.refresh()

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, S
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from hashlib import blake2s
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from agent_cockpit.core.branch import Branch, Segment
 from agent_cockpit.core.driver import Answer
@@ -50,6 +50,14 @@ class Question:
     text: str
     args: dict[str, Json] | None = None
     call_id: str | None = None
+
+
+class Sent(NamedTuple):
+    """A model request: the ids of its messages, its instruction and its tools' names."""
+
+    ids: tuple[str, ...] = ()
+    instruction: str = ""
+    tools: tuple[str, ...] = ()
 
 
 def short_id(text: str) -> str:
@@ -171,8 +179,8 @@ class Host(Protocol):
 
     def earlier_attempts(self, step: str) -> int: ...
 
-    def previous_request(self) -> tuple[str, ...]:
-        """The ids in this agent's last request on this branch."""
+    def previous_request(self) -> Sent:
+        """This agent's last request on this branch."""
 
     def has_mail(self) -> bool:
         """Whether a message waits for this branch."""

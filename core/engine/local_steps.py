@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field, replace
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Branch
 from agent_cockpit.core.driver import Answer
-from agent_cockpit.core.engine.host import Action, Postal, Question, short_id
+from agent_cockpit.core.engine.host import Action, Postal, Question, Sent, short_id
 from agent_cockpit.core.engine.ledger import hashes_of
 from agent_cockpit.core.engine.mcp_tools import McpConnections
 from agent_cockpit.core.engine.run import INBOX, Run
@@ -145,8 +145,8 @@ class LocalSteps:
     def earlier_attempts(self, step: str) -> int:
         return self.current.attempts[step]
 
-    def previous_request(self) -> tuple[str, ...]:
-        return self.current.runtime.requests.get((self.branch, self.name), ())
+    def previous_request(self) -> Sent:
+        return self.current.runtime.requests.get((self.branch, self.name), Sent())
 
     async def spent(self) -> Usage:
         return self.current.spent

@@ -3,7 +3,7 @@
 from dataclasses import asdict, replace
 
 from agent_cockpit.core import events as ev
-from agent_cockpit.core.engine.host import Host, short_id
+from agent_cockpit.core.engine.host import Host, Sent, short_id
 from agent_cockpit.core.engine.limits import overspent
 from agent_cockpit.core.errors import AgentError
 from agent_cockpit.core.messages import Json, Message, ToolCall, Usage
@@ -51,20 +51,23 @@ async def call_model(
         messages += (Message(f"{broadcast.message_id}-continue", "user", text="Continue."),)
     request = ModelRequest(host.name, instruction, messages, tools, recall.replies_so_far, schema)
 
+    names = tuple(tool.name for tool in tools)
+
     async def ask() -> Json:
         async with host.model_slot():
             if reason := overspent(host.limits, await host.spent()):
                 raise AgentError(f"{host.name!r} was stopped: {reason}. Raise it, then resume.")
             if broadcast.attempt:
                 broadcast.retract()
-            kept = _shared_start(saw, host.previous_request())
-            host.broadcast(ev.ModelCalled(**broadcast.origin(), kept=kept, added=saw[kept:]))
+            host.broadcast(
+                _called(broadcast, Sent(saw, instruction, names), host.previous_request())
+            )
             reply = await host.model().reply(request, broadcast)
         if host.limits.cost is not None and not (reply.usage and reply.usage.cost is not None):
             broadcast.warn(f"The cost of {host.model().name} is unknown, so limits.cost misses it.")
         return asdict(reply) | {"user_spoke": host.has_mail()}
 
-    asked = {"instruction": instruction, "tools": [tool.name for tool in tools], "history": saw}
+    asked = {"instruction": instruction, "tools": names, "history": saw}
     reply = await host.step(step, asked, ask)
     message = Message(
         id=broadcast.message_id,
@@ -78,6 +81,19 @@ async def call_model(
     )
     host.emit(ev.MessageDone(**broadcast.origin(), message=message))
     return message, reply["user_spoke"]
+
+
+def _called(broadcast: _Broadcast, now: Sent, before: Sent) -> ev.ModelCalled:
+    """Only what has changed, so that the journal does not hold each history again."""
+    kept = _shared_start(now.ids, before.ids)
+    return ev.ModelCalled(
+        **broadcast.origin(),
+        kept=kept,
+        added=now.ids[kept:],
+        message_id=broadcast.message_id,
+        instruction=None if now.instruction == before.instruction else now.instruction,
+        tools=None if now.tools == before.tools else now.tools,
+    )
 
 
 def _shared_start(these: tuple[str, ...], those: tuple[str, ...]) -> int:

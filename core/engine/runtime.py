@@ -7,6 +7,7 @@ from typing import TypeGuard
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Branch, is_within
 from agent_cockpit.core.driver import Sink
+from agent_cockpit.core.engine.host import Sent
 from agent_cockpit.core.engine.mcp_tools import McpConnections
 from agent_cockpit.core.engine.team import Team
 from agent_cockpit.core.models.base import Model
@@ -26,8 +27,8 @@ class Runtime:
         self.team, self.models, self.writer, self.clock = team, models, writer, clock
         self.mcp = McpConnections(team.mcp)
         self.model_slots = asyncio.Semaphore(team.limits.model_calls)
-        self.requests: dict[tuple[Branch, str | None], tuple[str, ...]] = {}
-        """The ids in each agent's last request on each branch."""
+        self.requests: dict[tuple[Branch, str | None], Sent] = {}
+        """Each agent's last request on each branch."""
         self.registry = Registry(writer.thread.uuid, team.root)
         self.runs = 0
         self.outcome: ev.Outcome | None = None
@@ -81,7 +82,12 @@ class Runtime:
             self.outcome = event.outcome
         elif isinstance(event, ev.ModelCalled):
             key = event.branch, event.author
-            self.requests[key] = self.requests.get(key, ())[: event.kept] + event.added
+            before = self.requests.get(key, Sent())
+            self.requests[key] = Sent(
+                before.ids[: event.kept] + event.added,
+                before.instruction if event.instruction is None else event.instruction,
+                before.tools if event.tools is None else event.tools,
+            )
         self.registry.apply(event)
         self.last_run.append(event)
 

@@ -21,7 +21,7 @@ def packets_of(frame: Frame, time: float | None = None) -> Iterator[Packet]:
     if frame.data == "[DONE]":
         return
     try:
-        packet = Packet(frame.event, _parsed(frame.data or "null"), frame.line, time)
+        packet = Packet(frame.event, _parsed(frame.data or "null"), frame.line, time, frame.data)
     except ValueError:
         if not frame.event and frame.data.startswith("["):
             yield from _whole_items(frame, time)
@@ -49,7 +49,7 @@ def _whole_items(frame: Frame, time: float | None) -> Iterator[Packet]:
             item, end = _JSON.raw_decode(text, start)
         except (ValueError, RecursionError):
             return
-        packet = Packet("", item, line, time)
+        packet = Packet("", item, line, time, text[start:end])
         if known := known or decoder_for(packet) is not None:
             yield packet
 

@@ -22,6 +22,8 @@ class Packet(NamedTuple):
     line: int | None = None
     time: float | None = None
     """When it arrived, if it was seen live."""
+    text: str | None = None
+    """As it was sent."""
 
 
 class Decoder(ABC):

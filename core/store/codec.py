@@ -21,7 +21,7 @@ def _stored_fields(value: Any) -> dict[str, Json]:
     return {
         field.name: held
         for field in fields(value)
-        if (held := getattr(value, field.name)) != field.default
+        if (held := getattr(value, field.name)) != field.default and field.compare
     }
 
 
@@ -60,6 +60,7 @@ _READERS: dict[str, Callable[[Json], Any]] = {
     "source": _branch,
     "target": lambda stored: stored if isinstance(stored, str) else _branch(stored),
     "tool_calls": _many(ToolCall),
+    "tools": tuple,
     "usage": lambda stored: _build(Usage, stored),
 }
 

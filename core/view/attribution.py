@@ -131,7 +131,10 @@ class Attribution:
     def _settle(self, child: Child) -> None:
         if child.call and (result := child.call.result):
             self._children.settle(
-                child, "failed" if result.failed else "complete", str(result.text)
+                child,
+                "failed" if result.failed else "complete",
+                str(result.text),
+                why="Its call got a result",
             )
 
 

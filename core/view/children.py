@@ -3,22 +3,23 @@
 from collections import Counter
 
 from agent_cockpit.core.branch import ROOT, Branch
-from agent_cockpit.core.events import Ending
+from agent_cockpit.core.events import Ending, Event
+from agent_cockpit.core.view.causes import cause_of
 from agent_cockpit.core.view.changes import Changes
+from agent_cockpit.core.view.checks import Checks
+from agent_cockpit.core.view.clock import Clock
 from agent_cockpit.core.view.streams import Child, Detail, Node, Status, Stream
 from agent_cockpit.core.view.transcript import Fork
 
 
 class Children:
-    def __init__(self, parent: Stream, changes: Changes) -> None:
+    def __init__(self, parent: Stream, clock: Clock, changes: Changes, checks: Checks) -> None:
         self.tree = Node(ROOT)
         self.all: list[Child] = []
         self.counts: Counter[str] = Counter()
         """Children by their detail, or by their status where they have none."""
-        self.now: float | None = None
-        """The time of the event being folded."""
         self.resumed = False
-        self._parent, self._changes = parent, changes
+        self._parent, self._clock, self._changes, self._checks = parent, clock, changes, checks
         self._nodes = {ROOT: self.tree}
         self._unplaced_ends: Counter[tuple[Stream, str]] = Counter()
 
@@ -26,7 +27,7 @@ class Children:
         node = self._nodes.get(branch)
         return node.child if node else None
 
-    def create(self, branch: Branch) -> list[Child]:
+    def create(self, branch: Branch, cause: Event) -> list[Child]:
         """Make the child on this branch and any ancestor not yet seen; return the new ones."""
         above, owner, made = self.tree, self._parent, []
         for length, segment in enumerate(branch, 1):
@@ -35,13 +36,14 @@ class Children:
                 node = self._nodes[branch[:length]] = Node(branch[:length], above)
                 above.below.append(node)
             if node.child is None and (segment.kind != "group" or length == len(branch)):
-                node.child = Child(node=node, owner=owner)
+                node.child = Child(node=node, owner=owner, cause=cause_of(cause))
                 self.all.append(node.child)
                 owner.children.append(node.child)
                 if segment.kind == "retained":
                     node.child.status = "complete"
                 else:
                     self._begin(node.child)
+                    node.child.phases.append((node.child.began, "running"))
                 self.counts[node.child.status] += 1
                 made.append(node.child)
             above, owner = node, node.child or owner
@@ -63,9 +65,10 @@ class Children:
             self.counts[child.detail or child.status] -= 1
             self.counts[detail or status] += 1
             child.status, child.detail = status, detail
+            child.phases.append((self._clock.moment(), detail or status))
             self._changes.children[child] = None
 
-    def settle(self, child: Child, ending: Ending, result: str = "") -> None:
+    def settle(self, child: Child, ending: Ending, result: str, *, why: str) -> None:
         """End a child, and whatever still runs below it."""
         child.result = result
         self._changes.children[child] = None
@@ -73,8 +76,12 @@ class Children:
         for each in doomed:
             doomed += [below for below in each.running_children if below.kind != "retained"]
             if each.status == "running":
-                each.ended = self.now
+                each.ended = self._clock.now
+                if isinstance(each.owner, Child):
+                    each.owner.heard_time = each.ended
+                each.ended_by = why if each is child else f"{child.name}, above it, ended"
                 del each.owner.running_children[each]
+                self._checks.child_ended(each)
             if ending == "complete":
                 self.set_status(each, "complete")
             else:
@@ -153,7 +160,12 @@ class Children:
             return
         for child in twins:
             if child.node.branch[-1].id in invocations:
-                self.settle(child, "complete", handed_back if ends == 1 else "")
+                self.settle(
+                    child,
+                    "complete",
+                    handed_back if ends == 1 else "",
+                    why="Its node was reported finished",
+                )
 
     def owner_spoke(self, owner: Stream, superstep: int | None) -> None:
         """Settle the children of steps that their owner has left behind."""
@@ -161,11 +173,12 @@ class Children:
             if child.latest_superstep is None:
                 child.latest_superstep = superstep
             if _is_left_behind(child, superstep):
-                self.settle(child, "complete")
+                self.settle(child, "complete", "", why="Its parent spoke from a later step")
 
     def _begin(self, child: Child) -> None:
         owner = child.owner
-        child.started, child.ended, child.result = self.now, None, ""
+        child.began, child.ended, child.result = self._clock.moment(), None, ""
+        child.heard_time = child.began.time
         child.latest_superstep = None if owner.superstep is None else owner.superstep + 1
         self._changes.children[child] = None
         if child.kind != "tool":

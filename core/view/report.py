@@ -31,8 +31,26 @@ def report(view: RunView, about: About) -> dict[str, Json]:
             }
             for question in view.pending.values()
         ],
-        "requests": _requests(view),
-        "findings": [],
+        "requests": [
+            {
+                "agent": request.call.author,
+                "child": _key(request.stream),
+                "exact": request.is_exact,
+                "saw": request.saw(),
+            }
+            for request in view.requests.all
+        ],
+        "findings": [
+            {
+                "rule": found.rule,
+                "message": found.message,
+                "fix": found.fix,
+                "agents": list(found.agents),
+                "child": _key(found.stream),
+                "message_id": found.message_id,
+            }
+            for found in view.findings()
+        ],
     }
 
 
@@ -78,13 +96,3 @@ def _message(entry: Entry) -> Json:
         "failed": entry.failed,
         "partial": entry.phase != "whole",
     }
-
-
-def _requests(view: RunView) -> list[Json]:
-    previous: dict[tuple[Stream, str | None], list[str]] = {}
-    requests = []
-    for stream, call in view.model_calls:
-        saw = [*previous.get((stream, call.author), [])[: call.kept], *call.added]
-        previous[stream, call.author] = saw
-        requests.append({"agent": call.author, "child": _key(stream), "exact": True, "saw": saw})
-    return requests

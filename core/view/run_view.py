@@ -9,13 +9,17 @@ from agent_cockpit.core.classifier import classify
 from agent_cockpit.core.messages import Usage
 from agent_cockpit.core.text import as_text
 from agent_cockpit.core.view.attribution import Attribution
+from agent_cockpit.core.view.causes import cause_of
 from agent_cockpit.core.view.changes import Changes
+from agent_cockpit.core.view.checks import Checks, Diagnosis
 from agent_cockpit.core.view.children import Children
+from agent_cockpit.core.view.clock import Clock, Moment
 from agent_cockpit.core.view.forks import set_aside
 from agent_cockpit.core.view.questions import Questions
+from agent_cockpit.core.view.requests import Requests
 from agent_cockpit.core.view.speech import Speech
 from agent_cockpit.core.view.streams import Child, Stream
-from agent_cockpit.core.view.transcript import Notice
+from agent_cockpit.core.view.transcript import Entry, Notice
 from agent_cockpit.core.view.verdict import Signs, judge
 
 
@@ -23,10 +27,15 @@ class RunView:
     def __init__(self, transcript_nodes: Collection[str] = ()) -> None:
         self.parent = Stream()
         self.changes = Changes()
-        self.children = Children(self.parent, self.changes)
+        self.clock, self.run_began = Clock(), Moment()
+        self.transcript_nodes = transcript_nodes
+        self._checks = Checks()
+        self.children = Children(self.parent, self.clock, self.changes, self._checks)
         self._questions = Questions(self.children, self.changes)
         self.pending = self._questions.pending
-        self.model_calls: list[tuple[Stream, ev.ModelCalled]] = []
+        self.requests = Requests()
+        self.first_error: tuple[int, Stream, Entry | None] | None = None
+        """The count of events at the first failure of a tool, a child or a run, and where."""
         self.cast: dict[str, int] = {}
         """Agents' names, numbered as they first appear."""
         self.running = False
@@ -34,10 +43,9 @@ class RunView:
         """How the last run ended; None before the first and during any."""
         self.error: str | None = None
         self._attribution = Attribution(self.children, self.changes)
-        self._speech = Speech(self.changes, self._attribution, transcript_nodes)
+        self._speech = Speech(self.clock, self.changes, self._attribution, transcript_nodes)
         self._signs = Signs()
         self._undelivered: dict[tuple[Stream, str], Notice] = {}
-        self._count = 0
 
     @property
     def usage(self) -> Usage | None:
@@ -53,10 +61,17 @@ class RunView:
     def top_level_nodes(self) -> Collection[str]:
         return self._speech.nodes_heard
 
+    def streams(self) -> list[Stream]:
+        return [self.parent, *self.children.all]
+
+    def findings(self) -> list[Diagnosis]:
+        return self._checks.all(self.children.all)
+
     def apply(self, event: ev.Event) -> None:
-        self._count += 1
+        clock = self.clock
+        clock.count += 1
         if event.time is not None:
-            self.children.now = event.time
+            clock.now = event.time
         branch = classify(event)
         stream = self.parent if branch is None else self._child_for(branch, event)
         if event.author is not None:
@@ -68,8 +83,8 @@ class RunView:
     def _child_for(self, branch: Branch, event: ev.Event) -> Child:
         child = self.children.find(branch)
         if child is None:
-            for child in self.children.create(branch):
-                child.heard_at = self._count
+            for child in self.children.create(branch, event):
+                child.heard_at = self.clock.count
                 self._attribution.child_appeared(child)
                 if child.node.branch != branch:
                     self._attribution.guess(child)
@@ -82,7 +97,7 @@ class RunView:
             event, _NO_SIGN_OF_LIFE
         ):
             self.children.wake(child)
-        child.heard_at = self._count
+        child.heard_at, child.heard_time = self.clock.count, self.clock.now
         return child
 
     def _run_started(self, stream: Stream, event: ev.RunStarted) -> None:
@@ -98,6 +113,7 @@ class RunView:
         self.children.resumed = event.resumed
         if not event.resumed:
             self._speech.run_costs.clear()
+            self.run_began = self.clock.moment()
         self.children.take_up_calls(stream)
 
     def _run_ended(self, stream: Stream, event: ev.RunEnded) -> None:
@@ -115,7 +131,9 @@ class RunView:
         self._questions.drop(keep_answerable=outcome != "success")
         for child in self.children.all:
             if child.status == "running":
-                self.children.settle(child, _ENDING_OF[outcome], error or "")
+                self.children.settle(
+                    child, _ENDING_OF[outcome], error or "", why="The run ended first"
+                )
         self.children.fall_silent(self.parent, whole=outcome == "success")
         if error:
             self._notice(self.parent, Notice(error, "error" if outcome == "error" else "warning"))
@@ -124,7 +142,7 @@ class RunView:
         if event.message_id not in stream.transcript.by_id:
             self._spoke(stream, event, event.superstep)
         elif stream is self.parent:
-            self._signs.spoke_at = self._count
+            self._signs.spoke_at = self.clock.count
         self._speech.add_delta(stream, event)
 
     def _spoke(self, stream: Stream, event: ev.Event, superstep: int | None) -> None:
@@ -134,7 +152,7 @@ class RunView:
                 self._speech.end_node(stream, None)
             stream.superstep = superstep
         if stream is self.parent:
-            self._signs.worked, self._signs.spoke_at = True, self._count
+            self._signs.worked, self._signs.spoke_at = True, self.clock.count
             if event.node:
                 self._signs.unreported_nodes[event.node] = None
                 if event.author != event.node:
@@ -149,6 +167,8 @@ class RunView:
         if queued := self._undelivered.pop((stream, event.message.id), None):
             stream.transcript.unlist(queued)
         self._speech.put(stream, event, event.message, event.invocation)
+        if event.message.failed:
+            self._failed(stream, stream.transcript.by_id.get(event.message.id))
 
     def _message_retracted(self, stream: Stream, event: ev.MessageRetracted) -> None:
         self._speech.take_out(stream, event.message_id)
@@ -156,6 +176,7 @@ class RunView:
     def _message_moved(self, stream: Stream, event: ev.MessageMoved) -> None:
         source = self.children.find(event.source) if event.source else self.parent
         if source and (entry := self._speech.take_out(source, event.message_id)):
+            entry.cause = cause_of(event)
             self._speech.adopt(stream, entry)
 
     def _state_synced(self, stream: Stream, event: ev.StateSynced) -> None:
@@ -166,7 +187,7 @@ class RunView:
             given += [value for value in event.values.values() if isinstance(value, str)]
             stream.inputs = tuple(text.strip() for text in given)
             self._attribution.guess(stream)
-        stream.state, stream.synced_at = dict(event.values), self._count
+        stream.state, stream.synced_at = dict(event.values), self.clock.count
         self.changes.states[stream] = None
         if stream is self.parent:
             self._signs.syncs += 1
@@ -197,7 +218,7 @@ class RunView:
         self._speech.spend(stream, event.usage)
 
     def _forked(self, stream: Stream, event: ev.Forked) -> None:
-        set_aside(self.children, self.changes, stream, event.dropped)
+        set_aside(self.children, self.changes, stream, event)
 
     def _child_moved(self, stream: Stream, event: ev.ChildMoved) -> None:
         if isinstance(stream, Child) and event.parent:
@@ -218,7 +239,7 @@ class RunView:
         if isinstance(stream, Child):
             if stream.status != "running" and event.ending == "complete" and not event.result:
                 return  # Its call's result came first, and said more.
-            self.children.settle(stream, event.ending, event.result)
+            self.children.settle(stream, event.ending, event.result, why="The source said so")
             if event.ending == "failed":
                 self._notice(stream, Notice(event.result, "error"))
 
@@ -232,14 +253,21 @@ class RunView:
             gone = self.children.remove(top)
             self._speech.refund(gone)
             self._questions.drop_those_of(streams := set[Stream](gone))
-            self.model_calls = [call for call in self.model_calls if call[0] not in streams]
+            self.requests.drop_those_of(streams)
 
     def _unseen(self, stream: Stream, event: ev.Event) -> None:
         """These are the engine's, and never enter a transcript."""
 
     def _model_called(self, stream: Stream, event: ev.ModelCalled) -> None:
-        self.model_calls.append((stream, event))
+        self._checks.requested(self.requests.add(stream, event, self.clock.count))
         stream.note = "waiting for the model"
+
+    def _joined(self, stream: Stream, event: ev.Joined) -> None:
+        self.requests.published |= {each.id: each for each in event.findings}
+
+    def _drifted(self, stream: Stream, event: ev.Drifted) -> None:
+        if isinstance(stream, Child):
+            self._checks.drifted(stream, event)
 
     def _progress(self, stream: Stream, event: ev.Progress) -> None:
         stream.note = event.note or stream.note
@@ -265,6 +293,11 @@ class RunView:
     def _notice(self, stream: Stream, notice: Notice) -> None:
         stream.transcript.items.append(notice)
         self.changes.items[notice] = stream
+        if notice.level == "error":
+            self._failed(stream, None)
+
+    def _failed(self, stream: Stream, entry: Entry | None) -> None:
+        self.first_error = self.first_error or (self.clock.count, stream, entry)
 
 
 def _handed_back(update: ev.StateUpdated) -> str:
@@ -296,7 +329,8 @@ _HANDLERS: dict[type[ev.Event], Callable[[RunView, Stream, Any], None]] = {
     ev.ChildStarted: RunView._child_started,
     ev.ChildEnded: RunView._child_ended,
     ev.ChildDiscarded: RunView._child_discarded,
-    ev.Joined: RunView._unseen,
+    ev.Joined: RunView._joined,
+    ev.Drifted: RunView._drifted,
     ev.Directed: RunView._unseen,
     ev.Stored: RunView._unseen,
     ev.AgentCreated: RunView._unseen,

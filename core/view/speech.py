@@ -6,21 +6,27 @@ from functools import reduce
 from agent_cockpit.core.events import Delta, DeltasEnded, Event
 from agent_cockpit.core.messages import Message, ToolCall, Usage, add_usage
 from agent_cockpit.core.view.attribution import Attribution
+from agent_cockpit.core.view.causes import cause_of
 from agent_cockpit.core.view.changes import Changes
+from agent_cockpit.core.view.clock import Clock
 from agent_cockpit.core.view.streams import Child, Stream
 from agent_cockpit.core.view.transcript import Entry, GrowingText
 
 
 class Speech:
     def __init__(
-        self, changes: Changes, attribution: Attribution, transcript_nodes: Collection[str]
+        self,
+        clock: Clock,
+        changes: Changes,
+        attribution: Attribution,
+        transcript_nodes: Collection[str],
     ) -> None:
         self.run_costs: dict[Stream, Usage | None] = {}
         """What each stream has used in the last run."""
         self.hidden_nodes: Collection[str] = ()
         self.nodes_heard: dict[str, None] = {}
         """Every top-level node that has replied, shown or not."""
-        self._changes, self._attribution = changes, attribution
+        self._clock, self._changes, self._attribution = clock, changes, attribution
         self._transcript_nodes = transcript_nodes
         self._paid_by: dict[str, Entry] = {}
 
@@ -120,7 +126,8 @@ class Speech:
         self, stream: Stream, event: Event, message: Message, before: Entry | None = None
     ) -> Entry:
         author = message.author or ("user" if message.role == "user" else event.author)
-        entry = Entry(message.id, message.role, author, event.node or event.author)
+        node, cause = event.node or event.author, cause_of(event, message)
+        entry = Entry(message.id, message.role, author, node, self._clock.moment(), cause)
         entry.hidden = self._is_hidden(stream, entry)
         stream.transcript.add(entry, before)
         self._changes.items[entry] = stream
@@ -154,6 +161,8 @@ class Speech:
     def _finish(
         self, stream: Stream, entry: Entry, calls: tuple[ToolCall, ...], usage: Usage | None
     ) -> None:
+        if entry.phase != "whole" or entry.ended is None:
+            entry.ended = self._clock.moment()
         entry.phase, stream.note = "whole", ""
         stream.transcript.streaming.pop(entry, None)
         self._changes.items[entry] = stream

@@ -7,11 +7,15 @@ from functools import reduce
 from typing import Literal
 
 from agent_cockpit.core.branch import Branch, ChildKind, key_of
+from agent_cockpit.core.events import Event
 from agent_cockpit.core.messages import Json, Usage, add_usage
-from agent_cockpit.core.view.transcript import Call, Fork, Transcript
+from agent_cockpit.core.text import as_text
+from agent_cockpit.core.view.clock import Moment
+from agent_cockpit.core.view.transcript import Call, Entry, Fork, Transcript
 
 Status = Literal["running", "complete", "error"]
 Detail = Literal["queued", "waiting", "failed", "cancelled", "lost"]
+QUIET_SECONDS = 15
 
 
 class Evidence(IntEnum):
@@ -71,8 +75,15 @@ class Child(Stream):
     result: str = ""
     """What it handed back, or why it failed."""
     open_questions: int = 0
-    started: float | None = None
+    cause: Event
+    """The first event on or below its branch."""
+    began: Moment = field(default_factory=Moment)
+    """When it last started or reopened."""
     ended: float | None = None
+    ended_by: str = "It has not been asked anything"
+    phases: list[tuple[Moment, str]] = field(default_factory=list)
+    """Each status or detail that it has had, from when."""
+    heard_time: float | None = None
     heard_at: int = 0
     """The view's count of events when this child was last heard from."""
     latest_superstep: int | None = None
@@ -127,10 +138,29 @@ class Child(Stream):
         return Evidence.NONE < self.evidence < Evidence.RESULT_NAMES_CHILD
 
     def elapsed(self, now: float) -> float | None:
-        if self.started is None:
+        if self.began.time is None:
             return None
         end = now if self.status == "running" else self.ended
-        return None if end is None else max(0.0, end - self.started)
+        return None if end is None else max(0.0, end - self.began.time)
+
+    def silence(self, now: float) -> float | None:
+        """Seconds since its last event, unless it is waiting for a slot, a child or the user."""
+        if self.status != "running" or self.detail or self.running_children:
+            return None
+        return None if self.heard_time is None else max(0.0, now - self.heard_time)
+
+    def is_quiet(self, now: float) -> bool:
+        return (self.silence(now) or 0) >= QUIET_SECONDS
+
+    @property
+    def brief(self) -> str:
+        """What it was first asked, as far as the source shows."""
+        for item in self.transcript.items[:1]:
+            if isinstance(item, Entry) and item.role == "user":
+                return str(item.text)
+        args = self.call.request.args if self.call else {}
+        asked = [value for key, value in args.items() if key != "subagent_type"]
+        return as_text(asked[0] if len(asked) == 1 else args or "")
 
 
 @dataclass(slots=True, eq=False)

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
+from agent_cockpit.core.events import Event
 from agent_cockpit.core.messages import Message, Role, ToolCall, Usage
+from agent_cockpit.core.view.clock import Moment
 
 if TYPE_CHECKING:
     from agent_cockpit.core.view.streams import Child, Node
@@ -49,7 +51,11 @@ class Entry:
     id: str
     role: Role
     author: str | None
-    node: str | None = None
+    node: str | None
+    began: Moment
+    cause: Event
+    """The event that put it where it is."""
+    ended: Moment | None = None
     text: GrowingText = field(default_factory=GrowingText)
     thinking: GrowingText = field(default_factory=GrowingText)
     calls: list[Call] = field(default_factory=list)

@@ -3,10 +3,13 @@
 from collections.abc import Iterable, Iterator
 
 from agent_cockpit.core import events as ev
-from agent_cockpit.core.branch import ROOT, Branch, is_within
+from agent_cockpit.core.branch import Branch, is_within
 from agent_cockpit.core.messages import Json, Message, ToolCall
 from agent_cockpit.core.sources.adk.branches import Branches
+from agent_cockpit.core.sources.adk.drift import Drift
 from agent_cockpit.core.sources.adk.fields import (
+    is_model_reply,
+    node_path,
     pick,
     read_calls,
     read_responses,
@@ -15,6 +18,7 @@ from agent_cockpit.core.sources.adk.fields import (
     result_text,
 )
 from agent_cockpit.core.sources.adk.requests import CONFIRMATION, FRAMEWORK_CALLS, question
+from agent_cockpit.core.sources.adk.sight import Sight
 from agent_cockpit.core.sources.wire import (
     CANCELLED,
     Decoder,
@@ -37,8 +41,7 @@ class AdkDecoder(Decoder):
         super().__init__()
         self._branches = Branches()
         self._invocation = ""
-        self._message_ids: dict[str, list[str]] = {}
-        """The parent's, by invocation, for a rewind to drop."""
+        self._sight, self._drift = Sight(), Drift()
         self._announced: set[Branch] = set()
         self._working: dict[Branch, None] = {}
         self._streaming: dict[tuple[Branch, str], str] = {}
@@ -110,7 +113,7 @@ class AdkDecoder(Decoder):
     def _session(self, session: dict[str, Json], packet: Packet) -> Events:
         self.thread, self.root = string(session.get("id")), string(pick(session, "appName"))
         for event in mappings(session["events"]):
-            yield from self._event(event, packet)
+            yield from self._event(event, packet._replace(text=as_text(event)))
         yield ev.Recapped(values=mapping(session.get("state")))
 
     def _event(self, event: dict[str, Json], packet: Packet) -> Events:
@@ -122,13 +125,16 @@ class AdkDecoder(Decoder):
             author=author,
             time=time,
             frame=packet.line,
+            raw=packet.text,
         )
         if rewound := string(pick(event, "actions", "rewindBeforeInvocationId")):
             yield from self.finish()
-            yield self._rewind(rewound, time)
+            yield ev.Forked(time=time, dropped=self._sight.rewind(rewound))
         else:
             yield from self._enter_run(event, time)
             yield from self._announce(origin)
+            if drifted := self._drift.check(event, id, origin):
+                yield drifted
             if event.get("partial"):
                 yield from self._partial(event, id, origin)
                 return
@@ -169,6 +175,7 @@ class AdkDecoder(Decoder):
     def _partial(self, event: dict[str, Json], id: str, origin: ev.Origin) -> Events:
         speaker = origin["branch"], origin["author"] or ""
         if speaker not in self._streaming:
+            self._sight.begin_reply(speaker)
             yield from self._spoke(origin)
         # Older releases give each chunk an id of its own.
         id = self._streaming.setdefault(speaker, id)
@@ -209,8 +216,8 @@ class AdkDecoder(Decoder):
         yield from self._results(event, id, origin)
         output = event.get("output")
         if output is not None and not event.get("content"):
-            node = string(pick(event, "nodeInfo", "path")).rpartition("/")[2].partition("@")[0]
-            yield self._said(Message(id, "tool", node or author, result_text(output)), origin)
+            *_, node = author, *node_path(event)
+            yield self._said(Message(id, "tool", node, result_text(output)), event, origin)
         if code == "INVOCATION_ABORTED":
             yield from self._end("aborted", CANCELLED, origin["time"])
         elif code:
@@ -225,11 +232,15 @@ class AdkDecoder(Decoder):
         branch, author = origin["branch"], origin["author"] or ""
         text, thinking = read_text(event)
         if author == "user":
-            yield self._said(Message(id, "user", author, text), origin)
+            yield self._said(Message(id, "user", author, text), event, origin)
             return
         streamed = next((key for key, open_id in self._streaming.items() if open_id == id), None)
         if streamed or (branch, author) in self._streaming:
             id = self._streaming.pop(streamed or (branch, author))
+        if streamed or is_model_reply(event):
+            stamped = streamed[0] if streamed else branch
+            ran_on = self._drift.where_it_ran(event, stamped, author)
+            yield self._sight.request(event, id, origin | ev.Origin(branch=stamped), ran_on)
         if streamed and streamed[0] != branch:
             yield ev.MessageMoved(**origin, message_id=id, source=streamed[0])
             if not calls:
@@ -242,7 +253,7 @@ class AdkDecoder(Decoder):
         usage = read_usage(event)
         if text or thinking or calls:
             message = Message(id, "assistant", author, text, thinking, calls, usage=usage)
-            yield self._said(message, origin)
+            yield self._said(message, event, origin)
         else:
             yield ev.DeltasEnded(**origin, message_id=id, usage=usage)
         if calls:
@@ -281,16 +292,16 @@ class AdkDecoder(Decoder):
                 tool_call_id=call_id,
                 failed=failed,
             )
-            yield self._said(result, origin | ev.Origin(branch=branch))
+            yield self._said(result, event, origin | ev.Origin(branch=branch))
             ends_turn = pick(actions, "skipSummarization") or pick(actions, "escalate")
             self._unfinished = not (ends_turn or name == "exit_loop")
             for child in [c for c in self._working if any(s.id == call_id for s in c)]:
                 del self._working[child]
                 self._task_questions.pop(child, None)
 
-    def _said(self, message: Message, origin: ev.Origin) -> ev.Event:
-        if not origin["branch"]:
-            self._message_ids.setdefault(self._invocation, []).append(message.id)
+    def _said(self, message: Message, event: dict[str, Json], origin: ev.Origin) -> ev.Event:
+        if message.text or message.tool_calls or message.role == "tool":
+            self._sight.store(message, event, origin)
         return ev.MessageDone(**origin, message=message)
 
     def _answered(self, id: str, answer: str, origin: ev.Origin) -> Events:
@@ -309,12 +320,6 @@ class AdkDecoder(Decoder):
         for speaker in [each for each in self._streaming if each[0] == branch]:
             self._dead[speaker] = self._streaming.pop(speaker)
         yield from self._ended(origin, "failed", self._error)
-
-    def _rewind(self, invocation: str, time: float | None) -> ev.Event:
-        order = list(self._message_ids)
-        later = order[order.index(invocation) :] if invocation in order else []
-        dropped = tuple(id for each in later for id in self._message_ids.pop(each))
-        return ev.Forked(branch=ROOT, time=time, dropped=dropped)
 
 
 def _is_session(data: dict[str, Json]) -> bool:

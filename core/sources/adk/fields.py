@@ -73,3 +73,13 @@ def read_usage(event: Json) -> Usage | None:
     if read is None and written is None:
         return None
     return Usage(read or 0, (written or 0) + (thought or 0))
+
+
+def node_path(event: Json) -> list[str]:
+    """The names of the nodes that it came through, without their run numbers."""
+    steps = string(pick(event, "nodeInfo", "path")).split("/")
+    return [step.partition("@")[0] for step in steps if step]
+
+
+def is_model_reply(event: Json) -> bool:
+    return pick(event, "usageMetadata") is not None or pick(event, "finishReason") is not None

@@ -84,7 +84,7 @@ class AgUiDecoder(Decoder):
             self.skipped[kind or "not an event"] += 1
             return ()
         time = packet.time or seconds(event.get("timestamp"), 1000)
-        origin = ev.Origin(branch=ROOT, time=time, frame=packet.line)
+        origin = ev.Origin(branch=ROOT, time=time, frame=packet.line, raw=packet.text)
         if kind == "RUN_STARTED":
             return list(self._run_started(event, origin))
         # An error may follow the end of its run.

@@ -57,7 +57,9 @@ class LangGraphDecoder(Decoder):
             self.skipped[part.mode if part else "unknown"] += 1
             return ()
         time = packet.time or (part.timestamp and seconds(part.timestamp, 1000))
-        origin = ev.Origin(branch=parse_namespace(part.namespace), frame=packet.line, time=time)
+        origin = ev.Origin(
+            branch=parse_namespace(part.namespace), frame=packet.line, time=time, raw=packet.text
+        )
         if not part.namespace and part.mode in ("metadata", "end", "lifecycle"):
             return list(self._boundary(part, origin))
         events = list(self.read(part, origin))

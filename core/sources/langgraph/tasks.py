@@ -46,6 +46,7 @@ class Tasks:
         return ev.ChildStarted(
             branch=branch[:depth],
             frame=origin["frame"],
+            raw=origin.get("raw"),
             time=origin["time"],
             name=name if depth == len(branch) else None,
             call_id=call_id,

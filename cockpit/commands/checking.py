@@ -1,0 +1,52 @@
+"""`check`: findings, for CI. It runs no code and stores nothing."""
+
+import asyncio
+import json
+import sys
+from typing import get_args
+
+import click
+
+from agent_cockpit.commands.options import say
+from agent_cockpit.commands.replaying import recording
+from agent_cockpit.core.events import Event, Warned
+from agent_cockpit.core.text import counted, one_line
+from agent_cockpit.core.view.checks import Rule
+from agent_cockpit.core.view.report import report
+from agent_cockpit.core.view.run_view import RunView
+
+
+@click.command()
+@click.argument("sources", nargs=-1, required=True, metavar="FILE... | - | THREAD")
+@click.option(
+    "--ignore", multiple=True, type=click.Choice(get_args(Rule)), help="Pass over this rule."
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the report, which has the findings.")
+def check(sources: tuple[str, ...], ignore: tuple[str, ...], as_json: bool) -> None:
+    """List the signs of multi-agent bugs in a thread or recording. Exits with 1 if it finds any."""
+    driver, view = recording(sources), RunView()
+
+    def fold(event: Event) -> None:
+        view.apply(event)
+        if isinstance(event, Warned):
+            say(f"warning: {one_line(event.warning)}")
+
+    async def read() -> None:
+        try:
+            await driver.open(fold)
+        finally:
+            await driver.close()
+
+    asyncio.run(read())
+    findings = [found for found in view.findings() if found.rule not in ignore]
+    if as_json:
+        whole = report(view, driver.about)
+        whole["findings"] = [found for found in whole["findings"] if found["rule"] not in ignore]
+        click.echo(json.dumps(whole, indent=2))
+    else:
+        for found in findings:
+            click.echo(
+                f"{found.rule}: {one_line(found.message, 2000)}\n  Fix: {one_line(found.fix)}"
+            )
+        click.echo(f"{counted(len(findings), 'finding')}." if findings else "No findings.")
+    sys.exit(1 if findings else 0)
