@@ -1,7 +1,5 @@
 """Who a typed message is for."""
 
-from textual.suggester import Suggester
-
 from agent_cockpit.core.address import address_of, parse_address
 from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.errors import InputError, suggest
@@ -34,20 +32,18 @@ def addressee(typed: str, view: RunView, selected: Child | None) -> tuple[Branch
     return (selected if selected and selected in named else named[0]).node.branch, text.strip()
 
 
-class AddressSuggester(Suggester):
-    def __init__(self, view: RunView) -> None:
-        super().__init__(use_cache=False, case_sensitive=True)
-        self._view = view
+def completion(typed: str, view: RunView) -> str:
+    """The rest of the shortest name or address that begins with what follows an `@`."""
+    if not typed.startswith("@") or " " in typed:
+        return ""
+    names = (
+        mention(child)
+        for child in view.children.all
+        if child.kind == "retained" or child.status == "running"
+    )
+    longer = [name for name in names if name.startswith(typed) and name != typed]
+    return clean(min(longer, key=len, default="")[len(typed) :])
 
-    async def get_suggestion(self, value: str) -> str | None:
-        if not value.startswith("@") or " " in value:
-            return None
-        names = (
-            address_of(child.node.branch) if child.kind == "retained" else child.name
-            for child in self._view.children.all
-            if child.kind == "retained" or child.status == "running"
-        )
-        longer = [
-            f"@{name}" for name in names if f"@{name}".startswith(value) and name != value[1:]
-        ]
-        return clean(min(longer, key=len)) if longer else None
+
+def mention(child: Child) -> str:
+    return f"@{address_of(child.node.branch) if child.kind == 'retained' else child.name}"

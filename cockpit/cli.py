@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import sys
 
 import click
@@ -9,10 +10,12 @@ import click
 from agent_cockpit.commands.attaching import attach
 from agent_cockpit.commands.checking import check
 from agent_cockpit.commands.options import say
+from agent_cockpit.commands.picking import pick_and_open
 from agent_cockpit.commands.replaying import replay
 from agent_cockpit.commands.running import demo, resume, run
 from agent_cockpit.commands.stored import agents, delete, export, threads
 from agent_cockpit.core.errors import CockpitError
+from agent_cockpit.present import AnotherThread
 
 
 @click.group(
@@ -23,9 +26,9 @@ from agent_cockpit.core.errors import CockpitError
 @click.version_option(package_name="agent-cockpit", prog_name="cockpit")
 @click.pass_context
 def cockpit(context: click.Context) -> None:
-    """A terminal cockpit for multi-agent runs. With no command, it runs the demo."""
+    """A terminal cockpit for multi-agent runs. With no command: your threads, or the demo."""
     if context.invoked_subcommand is None:
-        context.invoke(demo)
+        pick_and_open(context)
 
 
 @cockpit.command()
@@ -42,6 +45,9 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     try:
         cockpit(prog_name="cockpit")
+    except AnotherThread:
+        # A fresh process, as the last team's modules may share names with the next one's.
+        os.execv(sys.executable, [sys.executable, "-P", "-m", "agent_cockpit"])
     except CockpitError as error:
         say(str(error).strip())
         sys.exit(2)

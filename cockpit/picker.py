@@ -13,7 +13,7 @@ from textual.widgets import Input, OptionList
 from agent_cockpit.core.text import one_line
 from agent_cockpit.themed import ThemedApp
 from agent_cockpit.widgets import look
-from agent_cockpit.widgets.prompt import Prompt
+from agent_cockpit.widgets.field import Field
 
 Value = TypeVar("Value")
 _WIDEST_COLUMN = 36
@@ -38,11 +38,11 @@ class Picker(ThemedApp[Value]):
     def __init__(self, heading: str, choices: Sequence[Choice[Value]]) -> None:
         super().__init__()
         self._heading, self._choices, self._shown = heading, choices, list(choices)
-        self._filter, self._list = Prompt(), OptionList(markup=False)
-        self._filter.placeholder, self._list.can_focus = "Type to narrow the list", False
+        self._filter, self._list = Field("Type to narrow the list"), OptionList(markup=False)
+        self._list.can_focus = False
 
     def compose(self) -> ComposeResult:
-        with Vertical(id="picker") as box:
+        with Vertical(id="picker", classes="chooser") as box:
             box.border_title = Text(f"cockpit · {one_line(self._heading)}")
             box.border_subtitle = "↑ ↓ choose · enter open · esc quit"
             yield from (self._filter, self._list)

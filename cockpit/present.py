@@ -7,8 +7,10 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from agent_cockpit.core.driver import Driver, Opening
+from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.events import Event
 from agent_cockpit.core.view.report import report
 from agent_cockpit.core.view.run_view import RunView
@@ -17,14 +19,21 @@ from agent_cockpit.headless import Printer
 _EXIT_STATUS = {None: 0, "success": 0, "error": 1, "aborted": 1, "interrupted": 3}
 
 
+class AnotherThread(Exception):
+    """The user has left the app for the picker."""
+
+
 @dataclass(frozen=True, slots=True)
 class Output:
     headless: bool
     json: bool
+    screenshot: Path | None = None
+    size: tuple[int, int] = (120, 36)
 
     @property
     def is_app(self) -> bool:
-        return not (self.headless or self.json) and sys.stdout.isatty() and sys.stdin.isatty()
+        as_text = self.headless or self.json or self.screenshot
+        return not as_text and sys.stdout.isatty() and sys.stdin.isatty()
 
 
 def present(
@@ -54,6 +63,16 @@ async def show(
             await _as_text(driver, view, opening, output.json, prints_past or opening is None)
     finally:
         await driver.close()
+    if output.screenshot:
+        from agent_cockpit.screenshot import screenshot
+
+        picture = await screenshot(view, driver.about, output.size)
+        try:
+            output.screenshot.write_text(picture, encoding="utf-8")
+        except OSError as error:
+            raise InputError(
+                f"Cannot write {output.screenshot}: {error.strerror}. Check the path."
+            ) from error
     return _EXIT_STATUS[view.outcome]
 
 
@@ -70,6 +89,8 @@ async def _in_app(
         raise app.failure
     if app.return_code:
         raise SystemExit(app.return_code)
+    if app.wants_another_thread:
+        raise AnotherThread
 
 
 async def _as_text(

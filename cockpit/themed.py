@@ -1,12 +1,18 @@
 """What the cockpit and the picker share: their look."""
 
+import os
+from collections.abc import Sequence
 from typing import TypeVar
 
 from textual.app import App
+from textual.filter import LineFilter, Monochrome
 
-from agent_cockpit.widgets import look
+from agent_cockpit.core.store.preferences import read_preferences, save_preference
+from agent_cockpit.core.text import clean
+from agent_cockpit.widgets.themes import THEMES, Lighten, Uncolour
 
 Result = TypeVar("Result")
+_LIGHTEN, _UNCOLOUR = Lighten(), Uncolour()
 
 
 class ThemedApp(App[Result]):
@@ -16,5 +22,25 @@ class ThemedApp(App[Result]):
 
     def __init__(self) -> None:
         super().__init__()
-        self.register_theme(look.THEME)
-        self.theme, self.animation_level = look.THEME.name, "none"
+        self.no_color = bool(os.environ.get("NO_COLOR"))
+        for theme in THEMES.values():
+            self.register_theme(theme)
+        self._is_light = read_preferences().get("theme") == "light"
+        self.theme = THEMES["light" if self._is_light else "dark"].name
+        self.animation_level = "none"
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        filters = [each for each in super().get_line_filters() if not isinstance(each, Monochrome)]
+        return [*filters, *([_UNCOLOUR] if self.no_color else [_LIGHTEN] * self._is_light)]
+
+    def action_switch_theme(self) -> None:
+        self._is_light = not self._is_light
+        name = "light" if self._is_light else "dark"
+        self.theme = THEMES[name].name
+        try:
+            save_preference("theme", name)
+        except OSError as error:
+            self.warn(f"The theme cannot be remembered: {error.strerror}. Check COCKPIT_HOME.")
+
+    def warn(self, warning: str, title: str = "") -> None:
+        self.notify(clean(warning[:1000]), title=title, severity="warning", markup=False)

@@ -10,7 +10,7 @@ from agent_cockpit.core.engine.launch import launch
 from agent_cockpit.core.sources.saved_stream import SavedStreams
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.demos import load_demo
-from tests.support import RECORDINGS, Script, agent, failing, scripted, until
+from tests.support import RECORDINGS, Script, agent, calling, failing, scripted, task, until
 
 SMALL, LARGE = (80, 24), (140, 40)
 
@@ -37,6 +37,9 @@ class Replay(Scene):
     def __init__(self, name):
         self.driver = SavedStreams([RECORDINGS / f"{name}.sse"])
         self.app = CockpitApp(self.driver, RunView())
+
+    async def reach(self):
+        await self.app.workers.wait_for_complete()
 
 
 class Idle(Scene):
@@ -107,8 +110,31 @@ class Failure(Scene):
         super().__init__(team, model, "Review this project", "review")
 
 
+class Stuck(Scene):
+    """Twelve twins, of which one has gone quiet and one has failed."""
+
+    def __init__(self):
+        ports = "Bergen Brest Cadiz Dakar Genoa Halifax Hobart Lagos Osaka Perth Riga Valparaiso"
+        tasks = [task("scout", f"Check the tides at {port}.") for port in ports.split()]
+        model = scripted(
+            lead=[calling(*tasks, task("archivist"), task("surveyor")), "Done."],
+            scout="High water is at noon.",
+            archivist="Opening the old tables now",
+            surveyor=failing("HTTP 503: the model is overloaded"),
+        )
+        self.held = model.hold("archivist", 3)
+        team = agent("lead", delegates=[*map(agent, ("scout", "archivist", "surveyor"))])
+        super().__init__(team, model, "Survey the ports.", "ports")
+
+    async def reach(self):
+        await self.held[0].wait()
+        await until(lambda: self.app.view.children.counts["complete"] == 12)
+        self.now += 47
+
+
 async def drawn(pilot):
     await pilot.pause()
+    await until(lambda: pilot.app._folding is None)
     pilot.app.paint()
     await pilot.pause()
 

@@ -4,8 +4,11 @@ from abc import abstractmethod
 from bisect import bisect_right
 from itertools import accumulate
 
+from rich.cells import cell_len
+from rich.style import Style
 from textual.geometry import Size
 from textual.scroll_view import ScrollView
+from textual.selection import Selection
 from textual.strip import Strip
 
 from agent_cockpit.widgets import look
@@ -21,7 +24,7 @@ class BlockList(ScrollView, can_focus=True):
     The position is therefore kept as a block and a line in it, not as a scroll offset.
     """
 
-    ALLOW_SELECT = False
+    ALLOW_SELECT = True
     FOLLOWS_TAIL = False
 
     def __init__(self, id: str) -> None:
@@ -63,6 +66,18 @@ class BlockList(ScrollView, can_focus=True):
         if (index, line) not in self.in_sight:
             self._top = (index, line - self.scrollable_content_region.height // 2)
         self.relayout()
+
+    def get_selection(self, selection: Selection) -> tuple[str, str]:
+        first = selection.start.y if selection.start else 0
+        last = selection.end.y if selection.end else self._tops[-1]
+        rows = []
+        for index in range(bisect_right(self._tops, first) - 1, self.block_count()):
+            if index >= len(self._heights) or self._tops[index] > last:
+                break
+            for y, strip in enumerate(self.block_lines(index, self.text_width), self._tops[index]):
+                if span := selection.get_span(y):
+                    rows.append(strip.text[span[0] : None if span[1] < 0 else span[1]].rstrip())
+        return "\n".join(rows), "\n"
 
     def on_resize(self) -> None:
         self.relayout()
@@ -113,7 +128,10 @@ class BlockList(ScrollView, can_focus=True):
         strip = self._strips[y].adjust_cell_length(width, look.PLAIN)
         if y < len(self.in_sight):
             strip = self.decorate(strip, *self.in_sight[y])
-        return strip.apply_style(style)
+        row = y + self.scroll_offset.y
+        if self.text_selection and (span := self.text_selection.get_span(row)):
+            strip = _reversed_in(strip, *span)
+        return strip.apply_style(style).apply_offsets(0, row)
 
     def _fill(self, index: int, line: int, rows: int) -> None:
         """Take `rows` lines from this line of this block. The line may lie outside the block."""
@@ -135,3 +153,11 @@ class BlockList(ScrollView, can_focus=True):
             self._heights[index] = len(lines)
             self._first_remeasured = min(self._first_remeasured, index)
         return lines
+
+
+def _reversed_in(strip: Strip, start: int, end: int) -> Strip:
+    """Between these characters; -1 is the end of the line."""
+    text = strip.text
+    left, right = cell_len(text[:start]), cell_len(text.rstrip() if end < 0 else text[:end])
+    chosen = strip.crop(left, max(left, right)).apply_style(Style(reverse=True))
+    return Strip.join([strip.crop(0, left), chosen, strip.crop(max(left, right))])

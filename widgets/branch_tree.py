@@ -30,6 +30,9 @@ class BranchTree(NodeList):
         pieces.append((one_line(node.name), look.agent_style(node.name, self.view.cast)))
         if node.child is None:
             pieces.append((f"  {len(node.below)} in parallel", look.MUTED))
+        elif node.child.kind != "retained":
+            # It tells twins apart.
+            pieces.append((f"  {one_line(node.child.brief, width)}", look.MUTED))
         return look.line(width, pieces)
 
 

@@ -20,7 +20,7 @@ class ChildStreams(NodeList):
     EMPTY_TEXT = "Each child appears here as it starts, with what it is doing."
 
     def lists(self, node: Node) -> bool:
-        return node.child is not None
+        return node.child is not None and self.passes(node.child)
 
     def draw(self, node: Node, line: int, width: int) -> Strip:
         child = node.child
@@ -28,7 +28,14 @@ class ChildStreams(NodeList):
         indent = " " * min(2 * (child.depth - 1), width // 6)
         if line == 0:
             return self._title(child, indent, width)
-        return _doing(child, f"{indent}  ", width)
+        return _doing(child, f"{indent}  ", width, self._silence(child))
+
+    def _silence(self, child: Child) -> list[look.Piece]:
+        if (seconds := child.silence(self.now) or 0) < 1:
+            return []
+        if child.is_quiet(self.now):
+            return [(f"  quiet {duration(seconds)}", look.WARNING + look.STRONG)]
+        return [(f" · {duration(seconds)} ago", look.MUTED)]
 
     def _title(self, child: Child, indent: str, width: int) -> Strip:
         glyph, style = look.status_mark(child, self.spin_time)
@@ -48,9 +55,10 @@ class ChildStreams(NodeList):
         return look.line(width, left, [(figures, look.MUTED)])
 
 
-def _doing(child: Child, indent: str, width: int) -> Strip:
+def _doing(child: Child, indent: str, width: int, silence: list[look.Piece]) -> Strip:
     if tail := _BOLD.sub(r"\1", speaking_tail(child) or ""):
-        return look.line(width, [(indent + look.clip_start(tail, width - len(indent)), look.PLAIN)])
+        room = width - len(indent) - look.width_of(silence)
+        return look.line(width, [(indent + look.clip_start(tail, room), look.PLAIN)], silence)
     detail = (f"{child.detail}: ", look.STATUS[child.detail][1]) if child.detail else None
     return look.line(
         width,
@@ -59,4 +67,5 @@ def _doing(child: Child, indent: str, width: int) -> Strip:
             *([detail] if detail else []),
             (_BOLD.sub(r"\1", activity(child)), look.MUTED),
         ],
+        silence,
     )

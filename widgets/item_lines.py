@@ -40,6 +40,8 @@ class ItemLines:
         cast: Mapping[str, int],
     ) -> None:
         self.lines = [Strip.blank(0)] if previous else []
+        self.start = len(self.lines)
+        """Its first line after the gap above it."""
         self.folds: dict[int, Fold] = {}
         """By the line that opens each."""
         self._width, self._is_open, self._cast = width, is_open, cast
@@ -60,7 +62,7 @@ class ItemLines:
         if not (isinstance(previous, Entry) and (previous.role, previous.author) == speaker):
             self._line(self._heading(entry))
         elif not entry.text.length:
-            self.lines.clear()
+            self.lines, self.start = [], 0
         if entry.thinking.length:
             self._thinking(entry)
         if entry.text.length:
@@ -118,7 +120,7 @@ class ItemLines:
                 self._line(pieces)
 
     def _name(self, name: str) -> look.Piece:
-        return one_line(name), look.agent_style(name, self._cast)
+        return look.named(name, self._cast)
 
     def _fold(
         self, fold: Fold, label: list[look.Piece], status: list[look.Piece] | None = None

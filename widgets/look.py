@@ -7,43 +7,24 @@ from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
-from textual.theme import Theme
 
+from agent_cockpit.core.text import one_line
 from agent_cockpit.core.view.streams import Child
-
-THEME = Theme(
-    name="cockpit",
-    primary="#7aa2f7",
-    secondary="#8b93ad",
-    accent="#7aa2f7",
-    foreground="#d5daea",
-    background="#14161f",
-    surface="#1c1f2b",
-    panel="#3a4058",
-    success="#9ece6a",
-    warning="#e0af68",
-    error="#f7768e",
-    dark=True,
-)
-CODE_THEME = "github-dark"
+from agent_cockpit.widgets.themes import AGENT_COLOURS, COLOURS
 
 PLAIN = Style()
 STRONG = Style(bold=True)
-MUTED = Style(color=THEME.secondary)
-GUIDE = Style(color="#555d7d")
-ACCENT = Style(color=THEME.primary)
-WARNING = Style(color=THEME.warning)
-ERROR = Style(color=THEME.error)
-SUCCESS = Style(color=THEME.success)
-CODE_GROUND = Style(bgcolor=THEME.surface)
-SELECTED = Style(bgcolor="#222637")
-SELECTED_FOCUSED = Style(bgcolor="#2a3354")
+MUTED = Style(color=COLOURS["secondary"])
+GUIDE = Style(color=COLOURS["guide"])
+ACCENT = Style(color=COLOURS["primary"])
+WARNING = Style(color=COLOURS["warning"])
+ERROR = Style(color=COLOURS["error"])
+SUCCESS = Style(color=COLOURS["success"])
+CODE_GROUND = Style(bgcolor=COLOURS["surface"])
+SELECTED = Style(bgcolor=COLOURS["selected"])
+SELECTED_FOCUSED = Style(bgcolor=COLOURS["focused"])
 
-_AGENT_COLOURS = (
-    "#89b4fa", "#73daca", "#bb9af7", "#7dcfff", "#f5a9d0", "#ff9e64",
-    "#c3e88d", "#e39ff6", "#d7af87", "#5fd7af", "#ffd580",
-)  # fmt: skip
-_AGENT_STYLES = [Style(color=colour, bold=True) for colour in _AGENT_COLOURS]
+_AGENT_STYLES = [Style(color=colour, bold=True) for colour in AGENT_COLOURS]
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 SPINNER_SECONDS = 0.1
 
@@ -69,6 +50,10 @@ def agent_style(name: str, cast: Mapping[str, int]) -> Style:
     name = name if name in cast else name.partition(":")[0]  # A retained agent's is its kind's.
     number = cast[name] if name in cast else crc32(name.encode(errors="replace"))
     return _AGENT_STYLES[number % len(_AGENT_STYLES)]
+
+
+def named(name: str, cast: Mapping[str, int]) -> Piece:
+    return one_line(name), agent_style(name, cast)
 
 
 def status_mark(child: Child, now: float | None = None) -> Piece:

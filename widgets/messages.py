@@ -15,3 +15,15 @@ class NodeSelected(Message):
 @dataclass
 class NodeOpened(Message):
     node: Node
+
+
+@dataclass
+class Scrubbed(Message):
+    position: int
+
+
+@dataclass
+class Typed(Message):
+    """The user has pressed enter in the prompt."""
+
+    text: str

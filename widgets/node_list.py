@@ -10,8 +10,9 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from agent_cockpit.core.view.changes import Changes
+from agent_cockpit.core.view.filters import FILTERS
 from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.core.view.streams import Node
+from agent_cockpit.core.view.streams import Child, Node
 from agent_cockpit.widgets import look
 from agent_cockpit.widgets.messages import NodeOpened, NodeSelected
 from agent_cockpit.widgets.prose import plain_lines
@@ -22,15 +23,16 @@ _ALL_THE_WAY = 1 << 30
 class NodeList(ScrollView, can_focus=True):
     ALLOW_SELECT = False
     ROW_HEIGHT = 1
+    HEADER_HEIGHT = 0
     EMPTY_TEXT = ""
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up,k", "move(-1)", "up", show=False),
-        Binding("down,j", "move(1)", "down", show=False),
-        Binding("pageup", "page(-1)", "page up", show=False),
-        Binding("pagedown", "page(1)", "page down", show=False),
-        Binding("home", f"move(-{_ALL_THE_WAY})", "first", show=False),
-        Binding("end", f"move({_ALL_THE_WAY})", "last", show=False),
-        Binding("enter", "open", "open", key_display="enter"),
+        Binding("up,k", "move(-1)"),
+        Binding("down,j", "move(1)"),
+        Binding("pageup", "page(-1)"),
+        Binding("pagedown", "page(1)"),
+        Binding("home", f"move(-{_ALL_THE_WAY})"),
+        Binding("end", f"move({_ALL_THE_WAY})"),
+        Binding("enter", "open"),
     ]
 
     def __init__(self, view: RunView, id: str) -> None:
@@ -38,6 +40,8 @@ class NodeList(ScrollView, can_focus=True):
         self.view = view
         self.selected: Node | None = None
         self.now = 0.0
+        self.filter = "all"
+        self._is_stale = True
         self._row_of: dict[Node, int] = {}
         self._rows: list[Node] = []
 
@@ -47,42 +51,57 @@ class NodeList(ScrollView, can_focus=True):
     @abstractmethod
     def draw(self, node: Node, line: int, width: int) -> Strip: ...
 
+    def draw_header(self, width: int) -> Strip:
+        return Strip.blank(width)
+
+    def passes(self, child: Child) -> bool:
+        return FILTERS[self.filter](child, self.now)
+
+    def relist_soon(self) -> None:
+        self._is_stale = True
+
     @property
     def spin_time(self) -> float | None:
         """Nothing spins unless the run is going."""
         return self.now if self.view.running else None
 
     def take_in(self, changes: Changes, now: float) -> None:
-        # The clocks of a paused run stand where it stopped.
-        self.now = now if self.view.running else self.view.clock.now or now
-        if changes.tree or not self._rows:
-            self._relist()
-        self.refresh()
+        self.now = now
+        self._is_stale |= changes.tree or self.filter != "all"
+        if self.display:
+            if self._is_stale:
+                self._relist()
+            self.refresh()
 
     def select(self, node: Node) -> None:
         self.selected = node
         if node in self._row_of:
-            row = Region(0, self._row_of[node] * self.ROW_HEIGHT, 1, self.ROW_HEIGHT)
+            height = self.HEADER_HEIGHT + self.ROW_HEIGHT
+            row = Region(0, self._row_of[node] * self.ROW_HEIGHT, 1, height)
             self.scroll_to_region(row, animate=False, immediate=True, force=True)
         self.refresh()
 
     def render_line(self, y: int) -> Strip:
         width, style = self.scrollable_content_region.width, self.rich_style
-        row, line = divmod(y + self.scroll_offset.y, self.ROW_HEIGHT)
-        if row < len(self._rows):
+        row, line = divmod(y - self.HEADER_HEIGHT + self.scroll_offset.y, self.ROW_HEIGHT)
+        if y < self.HEADER_HEIGHT:
+            (strip,) = look.indented((" ", look.PLAIN), [self.draw_header(width - 2)])
+        elif row < len(self._rows):
             chosen = self._rows[row] is self.selected
             bar = ("▎", look.ACCENT) if chosen else (" ", look.PLAIN)
             (strip,) = look.indented(bar, [self.draw(self._rows[row], line, width - 2)])
             if chosen:
                 style += look.SELECTED_FOCUSED if self.has_focus else look.SELECTED
         else:
-            lines = [] if self._rows else plain_lines(self.EMPTY_TEXT, width - 2, look.MUTED)
+            text = self.EMPTY_TEXT if self.filter == "all" else f"No child is {self.filter} now."
+            lines = [] if self._rows else plain_lines(text, width - 2, look.MUTED)
             strip = Strip.join(look.indented((" ", look.PLAIN), lines[y : y + 1]))
         return strip.adjust_cell_length(width, look.PLAIN).apply_style(style)
 
     def on_click(self, event: events.Click) -> None:
-        if (offset := event.get_content_offset(self)) is not None:
-            row = (offset.y + self.scroll_offset.y) // self.ROW_HEIGHT
+        offset = event.get_content_offset(self)
+        if offset is not None and offset.y >= self.HEADER_HEIGHT:
+            row = (offset.y - self.HEADER_HEIGHT + self.scroll_offset.y) // self.ROW_HEIGHT
             if row < len(self._rows):
                 self._choose(row)
                 if event.chain > 1:
@@ -112,7 +131,8 @@ class NodeList(ScrollView, can_focus=True):
         before = self._row_of.get(self.selected, 0) if self.selected else 0
         self._rows = [node for node in self.view.children.tree.walk() if self.lists(node)]
         self._row_of = {node: row for row, node in enumerate(self._rows)}
-        self.virtual_size = Size(0, len(self._rows) * self.ROW_HEIGHT)
+        self.virtual_size = Size(0, self.HEADER_HEIGHT + len(self._rows) * self.ROW_HEIGHT)
+        self._is_stale = False
         # Rows that arrive above the cursor push the list up, not the cursor down.
         if self.selected in self._row_of and (pushed := self._row_of[self.selected] - before):
             self.scroll_target_y = self.scroll_y = self.scroll_y + pushed * self.ROW_HEIGHT

@@ -14,7 +14,7 @@ from rich.markdown import CodeBlock, Heading, Markdown, MarkdownElement, TableEl
 from rich.padding import Padding
 from rich.segment import Segment
 from rich.style import Style
-from rich.syntax import Syntax
+from rich.syntax import ANSISyntaxTheme, Syntax
 from rich.table import Table
 from rich.text import Text
 from rich.theme import Theme
@@ -22,6 +22,7 @@ from textual.strip import Strip
 
 from agent_cockpit.core.text import clean
 from agent_cockpit.widgets import look
+from agent_cockpit.widgets.themes import AGENT_COLOURS, COLOURS
 
 _LONGEST_STYLED = 20_000
 """Longer blocks are drawn plain, as parsing and word-wrapping them would stall the screen."""
@@ -37,7 +38,7 @@ _CONSOLE = Console(
     highlight=False,
     theme=Theme(
         {
-            "markdown.code": Style(color="#a9c1ff") + look.CODE_GROUND,
+            "markdown.code": Style(color=COLOURS["code"]) + look.CODE_GROUND,
             "markdown.block_quote": look.MUTED,
             "markdown.h1": look.STRONG + Style(underline=True),
             **{f"markdown.h{level}": look.STRONG + look.ACCENT for level in range(2, 7)},
@@ -50,6 +51,21 @@ _CONSOLE = Console(
             "markdown.table.header": look.STRONG,
         }
     ),
+)
+_CODE_THEME = ANSISyntaxTheme(
+    {
+        ("Comment",): look.MUTED + Style(italic=True),
+        ("Keyword",): Style(color=AGENT_COLOURS[2]),
+        ("Name", "Builtin"): Style(color=AGENT_COLOURS[3]),
+        ("Name", "Class"): look.WARNING,
+        ("Name", "Decorator"): look.WARNING,
+        ("Name", "Function"): look.ACCENT,
+        ("Name", "Tag"): look.ACCENT,
+        ("Literal", "Number"): Style(color=AGENT_COLOURS[5]),
+        ("Literal", "String"): look.SUCCESS,
+        ("Generic", "Deleted"): look.ERROR,
+        ("Generic", "Inserted"): look.SUCCESS,
+    }
 )
 # Rich draws nothing for HTML, an image's address or a link definition, so those stay text.
 _PARSER = (
@@ -173,8 +189,8 @@ def _highlighted(code: str, language: str) -> RenderableType:
     syntax = Syntax(
         code,
         language or "text",
-        theme=look.CODE_THEME,
-        background_color=look.THEME.surface,
+        theme=_CODE_THEME,
+        background_color=COLOURS["surface"],
         word_wrap=True,
     )
     return Padding(syntax, (0, 1), style=look.CODE_GROUND)

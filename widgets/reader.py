@@ -8,7 +8,7 @@ from agent_cockpit.core.text import one_line
 from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child
-from agent_cockpit.core.view.summaries import run_status, spending, status_words
+from agent_cockpit.core.view.summaries import path_of, run_status, spending, status_words
 from agent_cockpit.widgets import look
 from agent_cockpit.widgets.state_pane import StatePane
 from agent_cockpit.widgets.transcript import TranscriptPane
@@ -26,7 +26,9 @@ class Reader(Vertical):
         self.child_pane = TranscriptPane(view, "child")
         self.state_pane = StatePane(view, "state")
         self.parent_pane.empty_text = "The conversation appears here. Children stream on the right."
-        self.child_pane.empty_text = "This child has said nothing itself."
+        self.child_pane.empty_text = (
+            "This child has said nothing itself, or its source does not send what it says."
+        )
         self.child_pane.display = self.state_pane.display = False
 
     def compose(self) -> ComposeResult:
@@ -45,6 +47,14 @@ class Reader(Vertical):
         else:
             self.call_after_refresh(self.parent_pane.relayout)
         self._show_state()
+
+    def switch_to(self, view: RunView, child: Child | None) -> None:
+        self.view = self.parent_pane.view = self.child_pane.view = self.state_pane.view = view
+        self.parent_pane.show(view.parent)
+        shows_parent_state = self.shows_parent_state
+        self.open(child)
+        if shows_parent_state:
+            self.toggle_parent_state()
 
     def toggle_parent_state(self) -> None:
         self.shows_parent_state = not self.shows_parent_state
@@ -69,7 +79,7 @@ class Reader(Vertical):
 
     def _set_titles(self) -> None:
         if child := self.child:
-            path = " › ".join(one_line(node.name) for node in child.node.path())
+            path = path_of(child)
             status = (f" — {status_words(child)}", look.status_mark(child)[1])
             room = max(self.size.width - 8 - len(status[0]), 12)
             title = Text.assemble(

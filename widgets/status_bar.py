@@ -4,7 +4,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from agent_cockpit.core.driver import About
-from agent_cockpit.core.text import one_line
+from agent_cockpit.core.text import counted, one_line
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.summaries import counts, spending
 from agent_cockpit.widgets import look
@@ -18,17 +18,32 @@ class StatusBar(Widget):
     def __init__(self, view: RunView, about: About) -> None:
         super().__init__()
         self.view, self.about = view, about
+        self.findings = self.quiet = 0
 
     def render_line(self, y: int) -> Strip:
         about, width = self.about, self.size.width
-        figures = [(f"{n} {word}", look.STATUS[word][1]) for word, n in counts(self.view)]
+        left = [("cockpit", look.STRONG + look.ACCENT)]
+        # The counts come first: they lose their words before any is left out.
+        right = self._figures(in_words=True)
+        if look.width_of(left + right) + len(about.root) + len(_DOT[0]) > width:
+            right = self._figures(in_words=False)
+        labels = (about.root, look.PLAIN), (about.model or about.source, look.PLAIN)
+        for label, style in (*labels, (about.thread, look.MUTED)):
+            more = [_DOT, (one_line(label), style)]
+            if look.width_of(left + more + right) <= width or len(left) == 1:
+                left += more
+        return look.line(width, left, right).apply_style(self.rich_style)
+
+    def _figures(self, *, in_words: bool) -> list[look.Piece]:
+        figures = [
+            (f"{n:,} {word}" if in_words else f"{look.STATUS[word][0]} {n:,}", look.STATUS[word][1])
+            for word, n in counts(self.view)
+        ]
+        if self.quiet:
+            figures.append((f"{self.quiet:,} quiet", look.WARNING + look.STRONG))
+        if self.findings:
+            label = counted(self.findings, "finding") if in_words else f"{self.findings:,}"
+            figures.append((f"! {label}", look.WARNING + look.STRONG))
         if self.view.usage:
             figures.append((spending(self.view.usage), look.MUTED))
-        right = [("  ", look.PLAIN), *[piece for each in figures for piece in (_DOT, each)][1:]]
-        left = [("cockpit", look.STRONG + look.ACCENT)]
-        for label in (about.root, about.model or about.source):
-            left += [_DOT, (one_line(label), look.PLAIN)]
-        thread = [_DOT, (one_line(about.thread), look.MUTED)]
-        if look.width_of(left + thread + right) <= width:
-            left += thread
-        return look.line(width, left, right).apply_style(self.rich_style)
+        return [("  ", look.PLAIN), *[piece for each in figures for piece in (_DOT, each)][1:]]

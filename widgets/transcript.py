@@ -1,6 +1,6 @@
 """The transcript of the parent, or of one child."""
 
-from typing import ClassVar
+from typing import ClassVar, TypeGuard
 
 from textual import events
 from textual.binding import Binding, BindingType
@@ -22,12 +22,14 @@ _TYPICAL_LINE = 70
 class TranscriptPane(BlockList):
     FOLLOWS_TAIL = True
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("n", "move(1)", "next call"),
-        Binding("p", "move(-1)", "previous call", show=False),
-        Binding("space", "fold", "unfold"),
-        Binding("o", "fold_all", "unfold all", show=False),
-        Binding("enter", "open", "open", show=False),
-        Binding("end", "follow", "follow", show=False),
+        Binding("j", "mark(1)"),
+        Binding("k", "mark(-1)"),
+        Binding("n", "move(1)"),
+        Binding("p", "move(-1)"),
+        Binding("space", "fold"),
+        Binding("o", "fold_all"),
+        Binding("enter", "open"),
+        Binding("end", "follow"),
     ]
 
     def __init__(self, view: RunView, id: str) -> None:
@@ -37,13 +39,34 @@ class TranscriptPane(BlockList):
         self._toggled: set[Fold] = set()
         self._all_open = False
         self._cursor: Fold | None = None
+        self._marked: Entry | None = None
 
     @property
     def _items(self) -> list[Item]:
         return self.stream.transcript.items
 
+    @property
+    def current(self) -> Entry | None:
+        """The message that a key acts on: the marked one if it is in sight, or else the last."""
+        shown = self._entries_in_sight()
+        return self._marked if self._marked in shown else shown[-1] if shown else None
+
+    def reveal(self, entry: Entry, text: str = "") -> None:
+        """Mark a message and scroll to it, or to this text in it, unfolding what hides that."""
+        holder = entry.answers.entry if entry.answers and is_drawn_elsewhere(entry) else entry
+        if holder not in self._items:
+            return
+        index, wanted = self._items.index(holder), text.casefold()
+        if entry.role == "tool" or wanted not in str(entry.text).casefold():
+            folds = [entry.answers] if holder is not entry else folds_of(entry)
+            self._toggled ^= {fold for fold in folds if fold and not self._is_open(fold)}
+            self._drawn.discard(holder)
+        self._marked, self._cursor = holder, None
+        lines = enumerate(self._draw(index).lines)
+        self.show_line(index, next((n for n, row in lines if wanted in row.text.casefold()), 0))
+
     def show(self, stream: Stream) -> None:
-        self.stream, self._cursor = stream, None
+        self.stream, self._cursor, self._marked = stream, None, None
         self._drawn.clear()
         self.start_over()
         self.relayout()
@@ -75,14 +98,41 @@ class TranscriptPane(BlockList):
     def decorate(self, strip: Strip, index: int, line: int) -> Strip:
         if self._cursor and self.has_focus and self._fold_at(index, line) is self._cursor:
             return strip.apply_style(look.SELECTED_FOCUSED)
+        if self.has_focus and not self._cursor and self._items[index : index + 1] == [self._marked]:
+            start = self._draw(index).start
+            if line >= start:
+                return strip.apply_style(look.SELECTED if line > start else look.SELECTED_FOCUSED)
         return strip
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
-        if offset is not None and offset.y < len(self.in_sight):
-            self._cursor = self._fold_at(*self.in_sight[offset.y])
+        event.prevent_default()  # A double click would select the whole transcript.
+        if offset is not None and offset.y < len(self.in_sight) and not self.text_selection:
+            index, line = self.in_sight[offset.y]
+            self._mark(index)
+            self._cursor = self._fold_at(index, line)
             if self._cursor:
                 self.action_fold()
+            self.refresh()
+
+    def action_mark(self, direction: int) -> None:
+        """To the next or previous message, or at first to the last in sight."""
+        if (entry := self.current) is None:
+            return
+        index = next(n for n, _ in self.in_sight if self._items[n] is entry)
+        if entry is self._marked:
+            onward = range(index + direction, len(self._items) if direction > 0 else -1, direction)
+            index = next((n for n in onward if _is_message(self._items[n])), index)
+        self._mark(index)
+        self._cursor = None
+        self.show_line(index, self._draw(index).start)
+
+    def _mark(self, index: int) -> None:
+        self._marked = next((i for i in self._items[index : index + 1] if _is_message(i)), None)
+
+    def _entries_in_sight(self) -> list[Entry]:
+        items = self._items[self.in_sight[0][0] : self.in_sight[-1][0] + 1] if self.in_sight else []
+        return [item for item in items if _is_message(item)]
 
     def action_follow(self) -> None:
         self.following = True
@@ -102,6 +152,7 @@ class TranscriptPane(BlockList):
         else:
             position = sum(n < self.in_sight[0][0] for n, _ in folds) - (direction < 0)
         index, self._cursor = folds[max(0, min(position, len(folds) - 1))]
+        self._mark(index)
         lines = self._draw(index).folds
         self.show_line(index, next(line for line in lines if lines[line] is self._cursor))
 
@@ -141,7 +192,7 @@ class TranscriptPane(BlockList):
         return self._all_open != (fold in self._toggled)
 
     def _draw(self, index: int) -> ItemLines:
-        items, width = self._items, self.text_width
+        items, width = self._items, max(self.text_width, 8)
         item = items[index]
         earlier = (items[n] for n in range(0 if is_drawn_elsewhere(item) else index)[::-1])
         previous = next((other for other in earlier if not is_drawn_elsewhere(other)), None)
@@ -155,3 +206,7 @@ class TranscriptPane(BlockList):
             )
             self._drawn[item] = cached
         return cached[2]
+
+
+def _is_message(item: Item) -> TypeGuard[Entry]:
+    return isinstance(item, Entry) and not is_drawn_elsewhere(item)

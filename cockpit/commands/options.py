@@ -1,12 +1,15 @@
 """What several commands share."""
 
+import re
 import sys
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import click
 
+from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.text import clean
 from agent_cockpit.present import Output
 
@@ -22,11 +25,27 @@ def output_options(command: Command) -> Command:
         help="Print plain text as it happens. The default without a terminal.",
     )
     @click.option("--json", "as_json", is_flag=True, help="Print only the JSON report, at the end.")
+    @click.option("--screenshot", type=Path, metavar="FILE.svg", help="Headless, and draw the end.")
+    @click.option("--size", default="120x36", metavar="COLSxROWS", help="Of the screenshot.")
     @wraps(command)
-    def with_output(headless: bool, as_json: bool, **others: Any) -> None:
-        command(output=Output(headless, as_json), **others)
+    def with_output(
+        headless: bool, as_json: bool, screenshot: Path | None, size: str, **others: Any
+    ) -> None:
+        # Checked first, so that a run is not paid for in vain.
+        if screenshot and (screenshot.suffix.lower() != ".svg" or not screenshot.parent.is_dir()):
+            raise InputError(
+                "--screenshot needs a name that ends in .svg, in a folder that exists."
+            )
+        command(output=Output(headless, as_json, screenshot, _size(size)), **others)
 
     return with_output
+
+
+def _size(given: str) -> tuple[int, int]:
+    match = re.fullmatch("([0-9]{2,3})x([0-9]{2,3})", given)
+    if match is None:
+        raise InputError("--size needs columns and rows, each from 10 to 999, as in 140x40.")
+    return int(match[1]), int(match[2])
 
 
 def model_options(command: Command) -> Command:

@@ -129,6 +129,16 @@ def resume(
     _drive(driver, view, output, go_on)
 
 
+def reopen(thread: str, output: Output) -> NoReturn:
+    """Open a thread with the team and model that it remembers, and wait for the user."""
+    from agent_cockpit.core.engine.launch import launch
+
+    team = _go_to_remembered_team(thread)
+    _drive(
+        launch(_load(team), reference=team, thread=thread, resuming=True), RunView(), output, None
+    )
+
+
 def _load(reference: str) -> "Team":
     from agent_cockpit.core.engine.team_file import load_team
     from agent_cockpit.demos import load_demo

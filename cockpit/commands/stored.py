@@ -1,7 +1,9 @@
 """`threads`, `agents`, `export` and `delete`: the commands that look after the journal."""
 
+import asyncio
 import json
 import sys
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -11,11 +13,14 @@ from agent_cockpit.commands.options import say
 from agent_cockpit.commands.tables import print_table, when
 from agent_cockpit.core.branch import ROOT
 from agent_cockpit.core.errors import InputError
-from agent_cockpit.core.events import RunEnded
+from agent_cockpit.core.events import UNFINISHED, RunEnded
 from agent_cockpit.core.registry import Registry
 from agent_cockpit.core.store.journal import Journal, Thread
+from agent_cockpit.core.store.saved_thread import about_thread, play
 from agent_cockpit.core.store.writer import ThreadWriter, is_driven
 from agent_cockpit.core.text import clean, one_line
+from agent_cockpit.core.view.markdown import markdown_blocks
+from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.summaries import spending
 
 
@@ -24,7 +29,7 @@ from agent_cockpit.core.view.summaries import spending
 def threads(as_json: bool) -> None:
     """List the threads in the journal, the latest first."""
     with closing(Journal()) as journal:
-        rows = [_describe(journal, thread) for thread in journal.threads()]
+        rows = [describe_thread(journal, thread) for thread in journal.threads()]
     if as_json:
         click.echo(json.dumps(rows, indent=2))
     elif not rows:
@@ -68,7 +73,7 @@ def agents(thread: str, as_json: bool) -> None:
         )
 
 
-def _describe(journal: Journal, thread: Thread) -> dict[str, str | None]:
+def describe_thread(journal: Journal, thread: Thread) -> dict[str, str | None]:
     last = journal.last_run_event(thread)
     return {
         "name": thread.name,
@@ -83,17 +88,25 @@ def _describe(journal: Journal, thread: Thread) -> dict[str, str | None]:
 @click.argument("thread")
 @click.argument("file", required=False, type=Path)
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
-def export(thread: str, file: Path | None, force: bool) -> None:
-    """Write a thread as JSON lines that replay reads, to FILE or standard output."""
+@click.option(
+    "--format",
+    "kind",
+    type=click.Choice(["jsonl", "markdown"]),
+    help="The default is jsonl, unless FILE ends in .md.",
+)
+def export(thread: str, file: Path | None, force: bool, kind: str | None) -> None:
+    """Write a thread to FILE or standard output, as JSON lines for replay or as Markdown."""
     from agent_cockpit.core.store.export import export_lines
 
+    as_markdown = kind == "markdown" or (not kind and file and file.suffix.lower() == ".md")
     with closing(Journal()) as journal:
-        lines = (f"{line}\n" for line in export_lines(journal, journal.get(thread)))
+        write = _markdown if as_markdown else export_lines
+        lines = (f"{line}\n" for line in write(journal, journal.get(thread)))
         if file is None:
             sys.stdout.writelines(lines)
             return
         try:
-            with file.open("w" if force else "x", encoding="ascii") as out:
+            with file.open("w" if force else "x", encoding="utf-8") as out:
                 out.writelines(lines)
         except OSError as error:
             fix = (
@@ -102,6 +115,12 @@ def export(thread: str, file: Path | None, force: bool) -> None:
                 else "Check the path."
             )
             raise InputError(f"Cannot write {file}: {error.strerror}. {fix}") from error
+
+
+def _markdown(journal: Journal, thread: Thread) -> Iterator[str]:
+    view = RunView()
+    asyncio.run(play(journal.pages(thread), view.apply, UNFINISHED))
+    return (f"{block}\n" for block in markdown_blocks(view, about_thread(thread)))
 
 
 @click.command()

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from agent_cockpit.core.engine.team import Team
-from agent_cockpit.core.engine.team_file import load_team
 from agent_cockpit.core.errors import InputError, suggest
-from agent_cockpit.core.models.scripted import ScriptedModel, load_script
 
-_PROMPTS = {
+if TYPE_CHECKING:
+    from agent_cockpit.core.engine.team import Team
+    from agent_cockpit.core.models.scripted import ScriptedModel
+
+PROMPTS = {
     "tides": ["How do tides work, and how big do they get?"],
     "dispatch": ["Can I still get the 9:40 ferry to the island?"],
     "approval": ["Announce Saturday's spring tide."],
@@ -18,16 +20,19 @@ _PROMPTS = {
 
 @dataclass(frozen=True, slots=True)
 class Demo:
-    team: Team
-    model: ScriptedModel
+    team: "Team"
+    model: "ScriptedModel"
     prompts: list[str]
 
 
 def load_demo(name: str, *, fast: bool = False) -> Demo:
-    if name not in _PROMPTS:
-        raise InputError(f"There is no demo named {name!r}. {suggest(name, _PROMPTS)}")
+    from agent_cockpit.core.engine.team_file import load_team
+    from agent_cockpit.core.models.scripted import load_script
+
+    if name not in PROMPTS:
+        raise InputError(f"There is no demo named {name!r}. {suggest(name, PROMPTS)}")
     folder = Path(__file__).parent / name
     model = load_script(folder / "script.yaml")
     if fast:
         model.pace = 0
-    return Demo(load_team(folder / "team.yaml"), model, _PROMPTS[name])
+    return Demo(load_team(folder / "team.yaml"), model, PROMPTS[name])

@@ -107,7 +107,7 @@ def _unseen(request: Request, agent: str, missed: list[str], is_stray: bool) -> 
     elif request.is_exact:
         fix = passing
     else:
-        fix = f"In ADK only the root sees the branches below it. {passing} Each arm needs an output_key."
+        fix = f"In ADK only the root sees below itself. Give each arm an output_key. {passing}"
     return Diagnosis(
         "unseen-result",
         (agent, *missed),
@@ -131,8 +131,8 @@ def _of_child(child: Child) -> Iterator[Diagnosis]:
         yield _about(
             child,
             "empty-result",
-            f"{child.name} ended well and handed back nothing, which its parent takes for an answer.",
-            "Look for a swallowed provider error or a token limit, and tell it to end with a reply.",
+            f"{child.name} ended well but handed back nothing, and its parent went on without.",
+            "Look for a swallowed provider error or a token limit, or tell it to end with a reply.",
         )
     if child.is_guess and child.call and len(child.call.entry.calls) > 1:
         yield _about(

@@ -8,7 +8,7 @@ from agent_cockpit.core.view.causes import cause_of
 from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.checks import Checks
 from agent_cockpit.core.view.clock import Clock
-from agent_cockpit.core.view.streams import Child, Detail, Node, Status, Stream
+from agent_cockpit.core.view.streams import QUIET_SECONDS, Child, Detail, Node, Status, Stream
 from agent_cockpit.core.view.transcript import Fork
 
 
@@ -26,6 +26,12 @@ class Children:
     def find(self, branch: Branch) -> Child | None:
         node = self._nodes.get(branch)
         return node.child if node else None
+
+    def count_quiet(self, now: float) -> int:
+        if not self.counts["running"]:
+            return 0
+        since = now - QUIET_SECONDS
+        return sum(c.is_quiet(now) for c in self.all if (c.heard_time or now) <= since)
 
     def create(self, branch: Branch, cause: Event) -> list[Child]:
         """Make the child on this branch and any ancestor not yet seen; return the new ones."""

@@ -1,5 +1,8 @@
 """Why a message or a child is where it is."""
 
+import json
+from contextlib import suppress
+
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import key_of
 from agent_cockpit.core.classifier import classify
@@ -58,7 +61,9 @@ def why_child(child: Child) -> Reasons:
 def _of_event(event: ev.Event) -> Reasons:
     line = f" at line {event.frame}" if event.frame else ""
     branch = "Branch", key_of(event.branch) or "none: the root"
-    if event.raw:
-        return [branch, (f"Raw event{line}", event.raw)]
+    if raw := event.raw:
+        with suppress(ValueError, RecursionError):  # A long one has been cut.
+            raw = as_text(json.loads(raw), indent=2)
+        return [branch, (f"Raw event{line}", raw)]
     heading = f"{type(event).__name__} event, as Cockpit records it"
-    return [branch, (heading, as_text(as_stored(event)))]
+    return [branch, (heading, as_text(as_stored(event), indent=2))]

@@ -64,6 +64,11 @@ class RunView:
     def streams(self) -> list[Stream]:
         return [self.parent, *self.children.all]
 
+    @property
+    def noted_findings(self) -> int:
+        """How many there are of those that no change to a child brings about."""
+        return len(self._checks.noted)
+
     def findings(self) -> list[Diagnosis]:
         return self._checks.all(self.children.all)
 

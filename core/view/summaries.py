@@ -4,7 +4,7 @@ from agent_cockpit.core.messages import Usage
 from agent_cockpit.core.text import as_text, one_line
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Stream
-from agent_cockpit.core.view.transcript import Call
+from agent_cockpit.core.view.transcript import Call, Entry
 
 _COUNTED = ("running", "queued", "waiting", "complete", "failed", "cancelled", "lost")
 _CHARACTERS_PER_TOKEN = 4
@@ -13,6 +13,12 @@ _TAIL = 200
 
 def status_words(child: Child) -> str:
     return f"{child.status} ({child.detail})" if child.detail else child.status
+
+
+def path_of(stream: Stream) -> str:
+    if not isinstance(stream, Child):
+        return "parent"
+    return " › ".join(one_line(node.name) for node in stream.node.path())
 
 
 def run_status(view: RunView) -> str:
@@ -86,7 +92,11 @@ def spending(usage: Usage) -> str:
     tokens = f"{compact(usage.total_tokens)} tokens"
     if usage.cost is None:
         return tokens
-    return f"{tokens} · ${usage.cost:.{2 if usage.cost >= 1 else 4}f}"
+    return f"{tokens} · {dollars(usage.cost)}"
+
+
+def dollars(cost: float) -> str:
+    return f"${cost:.{2 if cost >= 1 else 4}f}"
 
 
 def compact(number: int) -> str:
@@ -103,3 +113,9 @@ def duration(seconds: float | None) -> str:
     if minutes >= 60:
         return f"{minutes // 60}h{minutes % 60:02}"
     return f"{minutes}m{rest:02}" if minutes else f"{rest}s"
+
+
+def whole_text(entry: Entry) -> str:
+    """Its source and its calls, as a model gets them. Unlike the rest here, it is not clean."""
+    calls = [f"{call.request.name} {as_text(call.request.args)}" for call in entry.calls]
+    return "\n".join(filter(None, [str(entry.text), *calls]))

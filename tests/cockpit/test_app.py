@@ -29,12 +29,12 @@ async def test_a_row_reads_running_and_then_complete_with_no_help_from_the_test(
     async with running(scene, SMALL) as pilot:
         app = pilot.app
         assert re.search(r"research — running +6s +\d+", screen_text(app))
-        assert "task → archivist" in lines(app.sidebar)[1]
-        assert "Newton" not in "".join(lines(app.reader.parent_pane))
+        assert "task → archivist" in lines(app.panes.sidebar)[1]
+        assert "Newton" not in "".join(lines(app.panes.reader.parent_pane))
         for _, release in scene.held:
             release.set()
         await until(lambda: "research — complete" in screen_text(app))
-        await until(lambda: not app.view.running and app._frame is None)
+        await until(lambda: not app.view.running and app._frame is app._tick is None)
 
 
 async def test_enter_opens_a_child_and_escape_returns():
@@ -47,12 +47,12 @@ async def test_enter_opens_a_child_and_escape_returns():
         assert "Tides, in short" not in shown
         await pilot.press("escape")
         assert "Tides, in short" in screen_text(pilot.app)
-        assert pilot.app.sidebar.has_focus
+        assert pilot.app.panes.sidebar.has_focus
 
 
 async def test_a_child_can_be_seen_as_a_stream_and_by_what_it_handed_back_at_once():
     async with running(Replay("plain-private")) as pilot:
-        reader = pilot.app.reader
+        reader = pilot.app.panes.reader
         await pilot.press("enter")
         assert "scratch" in lines(reader.state_pane)
         await pilot.press("s")
@@ -69,12 +69,12 @@ async def test_selecting_in_the_tree_or_the_sidebar_selects_in_both():
     async with running(Settled()) as pilot:
         app = pilot.app
         await pilot.press("down", "down")
-        assert "numbers" in selected(app.branches)
+        assert "numbers" in selected(app.panes.branches)
         await pilot.press("tab", "down")
-        assert "skeptic" in selected(app.sidebar)
-        await pilot.click(app.sidebar, offset=(5, 3))
+        assert "skeptic" in selected(app.panes.sidebar)
+        await pilot.click(app.panes.sidebar, offset=(5, 3))
         await pilot.pause()
-        assert "archivist" in selected(app.branches)
+        assert "archivist" in selected(app.panes.branches)
 
 
 async def test_the_view_follows_the_tail_until_the_user_scrolls():
@@ -83,7 +83,7 @@ async def test_the_view_follows_the_tail_until_the_user_scrolls():
     scene = Scene(agent("a"), model, "go")
     scene.reach = reached.wait
     async with running(scene, SMALL) as pilot:
-        pane = pilot.app.reader.parent_pane
+        pane = pilot.app.panes.reader.parent_pane
         assert lines(pane)[-1] == "line99"
         await pilot.press("shift+tab", "up", "up")
         place = lines(pane)
@@ -100,7 +100,7 @@ async def test_the_view_follows_the_tail_until_the_user_scrolls():
 
 async def test_tool_calls_fold_and_lead_to_their_child():
     async with running(Settled()) as pilot:
-        pane = pilot.app.reader.child_pane
+        pane = pilot.app.panes.reader.child_pane
         await pilot.press("enter")
         assert "24.84" not in "".join(lines(pane))
         await pilot.press("n", "n", "space")
@@ -108,7 +108,7 @@ async def test_tool_calls_fold_and_lead_to_their_child():
         await pilot.press("space")
         assert "  ├ result" not in lines(pane)
         await pilot.press("n", "enter")
-        assert pilot.app.reader.child.name == "archivist"
+        assert pilot.app.panes.reader.child.name == "archivist"
 
 
 async def test_a_typed_message_starts_a_turn_which_can_be_stopped_and_resumed():
@@ -132,7 +132,7 @@ async def test_a_paste_keeps_every_line_and_no_escape():
     async with running(Idle()) as pilot:
         pilot.app.post_message(events.Paste("one\ntwo\x1b[2J"))
         await pilot.pause()
-        assert pilot.app.prompt.value == "one two␛[2J"
+        assert pilot.app.prompt.text == "one\ntwo␛[2J"
 
 
 async def test_a_reopened_thread_shows_its_earlier_turns():
@@ -184,7 +184,7 @@ async def test_rows_that_arrive_above_the_cursor_do_not_move_it():
     scene = Scene(Parallel("p", arms), model, "go")
     scene.reach = reached.wait
     async with running(scene, SMALL) as pilot:
-        sidebar = pilot.app.sidebar
+        sidebar = pilot.app.panes.sidebar
         await pilot.press("down", "down")
         release.set()
         await until(lambda: pilot.app.view.outcome)

@@ -53,7 +53,7 @@ async def test_children_are_steered_stopped_and_retried_from_the_keyboard():
         await pilot.press("x", "down", "r", "i", *"@d hi", "enter")
         await drawn(pilot)
         assert "No running child is named 'd'" in screen_text(app)
-        assert app.prompt.value == "@d hi"
+        assert app.prompt.text == "@d hi"
         await pilot.press("ctrl+u", *"@c hi", "enter", *"all", "enter")
         await until(lambda: len(model.requests["b"]) == 2)
         for _, release in holds.values():
@@ -72,20 +72,20 @@ async def test_a_retained_agent_is_completed_spoken_to_and_deleted_after_a_confi
     async with running(scene) as pilot:
         app = pilot.app
         await pilot.press("i", *"@chat:nobody hi", "enter")
-        await until(lambda: app.prompt.value == "@chat:nobody hi")
+        await until(lambda: app.prompt.text == "@chat:nobody hi")
         await pilot.press("ctrl+u", *"@chat:trip/p")
         await until(lambda: "planner:flights" in app.prompt.render_line(0).text)
         await pilot.press("right", *" Earlier?", "enter")
         await until(lambda: len(scene.model.requests["planner"]) == 3 and app.view.outcome)
         assert scene.model.heard("planner")[-1] == "Earlier?"
-        assert app.reader.child.name == "planner:flights"
+        assert app.panes.reader.child.name == "planner:flights"
         await pilot.press("shift+tab", "d", "n")
         assert len(app.view.children.all) == 3
         await pilot.press("d", "y")
         await until(lambda: len(app.view.children.all) == 2)
         await drawn(pilot)
         assert "planner:flights —" not in screen_text(app)
-        assert app.reader.child is None
+        assert app.panes.reader.child is None
 
 
 async def test_a_retained_agent_is_in_the_tree_after_a_restart_and_can_be_aborted():

@@ -4,6 +4,8 @@ from functools import partial
 
 import pytest
 
+from agent_cockpit.core.store.preferences import save_preference
+from agent_cockpit.picker import Choice, Picker
 from tests.scenes import (
     LARGE,
     SMALL,
@@ -14,30 +16,64 @@ from tests.scenes import (
     MidRun,
     Replay,
     Settled,
+    Stuck,
     drawn,
 )
 
+DRIFTED = partial(Replay, "adk/seed-workflow-buggy")
+NESTED = partial(Replay, "task-nested")
 CASES = {
     "empty": (Idle, []),
+    "prompt": (Idle, [*"Two", "ctrl+j", *"lines"]),
     "mid_run": (MidRun, []),
     "mid_run_child": (MidRun, ["down", "enter"]),
     "settled": (Settled, ["tab", "end"]),
     "settled_child_unfolded": (Settled, ["enter", "o"]),
     "parent_state": (Settled, ["s"]),
+    "maximised": (Settled, ["shift+tab", "k", "z"]),
     "failed_child": (Failure, ["down", "enter"]),
     "langgraph_paused": (partial(Replay, "interrupt-paused"), []),
     "waiting": (Approvals, []),
     "approval": (Approvals, ["a"]),
     "approval_edit": (Approvals, ["a", "e"]),
+    "approval_deny": (Approvals, ["a", "n"]),
     "retained": (Inbox, ["down", "enter"]),
     "retained_delete": (Inbox, ["d"]),
+    "quiet_filter": (Stuck, ["f", "f"]),
+    "timeline": (MidRun, ["t"]),
+    "timeline_untimed": (NESTED, ["t"]),
+    "saw": (Settled, ["v"]),
+    "saw_adk": (DRIFTED, ["down", "v"]),
+    "saw_brief": (NESTED, ["v"]),
+    "why_child": (NESTED, ["down", "w"]),
+    "why_message": (Settled, ["shift+tab", "w"]),
+    "findings": (DRIFTED, ["!"]),
+    "findings_none": (Idle, ["f4"]),
+    "search": (Settled, ["/", *"moon"]),
+    "past": (NESTED, [*"<<<<<<<<"]),
+    "first_error": (Failure, ["e"]),
+    "palette": (Idle, ["ctrl+p"]),
     "help": (Idle, ["f1"]),
 }
+LOOKS = pytest.mark.parametrize(
+    ("size", "theme"), [(SMALL, "dark"), (LARGE, "light")], ids=["80x24-dark", "140x40-light"]
+)
 
 
-@pytest.mark.parametrize("size", [SMALL, LARGE], ids=["80x24", "140x40"])
+def picker():
+    rows = [
+        ("tides-4f2a1c", "success", "2026-03-02 09:14"),
+        ("notices", "interrupted", "2026-03-01 17:40"),
+    ]
+    return Picker(
+        "threads", [*(Choice(row[0], *row) for row in rows), Choice("", "demo tides", "new")]
+    )
+
+
+@LOOKS
 @pytest.mark.parametrize("case", CASES)
-def test_screen(snap_compare, case, size):
+def test_screen(snap_compare, case, size, theme):
+    save_preference("theme", theme)
     make, keys = CASES[case]
     scene = make()
 
@@ -45,5 +81,13 @@ def test_screen(snap_compare, case, size):
         await scene.play(pilot)
         await pilot.press(*keys)
         await drawn(pilot)
+        if case == "palette":
+            await pilot.app.workers.wait_for_complete()
 
     assert snap_compare(scene.app, terminal_size=size, run_before=play)
+
+
+@LOOKS
+def test_picker(snap_compare, size, theme):
+    save_preference("theme", theme)
+    assert snap_compare(picker(), terminal_size=size, press=["down"])

@@ -26,7 +26,7 @@ async def test_a_long_transcript_draws_a_screenful_and_scrolls_without_skipping(
     monkeypatch.setattr(transcript, "ItemLines", lambda *a: draws.append(a) or draw_item(*a))
     messages = [says("\n".join(f"m{n}.{k}" for k in range(1 + n % 7))) for n in range(5000)]
     async with running(Crowd(messages), SMALL) as pilot:
-        pane = pilot.app.reader.parent_pane
+        pane = pilot.app.panes.reader.parent_pane
         assert lines(pane)[-1] == "m4999.1"
         assert len(draws) < 20
         await pilot.press("shift+tab", "pageup")
@@ -44,6 +44,6 @@ async def test_a_thousand_children_add_no_widgets_and_the_last_can_be_opened():
     children = [says(f"finding {n}", subgraph(f"worker{n}")) for n in range(1000)]
     async with running(Crowd(children), SMALL) as pilot:
         await pilot.press("end", "enter")
-        assert "finding 999" in lines(pilot.app.reader.child_pane)
-        assert "worker999" in lines(pilot.app.branches)[-1]
+        assert "finding 999" in lines(pilot.app.panes.reader.child_pane)
+        assert "worker999" in lines(pilot.app.panes.branches)[-1]
         assert len(pilot.app.screen.query("*")) < 30

@@ -35,7 +35,7 @@ class Drift:
         place = string(pick(event, "invocationId")), branch
         arm = self._arms.setdefault(place, _Arm(node, author in node, branch[-1].name))
         stamp_only = None if arm.was_chosen else _fault(arm, event, author, node, branch[-1].name)
-        if stamp_only is None or (*place, author) in self._found:
+        if stamp_only is None or not event.get("content") or (*place, author) in self._found:
             return None
         self._found[*place, author] = stamp_only
         return ev.Drifted(**origin, message_id=id, stamp_only=stamp_only)

@@ -1,4 +1,4 @@
-"""The dialog in which the user answers an approval or a question."""
+"""The inbox: every open approval and question, from any depth, and the answer to one."""
 
 import json
 from collections.abc import Sequence
@@ -15,7 +15,9 @@ from agent_cockpit.core.driver import Answer
 from agent_cockpit.core.text import as_text, clean, one_line
 from agent_cockpit.core.view.questions import Question
 from agent_cockpit.widgets import look
-from agent_cockpit.widgets.prompt import Prompt
+from agent_cockpit.widgets.field import Field
+
+_LISTED = 5
 
 
 class AnswerScreen(ModalScreen[tuple[str, Answer] | None]):
@@ -37,8 +39,10 @@ class AnswerScreen(ModalScreen[tuple[str, Answer] | None]):
         self._questions, self._number = questions, 0
         self._dialog = Vertical(id="dialog")
         self._body, self._problem = Static(), Static(id="problem")
+        self._queue = Static(id="queue")
+        self._queue.display = len(questions) > 1
         self._scroller = VerticalScroll(self._body)
-        self._words, self._editor = Prompt(), TextArea(soft_wrap=True)
+        self._words, self._editor = Field(), TextArea(soft_wrap=True)
         self._editor.cursor_blink = False
 
     @property
@@ -47,7 +51,7 @@ class AnswerScreen(ModalScreen[tuple[str, Answer] | None]):
 
     def compose(self) -> ComposeResult:
         with self._dialog:
-            yield from (self._scroller, self._editor, self._problem, self._words)
+            yield from (self._queue, self._scroller, self._editor, self._problem, self._words)
 
     def on_mount(self) -> None:
         self.action_turn(0)
@@ -55,10 +59,12 @@ class AnswerScreen(ModalScreen[tuple[str, Answer] | None]):
     def action_turn(self, by: int) -> None:
         self._number = (self._number + by) % len(self._questions)
         question = self._question
-        path = [node.name for node in question.child.node.path()] if question.child else []
-        asker = " › ".join(dict.fromkeys([*path, question.asker or "the run"]))
         place = f" · {self._number + 1} of {len(self._questions)}" * (len(self._questions) > 1)
-        self._dialog.border_title = Text(f"{one_line(asker)} asks{place}")
+        self._dialog.border_title = Text(f"{_asker(question)} asks{place}")
+        first = max(min(self._number - _LISTED // 2, len(self._questions) - _LISTED), 0)
+        self._queue.update(
+            Text("\n").join(map(self._row, self._questions[first : first + _LISTED]))
+        )
         body = Text(clean(question.text), look.PLAIN)
         body.stylize(look.STRONG)
         for key, value in (question.args or {}).items():
@@ -110,6 +116,14 @@ class AnswerScreen(ModalScreen[tuple[str, Answer] | None]):
         if message.value.strip() or not answers:
             self.dismiss((self._question.id, Answer(approve=answers, text=message.value.strip())))
 
+    def _row(self, question: Question) -> Text:
+        chosen = question is self._question
+        return Text.assemble(
+            ("▎" if chosen else " ", look.ACCENT),
+            (_asker(question), look.STRONG if chosen else look.MUTED),
+            (f"  {one_line(question.text)}", look.MUTED),
+        )
+
     @property
     def _is_choosing(self) -> bool:
         return not (self._words.display or self._editor.display)
@@ -122,3 +136,10 @@ class AnswerScreen(ModalScreen[tuple[str, Answer] | None]):
     def _offer(self, keys: str) -> None:
         others = " · tab next" * (len(self._questions) > 1)
         self._dialog.border_subtitle = Text(f"{keys}{others} · esc later")
+
+
+def _asker(question: Question) -> str:
+    path = [node.name for node in question.child.node.path()] if question.child else []
+    if question.asker not in path:
+        path += filter(None, [question.asker])
+    return one_line(" › ".join(path) or "the run")

@@ -1,0 +1,84 @@
+"""The part of the app that takes in a driver's events, and draws them a frame at a time."""
+
+import time
+from collections.abc import Callable
+
+from textual.timer import Timer
+
+from agent_cockpit.addressing import completion
+from agent_cockpit.core.driver import Driver
+from agent_cockpit.core.events import Event
+from agent_cockpit.core.view.checks import Diagnosis
+from agent_cockpit.core.view.run_view import RunView
+from agent_cockpit.core.view.tape import Tape
+from agent_cockpit.themed import ThemedApp
+from agent_cockpit.widgets import look
+from agent_cockpit.widgets.panes import Panes
+from agent_cockpit.widgets.prompt import Prompt
+from agent_cockpit.widgets.status_bar import StatusBar
+
+FRAME_SECONDS = 1 / 20
+
+
+class RunApp(ThemedApp[None]):
+    def __init__(
+        self, driver: Driver, view: RunView, clock: Callable[[], float] = time.time
+    ) -> None:
+        super().__init__()
+        self.run_driver, self.view, self.tape = driver, view, Tape()
+        """The view is the live one. In the past, the panes have another."""
+        self.findings: list[Diagnosis] = []
+        self.status_bar, self.panes = StatusBar(view, driver.about), Panes(view)
+        self.prompt = Prompt(lambda typed: completion(typed, view))
+        self._clock = clock
+        self._frame: Timer | None = None
+        self._tick: Timer | None = None
+        self._asked: set[str] = set()
+        self._announced: set[tuple[str, object]] = set()
+        self._reviewed: tuple[RunView, int] | None = None
+
+    def take_event(self, event: Event) -> None:
+        """Fold at once and draw later, so that a burst of events costs one frame."""
+        self.tape.append(event)
+        self.view.apply(event)
+        if self._frame is None and self.is_running:
+            self._frame = self.set_timer(FRAME_SECONDS, self._draw_frame)
+
+    def _draw_frame(self) -> None:
+        if self._tick:
+            self._tick.stop()
+        self._frame = self._tick = None
+        self.paint()
+        # Spinners and clocks move only during a run, so an idle app has no timer.
+        if self.view.running:
+            spins = self.view.children.counts["running"] and not self.view.pending
+            self._tick = self.set_timer(look.SPINNER_SECONDS if spins else 1, self._on_tick)
+
+    def _on_tick(self) -> None:
+        self._tick = None
+        if self._frame is None:
+            self._draw_frame()
+
+    def paint(self) -> None:
+        view, about = self.panes.view, self.run_driver.about
+        is_live, changes = view is self.view, view.changes.take()
+        # The clocks of a paused run, or of the past, stand where the events stop.
+        now = self._clock() if is_live and view.running else view.clock.now or self._clock()
+        if changes.children or self._reviewed != (view, view.noted_findings):
+            self._reviewed, self.findings = (view, view.noted_findings), view.findings()
+            if is_live:
+                self._announce_findings()
+        bar = self.status_bar
+        bar.view, bar.about, bar.findings = view, about, len(self.findings)
+        bar.quiet = view.children.count_quiet(now)
+        bar.refresh()
+        self.panes.take_in(changes, now, about.root)
+        if self.view.pending.keys() - self._asked and self.run_driver.refusal("answer") is None:
+            self.bell()
+        self._asked = set(self.view.pending)
+
+    def _announce_findings(self) -> None:
+        known, self._announced = self._announced, {(f.rule, f.stream) for f in self.findings}
+        new = [found for found in self.findings if (found.rule, found.stream) not in known]
+        if new and self.view.running:
+            self.warn(new[0].message, title=new[0].rule)

@@ -1,0 +1,30 @@
+"""Why is this here: the rule, the branch and the raw event behind a message or a child."""
+
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.screen import ModalScreen
+
+from agent_cockpit.core.text import one_line
+from agent_cockpit.core.view.placement import Reasons
+from agent_cockpit.widgets import look
+from agent_cockpit.widgets.sections import Section, Sections
+
+
+class WhyScreen(ModalScreen[None]):
+    AUTO_FOCUS = "Sections"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q,w", "dismiss")]
+
+    def __init__(self, subject: str, reasons: Reasons) -> None:
+        super().__init__(classes="sheet")
+        self._subject, self._reasons = subject, reasons
+
+    def compose(self) -> ComposeResult:
+        pane = Sections("why")
+        pane.border_title = Text(f"Why is {one_line(self._subject)} here?")
+        pane.border_subtitle = "esc close"
+        heading = look.STRONG + look.ACCENT
+        pane.show([Section([(title, heading)], text) for title, text in self._reasons])
+        yield pane

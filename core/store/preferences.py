@@ -1,0 +1,28 @@
+"""What the user has chosen in the app. Losing it costs a key press, so no fault here is fatal."""
+
+import json
+import os
+from contextlib import suppress
+
+from agent_cockpit.core.messages import Json
+from agent_cockpit.core.store.journal import default_home
+
+VERSION = 1
+_NAME = "preferences.json"
+
+
+def read_preferences() -> dict[str, Json]:
+    with suppress(OSError, ValueError, RecursionError):
+        if isinstance(saved := json.loads((default_home() / _NAME).read_bytes()), dict):
+            return saved
+    return {}
+
+
+def save_preference(name: str, value: Json) -> None:
+    """Raises OSError."""
+    home = default_home()
+    home.mkdir(parents=True, exist_ok=True, mode=0o700)
+    draft = home / f"{_NAME}.{os.getpid()}"
+    draft.touch(mode=0o600)
+    draft.write_text(json.dumps({"version": VERSION} | read_preferences() | {name: value}))
+    draft.replace(home / _NAME)

@@ -1,0 +1,17 @@
+"""One line to type in."""
+
+from textual import events
+from textual.widgets import Input
+
+from agent_cockpit.core.text import clean
+
+
+class Field(Input):
+    def __init__(self, placeholder: str = "") -> None:
+        super().__init__(placeholder=placeholder, select_on_focus=False)
+        self.cursor_blink = False
+
+    def on_paste(self, event: events.Paste) -> None:
+        # Input would keep only the first line, and draw any escape in it raw.
+        event.prevent_default().stop()
+        self.replace(" ".join(clean(event.text).expandtabs(1).splitlines()), *self.selection)

@@ -1,0 +1,43 @@
+"""A list of headings, each over plain text."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rich.style import Style
+from textual.strip import Strip
+
+from agent_cockpit.widgets import look
+from agent_cockpit.widgets.block_list import BlockList
+from agent_cockpit.widgets.prose import plain_lines
+
+
+class Section(NamedTuple):
+    heading: list[look.Piece]
+    """Clean, unlike the rest."""
+    body: str
+    note: str = ""
+    """A warning between the two."""
+    style: Style = look.PLAIN
+
+
+class Sections(BlockList):
+    def __init__(self, id: str) -> None:
+        super().__init__(id)
+        self._sections: Sequence[Section] = ()
+
+    def show(self, sections: Sequence[Section], empty_text: str = "") -> None:
+        self._sections, self.empty_text = sections, empty_text
+        self.start_over()
+        self.relayout()
+
+    def block_count(self) -> int:
+        return len(self._sections)
+
+    def block_lines(self, index: int, width: int) -> list[Strip]:
+        heading, body, note, style = self._sections[index]
+        return [
+            *[Strip.blank(0)] * bool(index),
+            look.line(width, heading),
+            *(plain_lines(note, width, look.WARNING) if note else ()),
+            *plain_lines(body, width, style),
+        ]
