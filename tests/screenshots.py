@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from tests.scenes import LARGE, SMALL, Approvals, Inbox, MidRun, Replay, Settled, drawn, running
+from tests.support import DRIFT_EXAMPLE
 
 SHOTS = {
     "running": (MidRun, (120, 28), []),
@@ -16,6 +17,8 @@ SHOTS = {
     "approval": (Approvals, (120, 28), ["a"]),
     "retained": (Inbox, (120, 30), ["down", "enter"]),
     "small": (MidRun, SMALL, []),
+    "saw": (partial(Replay, DRIFT_EXAMPLE), (120, 10), ["down", "v"]),
+    "timeline": (Settled, (120, 14), ["t", "f9"]),
     "langgraph": (partial(Replay, "task-nested"), (120, 28), ["s"]),
 }
 

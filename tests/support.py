@@ -22,6 +22,7 @@ from agent_cockpit.core.view.report import report
 from agent_cockpit.core.view.run_view import RunView
 
 RECORDINGS = Path(__file__).parent / "core" / "sources" / "recordings"
+DRIFT_EXAMPLE = Path(__file__).parent.parent / "examples" / "adk-drift"
 COCKPIT = (sys.executable, "-m", "agent_cockpit")
 
 

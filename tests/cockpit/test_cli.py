@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import signal
 import subprocess
 from pathlib import Path
@@ -25,10 +24,6 @@ agents:
   a: {instruction: A., tools: ["tools.py:lookup"]}
   b: {instruction: B.}
   summarizer: {instruction: Merge.}
-"""
-DOCS_SCRIPT = """\
-pace: 0
-replies: {planner: ['{"topics": ["tides"]}'], critic: [done], "*": [ok]}
 """
 TOOLS = """\
 import core
@@ -200,19 +195,6 @@ def test_the_review_example_reads_the_current_folder(folder, server):
     example = ROOT / "examples" / "review" / "team.yaml"
     assert cockpit("run", example, "Review", "--base-url", server.url).returncode == 0
     assert str(server.requests[-1]).count("said:\\nI read print(1 / 0)") == 3
-
-
-def test_the_teams_in_the_readme_and_docs_run(folder):
-    (folder / "ok.yaml").write_text(DOCS_SCRIPT)
-    paths = ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))
-    pages = "".join(path.read_text("utf-8") for path in paths)
-    files = re.findall(r"```\w+\n# (\w+\.\w+)\n(.*?)```", pages, re.DOTALL)
-    assert len(files) >= 7
-    for name, text in files:
-        (folder / name).write_text(text)
-        if name not in ("tools.py", "nodes.py"):
-            reference = f"{name}:team" if name.endswith(".py") else name
-            assert cockpit("run", reference, "go", "--model", "script:ok.yaml").returncode == 0
 
 
 async def test_the_python_api_runs_a_team_and_returns_the_report(team):

@@ -19,8 +19,9 @@ from tests.scenes import (
     Stuck,
     drawn,
 )
+from tests.support import DRIFT_EXAMPLE
 
-DRIFTED = partial(Replay, "adk/seed-workflow-buggy")
+DRIFTED = partial(Replay, DRIFT_EXAMPLE)
 NESTED = partial(Replay, "task-nested")
 CASES = {
     "empty": (Idle, []),

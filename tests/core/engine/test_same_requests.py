@@ -159,7 +159,8 @@ async def test_in_every_place_with_or_without_someone_attending(seed):
     assert expected.finished or expected.failed
     for number, place in enumerate(("root", "static node", "dynamic node", "transfer target")):
         attended = place == "root" or (seed + number) % 2 == 0
-        model, _ = await two_turns(seed, place, order, attended)
+        model, session = await two_turns(seed, place, order, attended)
+        assert "unseen-result" not in {found.rule for found in session.view.findings()}
         assert model.requests_seen() == expected.requests_seen()
 
 
