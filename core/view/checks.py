@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from agent_cockpit.core.branch import Branch
 from agent_cockpit.core.events import Drifted
 from agent_cockpit.core.view.requests import Request
 from agent_cockpit.core.view.streams import Child, Stream
@@ -33,6 +34,8 @@ class Checks:
         self.noted: dict[tuple[Rule, Stream, str], Diagnosis] = {}
         self._unread: defaultdict[Stream, dict[Child, None]] = defaultdict(dict)
         """By owner, the arms that have ended since its last request."""
+        self.joined: set[Branch] = set()
+        """The groups that the bundled core has joined. Code reads the arms of any other."""
         self._strays: set[tuple[Stream, str | None]] = set()
 
     def all(self, children: Iterable[Child]) -> list[Diagnosis]:
@@ -70,6 +73,7 @@ class Checks:
         missed = [
             speaker.name
             for arm in arms
+            if not request.is_exact or arm.node.branch[:-1] in self.joined
             for speaker, answer in _answers(arm)
             if speaker is not stream
             and answer.id not in saw
@@ -92,8 +96,9 @@ def _answers(arm: Child) -> Iterator[tuple[Child, Entry]]:
     reply = arm.transcript.last_reply
     since = max(reply.began.number if reply else 0, arm.began.number)
     if later := [each for each in arm.children if _is_arm(each) and each.began.number > since]:
+        last = max(later, key=lambda each: each.began.number).node.above
         for each in later:
-            yield from _answers(each)
+            yield from _answers(each) if each.node.above is last else ()
     elif reply and reply.text.length and not reply.calls and reply.began.number >= arm.began.number:
         yield arm, reply
 

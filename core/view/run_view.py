@@ -268,6 +268,7 @@ class RunView:
         stream.note = "waiting for the model"
 
     def _joined(self, stream: Stream, event: ev.Joined) -> None:
+        self._checks.joined.add(event.group)
         self.requests.published |= {each.id: each for each in event.findings}
 
     def _drifted(self, stream: Stream, event: ev.Drifted) -> None:
