@@ -9,7 +9,7 @@ FILES := $(firstword $(shell find cockpit core widgets -type f ! -name '*.pyc' |
 RUNTIME := build/runtime-$(FILES)
 DEV := build/dev-$(FILES)
 
-.PHONY: demo install test lint check test-model test-servers test-install snapshots screenshots
+.PHONY: demo install test lint check test-model test-servers test-install bench peers snapshots screenshots
 
 demo: $(RUNTIME)
 	$(BIN)/cockpit demo
@@ -32,11 +32,16 @@ test-model: $(DEV)
 	PATH="$$PATH:$(CURDIR)/.cache/model/llama/bin" COCKPIT_TEST_GGUF=.cache/model/smol.gguf \
 		$(BIN)/pytest -m real_model tests/real_model
 
-test-servers: $(DEV)
+test-servers: $(DEV) peers
+	$(BIN)/pytest -m real_server tests/servers
+
+bench: $(DEV) peers
+	$(BIN)/python -m benchmarks.run $(ONLY)
+
+peers:
 	for name in langgraph adk ag_ui; do \
 		scripts/make-env.sh $(PYTHON) .cache/envs/$$name tests/servers/$$name/requirements.txt || exit 1; \
 	done
-	$(BIN)/pytest -m real_server tests/servers
 
 test-install: .venv/created
 	scripts/check-install.sh $(BIN)/python

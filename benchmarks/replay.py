@@ -1,4 +1,4 @@
-"""A long LangGraph stream. Usage: make FILE MEGABYTES | json FILE | cockpit FILE"""
+"""A long LangGraph stream. Usage: make FILE MEGABYTES [PADDING] | json FILE | cockpit FILE"""
 
 import json
 import os
@@ -11,13 +11,19 @@ from pathlib import Path
 from benchmarks.measure import expect, finish
 
 RECORDING = Path(__file__).parent / "task-parallel.sse"
-_ID = re.compile(r"\b[0-9a-f]{8}(?=-[0-9a-f]{4}-)|(?<=\"call_)")
+_ID = re.compile(r"(?<![0-9a-f])[0-9a-f]{8}(?=-[0-9a-f]{4}-)|(?<=\"call_)")
 
 
-def make(path, megabytes):
-    """The recording again and again, with fresh ids, as the runs of one thread."""
+def make(path, megabytes, padding=0):
+    """The recording again and again, with fresh ids, as the runs of one thread.
+
+    Padding adds so many bytes to the chunks' metadata, which no view keeps.
+    """
     text = RECORDING.read_bytes().decode()
     runs = int(megabytes) * 10**6 // len(text)
+    key = '"ls_integration":'
+    if extra := int(padding) // runs // text.count(key):
+        text = text.replace(key, f'"padding":"{"x" * extra}",{key}')
     with Path(path).open("wb") as file:
         for run in range(runs):
             file.write(_ID.sub(lambda m, n=run: f"{int(m[0] or '0', 16) ^ n:08x}", text).encode())

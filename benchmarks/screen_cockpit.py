@@ -12,6 +12,7 @@ from agent_cockpit.core.branch import Segment
 from agent_cockpit.core.driver import About, Recording
 from agent_cockpit.core.messages import Message
 from agent_cockpit.core.view.run_view import RunView
+from agent_cockpit.tuning import tune_process
 from benchmarks.measure import expect, finish
 from benchmarks.screen_rig import (
     SIZE,
@@ -92,4 +93,5 @@ async def main(case, size):
 
 
 if __name__ == "__main__":
+    tune_process()
     asyncio.run(main(*sys.argv[1:]))

@@ -67,7 +67,7 @@ def start(which):
 
 
 def keys(children):
-    """Wall time from a key to the bytes that draw it, while each child streams 50 tokens a second."""
+    """Wall time from a key to the bytes that draw it. Each child streams 50 tokens a second."""
     folder, names = Path(os.environ["COCKPIT_HOME"]), [f"child{n}" for n in range(int(children))]
     (folder / "script.yaml").write_text(f"pace: 0.02\nreplies: {{'*': {'word ' * 6000}}}")
     (folder / "team.yaml").write_text(

@@ -17,7 +17,7 @@ def addressee(typed: str, view: RunView, selected: Child | None) -> tuple[Branch
         raise InputError(f"Write your message after @{name}.")
     if ":" in name:
         return parse_address(name), text.strip()
-    running = [child for child in view.children.all if child.status == "running"]
+    running = view.children.running
     named = [child for child in running if child.name == name]
     if not named:
         hint = suggest(name, dict.fromkeys(child.name for child in running))

@@ -65,6 +65,7 @@ class CockpitApp(Controls, Inspection):
     async def _start(self) -> None:
         try:
             await self.run_driver.open(self.take_event, attended=True)
+            self.is_reading = False
             for entry in self.view.parent.transcript.entries:
                 if entry.author == "user":
                     self.prompt.remember(str(entry.text))

@@ -16,6 +16,7 @@ from agent_cockpit.commands.running import demo, resume, run
 from agent_cockpit.commands.stored import agents, delete, export, threads
 from agent_cockpit.core.errors import CockpitError
 from agent_cockpit.present import AnotherThread
+from agent_cockpit.tuning import tune_process
 
 
 @click.group(
@@ -40,6 +41,7 @@ def schema() -> None:
 
 
 def main() -> None:
+    tune_process()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -2,7 +2,7 @@
 
 from typing import TextIO
 
-from agent_cockpit.core.events import Event
+from agent_cockpit.core.events import Delta, Event
 from agent_cockpit.core.text import as_text, clean, one_line
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Stream
@@ -33,7 +33,11 @@ class Printer:
 
     def __call__(self, event: Event) -> None:
         self._view.apply(event)
-        changes = self._view.changes.take()
+        changes = self._view.changes
+        # A child's words wait until its message is whole.
+        if not changes.children and (not changes.items or (type(event) is Delta and event.branch)):
+            return
+        changes = changes.take()
         for child in changes.children:
             if child.status == "running":
                 self._status(child)
@@ -124,19 +128,23 @@ class Printer:
 
     def _lines(self, prefix: str, text: str, file: TextIO | None = None) -> None:
         self._end_line()
-        rows = clean(text).rstrip("\n").split("\n")
-        self._write("".join(f"{prefix}{row}\n" for row in rows), file)
+        rows = clean(text).rstrip("\n").replace("\n", f"\n{prefix}")
+        self._write(f"{prefix}{rows}\n", file)
 
     def _write(self, text: str, file: TextIO | None = None) -> None:
         if not self.muted:
-            print(text, end="", file=file or self._out, flush=True)
+            if file and file is not self._out:
+                self._out.flush()
+            (file or self._out).write(text)
 
 
 def _prefix(stream: Stream) -> str:
     if not isinstance(stream, Child):
         return ""
-    path = [*reversed(list(stream.ancestors())), stream]
-    return f"  [{'/'.join(one_line(child.name) for child in path)}] "
+    path = one_line(stream.name)
+    for above in stream.ancestors():
+        path = f"{one_line(above.name)}/{path}"
+    return f"  [{path}] "
 
 
 def _speaker(entry: Entry) -> str:

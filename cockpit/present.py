@@ -99,14 +99,29 @@ async def _as_text(
     out = sys.stdout
     printer = Printer(view, sys.stderr if as_json else out, sys.stderr, speech=not as_json)
 
+    loop, flush_is_due = asyncio.get_running_loop(), False
+
+    def hang_up() -> None:
+        printer.muted = True
+        (driver.stop if reading.done() and opening else reading.cancel)()
+
+    def flush() -> None:
+        nonlocal flush_is_due
+        flush_is_due = False
+        try:
+            out.flush()
+        except BrokenPipeError:
+            hang_up()
+
     def sink(event: Event) -> None:
+        nonlocal flush_is_due
         try:
             printer(event)
         except BrokenPipeError:
-            printer.muted = True
-            if opening is None:
-                raise
-            driver.stop()
+            hang_up()
+        if not flush_is_due:  # Once for a burst of events.
+            flush_is_due = True
+            loop.call_soon(flush)
 
     # What a tool prints must not end up in the output.
     with redirect_stdout(sys.stderr):
@@ -120,6 +135,7 @@ async def _as_text(
             with _on_signals(driver.stop):
                 await opening()
     printer.summarise()
+    out.flush()
     if as_json:
         # ASCII, so that no escape or bidi control in it can reach a terminal.
         print(json.dumps(report(view, driver.about), indent=2), file=out, flush=True)

@@ -18,6 +18,7 @@ from agent_cockpit.widgets.prompt import Prompt
 from agent_cockpit.widgets.status_bar import StatusBar
 
 FRAME_SECONDS = 1 / 20
+_NEWS_SECONDS = 5
 
 
 class RunApp(ThemedApp[None]):
@@ -27,6 +28,7 @@ class RunApp(ThemedApp[None]):
         super().__init__()
         self.run_driver, self.view, self.tape = driver, view, Tape()
         """The view is the live one. In the past, the panes have another."""
+        self.is_reading = True
         self.findings: list[Diagnosis] = []
         self.status_bar, self.panes = StatusBar(view, driver.about), Panes(view)
         self.prompt = Prompt(lambda typed: completion(typed, view))
@@ -41,6 +43,8 @@ class RunApp(ThemedApp[None]):
         """Fold at once and draw later, so that a burst of events costs one frame."""
         self.tape.append(event)
         self.view.apply(event)
+        if self.view.first_error and self.tape.first_error is None:
+            self.tape.first_error = len(self.tape.events)
         if self._frame is None and self.is_running:
             self._frame = self.set_timer(FRAME_SECONDS, self._draw_frame)
 
@@ -71,6 +75,7 @@ class RunApp(ThemedApp[None]):
         bar = self.status_bar
         bar.view, bar.about, bar.findings = view, about, len(self.findings)
         bar.quiet = view.children.count_quiet(now)
+        bar.reading = self.view.clock.count if self.is_reading else None
         bar.refresh()
         self.panes.take_in(changes, now, about.root)
         if self.view.pending.keys() - self._asked and self.run_driver.refusal("answer") is None:
@@ -80,5 +85,6 @@ class RunApp(ThemedApp[None]):
     def _announce_findings(self) -> None:
         known, self._announced = self._announced, {(f.rule, f.stream) for f in self.findings}
         new = [found for found in self.findings if (found.rule, found.stream) not in known]
-        if new and self.view.running:
+        is_news = self._clock() - (self.view.clock.now or 0) < _NEWS_SECONDS
+        if new and self.view.running and is_news:
             self.warn(new[0].message, title=new[0].rule)

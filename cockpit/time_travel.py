@@ -44,7 +44,7 @@ class TimeTravel(RunApp):
         if self._player or (self.view.running and not self.is_in_past):
             self._seek(self._position)
         elif self.tape.events:
-            self._seek(self._position if self.is_in_past else self.view.run_began.number)
+            self._seek(self._position if self.is_in_past else self.tape.run_began)
             self._spare_seconds, self._player = 0, self.set_interval(FRAME_SECONDS, self._play_on)
 
     def action_step(self, direction: int) -> None:
@@ -58,10 +58,10 @@ class TimeTravel(RunApp):
         self._seek(message.position)
 
     def action_first_error(self) -> None:
-        if self.view.first_error is None:
+        if self.tape.first_error is None:
             self.warn("No tool, child or run has failed.")
         else:
-            self._seek(self.view.first_error[0])
+            self._seek(self.tape.first_error)
             self._opens_error = True
 
     def action_live(self) -> None:
@@ -120,8 +120,7 @@ class TimeTravel(RunApp):
     def _arrive(self, view: RunView) -> None:
         self._show(view)
         if self._opens_error and view.first_error:
-            _, stream, entry = view.first_error
-            self.panes.open(stream, entry)
+            self.panes.open(*view.first_error)
             self._opens_error = False
 
     def _show(self, view: RunView) -> None:

@@ -3,10 +3,11 @@
 The journal stores these by class and field name: add to them, but rename nothing.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal, TypedDict
 
 from agent_cockpit.core.branch import ROOT, Branch
+from agent_cockpit.core.frozen import frozen_keywords
 from agent_cockpit.core.messages import Finding, Json, Message, ToolCall, Usage
 
 Outcome = Literal["success", "error", "interrupted", "aborted"]
@@ -32,7 +33,7 @@ class Origin(TypedDict, total=False):
     raw: str | None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen_keywords
 class Event:
     branch: Branch = ROOT
     author: str | None = None
@@ -53,7 +54,7 @@ class Event:
     """
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen_keywords
 class RunStarted(Event):
     hidden: tuple[str, ...] = ()
     """Agents whose replies stay out of the parent transcript."""
@@ -61,14 +62,14 @@ class RunStarted(Event):
     """The last run goes on, rather than a new turn beginning."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen_keywords
 class RunEnded(Event):
     outcome: Outcome | None = None
     """None when the stream merely stopped, and the view must judge by what is still open."""
     error: str | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen_keywords
 class Delta(Event):
     """More of a reply that is still streaming."""
 
@@ -79,7 +80,7 @@ class Delta(Event):
     """The graph step that is speaking. Everything begun in earlier ones has ended."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen_keywords
 class DeltasEnded(Event):
     """A reply is whole, on a wire that does not send its text again."""
 
@@ -88,7 +89,7 @@ class DeltasEnded(Event):
     usage: Usage | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen_keywords
 class MessageDone(Event):
     """A whole message. It replaces any deltas with its id."""
 
@@ -97,14 +98,14 @@ class MessageDone(Event):
     """For a tool result, the id of the invocation that produced it, as in `Segment.id`."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen_keywords
 class MessageRetracted(Event):
     """An attempt at a reply died, and another will replace it."""
 
     message_id: str
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen_keywords
 class MessageMoved(Event):
     """A message is re-stamped from `source` onto this event's branch."""
 
@@ -112,7 +113,7 @@ class MessageMoved(Event):
     source: Branch
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen_keywords
 class StateSynced(Event):
     """The whole state of a branch."""
 
@@ -120,7 +121,7 @@ class StateSynced(Event):
     messages: tuple[Message, ...] = ()
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen_keywords
 class StateUpdated(Event):
     """Keys written on a branch. With a `node`, it also says that this node has finished."""
 
@@ -128,7 +129,7 @@ class StateUpdated(Event):
     messages: tuple[Message, ...] = ()
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen_keywords
 class Recapped(Event):
     """A snapshot, which may come at any time. It says nothing of who is working or has ended."""
 
@@ -137,28 +138,28 @@ class Recapped(Event):
     messages: tuple[Message, ...] = ()
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen_keywords
 class Forked(Event):
     """The thread goes on from an earlier point, and leaves these messages behind."""
 
     dropped: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen_keywords
 class Spent(Event):
     """Usage that the source ties to no message."""
 
     usage: Usage
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen_keywords
 class ChildMoved(Event):
     """The source says late whose child this is. It keeps its branch as its identity."""
 
     parent: Branch
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen_keywords
 class ChildStarted(Event):
     """What the source knows for certain about the child on this branch."""
 
@@ -166,21 +167,21 @@ class ChildStarted(Event):
     call_id: str | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen_keywords
 class ChildEnded(Event):
     ending: Ending
     result: str = ""
     """What it handed back, or why it could not."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen_keywords
 class ChildDiscarded(Event):
     """The user stopped or retried a child. No model sees the work of that attempt."""
 
     retried: bool
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen_keywords
 class Joined(Event):
     """A fan-out publishes its arms' findings to the history of the branch where it began."""
 
@@ -188,7 +189,7 @@ class Joined(Event):
     findings: tuple[Finding, ...]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen_keywords
 class ModelCalled(Event):
     """A request, as the first `kept` ids of this agent's previous one here, then `added`."""
 
@@ -203,7 +204,7 @@ class ModelCalled(Event):
     """Their names; None likewise."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen_keywords
 class Drifted(Event):
     """The author writes on a branch that is another agent's, through a fault of the source."""
 
@@ -212,7 +213,7 @@ class Drifted(Event):
     """It ran where it should have, and only its events were put here."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen_keywords
 class Progress(Event):
     """What a branch is doing while it says nothing."""
 
@@ -220,7 +221,7 @@ class Progress(Event):
     queued: bool = False
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen_keywords
 class Asked(Event):
     """The run waits for the user."""
 
@@ -235,14 +236,14 @@ class Asked(Event):
     """What an attached server's client needs, to put the answer as that server expects it."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen_keywords
 class Answered(Event):
     question_id: str
     answer: str
     """In a few words, such as `approved`."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen_keywords
 class Steered(Event):
     """A message waits for this branch's next step. One with this id follows on delivery."""
 
@@ -252,19 +253,19 @@ class Steered(Event):
     """The agent that posted it. The user's lasts for this run only, and a post until delivered."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen_keywords
 class AgentCreated(Event):
     """A retained agent now exists on this branch. It has done nothing yet."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen_keywords
 class AgentDeleted(Event):
     """A retained agent is gone. The journal erases its events rather than storing this one."""
 
     target: Branch
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen_keywords
 class Stored(Event):
     """A write to the author's private storage on this branch."""
 
@@ -273,7 +274,7 @@ class Stored(Event):
     """The value in a list, which is empty when the key is removed."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen_keywords
 class Directed(Event):
     """A node says what comes after it."""
 
@@ -281,7 +282,7 @@ class Directed(Event):
     target: str = ""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen_keywords
 class Warned(Event):
     """Something went wrong that does not end the run."""
 

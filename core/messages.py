@@ -1,14 +1,16 @@
 """Finished messages, and the values that they carry."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal
+
+from agent_cockpit.core.frozen import frozen
 
 Json = Any
 Role = Literal["user", "assistant", "tool"]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Usage:
     input_tokens: int = 0
     output_tokens: int = 0
@@ -20,11 +22,10 @@ class Usage:
         return self.input_tokens + self.output_tokens
 
     def __add__(self, other: "Usage") -> "Usage":
-        costs = [cost for cost in (self.cost, other.cost) if cost is not None]
         return Usage(
             self.input_tokens + other.input_tokens,
             self.output_tokens + other.output_tokens,
-            sum(costs) if costs else None,
+            other.cost if self.cost is None else self.cost + (other.cost or 0),
         )
 
     def __sub__(self, other: "Usage") -> "Usage":
@@ -45,7 +46,7 @@ def usage_as_json(usage: Usage | None) -> Json:
     }
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class ToolCall:
     id: str
     name: str
@@ -62,7 +63,7 @@ class ToolCall:
         return cls(id, name, args) if isinstance(args, dict) else cls(id, name, {}, arguments)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Message:
     id: str
     role: Role
@@ -78,7 +79,7 @@ class Message:
     """What its provider needs back in later requests, such as signatures of its thinking."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Finding:
     """What an agent hands back: its final reply, or the error that stopped it."""
 

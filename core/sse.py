@@ -1,15 +1,16 @@
 """Server-sent events: bytes in, frames out, with no I/O. Files and servers share it."""
 
 import codecs
-from typing import NamedTuple
 
 from agent_cockpit.core.errors import InputError
+from agent_cockpit.core.frozen import frozen
 
 LARGEST_FRAME = 128 << 20
 """In characters. State can hold images."""
 
 
-class Frame(NamedTuple):
+@frozen
+class Frame:
     event: str
     data: str
     line: int
@@ -39,9 +40,12 @@ class Lines:
             return []
         split_crlf, self._after_cr = self._after_cr and text[0] == "\n", text[-1] == "\r"
         text = text[1:] if split_crlf else text
+        lines = (text + "\n" if self._after_cr else text).split("\n")
         if "\r" in text:
-            text = text.replace("\r\n", "\n").replace("\r", "\n")
-        *lines, rest = text.split("\n")
+            lines = [line.removesuffix("\r") for line in lines]
+            if any("\r" in line for line in lines):
+                lines = [part for line in lines for part in line.split("\r")]
+        rest = lines.pop()
         if lines:
             lines[0] = self.finish() + lines[0]
         self._unfinished.append(rest)
@@ -65,12 +69,19 @@ class SseFrames:
 
     def feed(self, lines: list[str]) -> list[Frame]:
         frames = []
-        for line in lines:
-            self.line += 1
-            if line and not line.isspace():
-                self._read(line)
-            elif frame := self.finish():
-                frames.append(frame)
+        for self.line, line in enumerate(lines, self.line + 1):  # noqa: B020
+            if line.startswith("data:"):
+                self._first_line = self._first_line if self._event or self._data else self.line
+                self._data.append(line[6:] if line[5:6] == " " else line[5:])
+                self.held += len(line)
+            elif not line or line.isspace():
+                if frame := self.finish():
+                    frames.append(frame)
+            elif line.startswith("event:"):
+                self._first_line = self._first_line if self._event or self._data else self.line
+                self._event = line[6:].strip()
+            elif line.startswith("id:"):
+                self._id = line[3:].strip()
         return frames
 
     def finish(self) -> Frame | None:
@@ -78,17 +89,6 @@ class SseFrames:
         event, data, id = self._event, self._data, self._id
         self._event, self._data, self._id, self.held = "", [], "", 0
         return Frame(event, "\n".join(data), self._first_line, id) if event or data else None
-
-    def _read(self, line: str) -> None:
-        if not (self._event or self._data):
-            self._first_line = self.line
-        if line.startswith("data:"):
-            self._data.append(line[6:] if line[5:6] == " " else line[5:])
-            self.held += len(line)
-        elif line.startswith("event:"):
-            self._event = line[6:].strip()
-        elif line.startswith("id:"):
-            self._id = line[3:].strip()
 
 
 class SseParser:

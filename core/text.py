@@ -26,6 +26,8 @@ def _visible(match: re.Match[str]) -> str:
 
 def clean(text: str) -> str:
     """The text with each control character replaced by a visible sign. Tabs and lines stay."""
+    if text.isprintable():
+        return text
     return _UNSAFE.sub(_visible, _LINE_BREAK.sub("\n", text))
 
 

@@ -7,18 +7,18 @@ from itertools import accumulate
 from rich.cells import cell_len
 from rich.style import Style
 from textual.geometry import Size
-from textual.scroll_view import ScrollView
 from textual.selection import Selection
 from textual.strip import Strip
 
 from agent_cockpit.widgets import look
-from agent_cockpit.widgets.prose import plain_lines
+from agent_cockpit.widgets.line_pane import LinePane
+from agent_cockpit.widgets.plain import plain_lines
 
 _FEW_BLOCKS = 20
 """So few are all measured, as a wrong estimate would show in the scrollbar."""
 
 
-class BlockList(ScrollView, can_focus=True):
+class BlockList(LinePane):
     """A block's height is an estimate until it is first shown.
 
     The position is therefore kept as a block and a line in it, not as a scroll offset.
@@ -121,8 +121,7 @@ class BlockList(ScrollView, can_focus=True):
         self._arranging = False
         self.refresh()
 
-    def render_line(self, y: int) -> Strip:
-        width, style = self.scrollable_content_region.width, self.rich_style
+    def paint_line(self, y: int, width: int, style: Style) -> Strip:
         if y >= len(self._strips):
             return Strip.blank(width, style)
         strip = self._strips[y].adjust_cell_length(width, look.PLAIN)
@@ -131,7 +130,7 @@ class BlockList(ScrollView, can_focus=True):
         row = y + self.scroll_offset.y
         if self.text_selection and (span := self.text_selection.get_span(row)):
             strip = _reversed_in(strip, *span)
-        return strip.apply_style(style).apply_offsets(0, row)
+        return strip.apply_style(style)
 
     def _fill(self, index: int, line: int, rows: int) -> None:
         """Take `rows` lines from this line of this block. The line may lie outside the block."""

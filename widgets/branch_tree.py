@@ -3,6 +3,7 @@
 from textual.strip import Strip
 
 from agent_cockpit.core.text import one_line
+from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.streams import Node
 from agent_cockpit.widgets import look
 from agent_cockpit.widgets.node_list import NodeList
@@ -10,6 +11,12 @@ from agent_cockpit.widgets.node_list import NodeList
 
 class BranchTree(NodeList):
     root_name = ""
+    _drawn: tuple[int | None, str] | None = None
+
+    def has_moved(self, changes: Changes) -> bool:
+        turn = None if self.spin_time is None else look.spinner_turn(self.spin_time)
+        drawn, self._drawn = self._drawn, (turn, self.root_name)
+        return bool(changes.children) or drawn != self._drawn or turn is None
 
     def lists(self, node: Node) -> bool:
         return True

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 
 from rich.style import Style
 from textual.strip import Strip
@@ -10,7 +11,7 @@ from agent_cockpit.core.text import as_text, one_line
 from agent_cockpit.core.view.summaries import call_label, call_status
 from agent_cockpit.core.view.transcript import Call, Entry, Fork, Item, Notice
 from agent_cockpit.widgets import look
-from agent_cockpit.widgets.prose import markdown_lines, plain_lines
+from agent_cockpit.widgets.plain import plain_lines
 
 Fold = Call | Entry
 """A tool call, or an entry's thinking, or a tool result whose call is not here."""
@@ -28,6 +29,18 @@ def folds_of(item: Item) -> list[Fold]:
     if not isinstance(item, Entry) or is_drawn_elsewhere(item):
         return []
     return [item, *item.calls] if item.thinking.length or item.role == "tool" else [*item.calls]
+
+
+def _markdown_lines(text: str, width: int) -> list[Strip]:
+    from agent_cockpit.widgets.prose import markdown_lines  # The first frame does without it.
+
+    return markdown_lines(text, width)
+
+
+@lru_cache(maxsize=4096)  # A reply with a thousand calls is redrawn whenever one of them ends.
+def _fitted(width: int, label: tuple[look.Piece, ...], status: tuple[look.Piece, ...]) -> Strip:
+    """The status comes right after the label, which gives way to it."""
+    return look.line(min(width, look.width_of([*label, *status])), [*label], [*status])
 
 
 class ItemLines:
@@ -66,7 +79,7 @@ class ItemLines:
         if entry.thinking.length:
             self._thinking(entry)
         if entry.text.length:
-            to_lines = plain_lines if entry.role == "user" else markdown_lines
+            to_lines = plain_lines if entry.role == "user" else _markdown_lines
             self.lines += to_lines(str(entry.text), self._width)
         elif entry.phase == "whole" and not (entry.calls or entry.thinking.length):
             self._line([("(empty)", look.MUTED)])
@@ -131,9 +144,7 @@ class ItemLines:
         return unfolded
 
     def _line(self, label: list[look.Piece], status: list[look.Piece] | None = None) -> None:
-        """The status comes right after the label, which gives way to it."""
-        width = min(self._width, look.width_of(label + (status or [])))
-        self.lines.append(look.line(width, label, status))
+        self.lines.append(_fitted(self._width, tuple(label), tuple(status or ())))
 
     def _inset(self, text: str, style: Style) -> None:
         lines = plain_lines(text.rstrip("\n"), self._width - 4, style)

@@ -56,12 +56,16 @@ def named(name: str, cast: Mapping[str, int]) -> Piece:
     return one_line(name), agent_style(name, cast)
 
 
+def spinner_turn(now: float) -> int:
+    return int(now / SPINNER_SECONDS)
+
+
 def status_mark(child: Child, now: float | None = None) -> Piece:
     """Its glyph, which spins if it is running and the time is given."""
     word = child.detail or child.status
     glyph, style = STATUS[word]
     if word == "running" and now is not None:
-        glyph = _SPINNER[int(now / SPINNER_SECONDS) % len(_SPINNER)]
+        glyph = _SPINNER[spinner_turn(now) % len(_SPINNER)]
     return glyph, style
 
 
@@ -93,8 +97,10 @@ def line(width: int, left: list[Piece], right: list[Piece] | None = None) -> Str
         segments.append(Segment(shown, style))
         room -= cell_len(shown)
     segments.append(Segment(" " * room, PLAIN))
-    return Strip([*segments, *(Segment(*piece) for piece in right)]).adjust_cell_length(width)
+    strip = Strip([*segments, *(Segment(*piece) for piece in right)], width - min(room, 0))
+    return strip if room >= 0 else strip.crop(0, max(width, 0))
 
 
 def indented(prefix: Piece, strips: list[Strip]) -> list[Strip]:
-    return [Strip([Segment(*prefix), *strip]) for strip in strips]
+    more = cell_len(prefix[0])
+    return [Strip([Segment(*prefix), *strip], strip.cell_length + more) for strip in strips]

@@ -3,10 +3,10 @@
 from abc import abstractmethod
 from typing import ClassVar
 
+from rich.style import Style
 from textual import events
 from textual.binding import Binding, BindingType
 from textual.geometry import Region, Size
-from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from agent_cockpit.core.view.changes import Changes
@@ -14,13 +14,14 @@ from agent_cockpit.core.view.filters import FILTERS
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Node
 from agent_cockpit.widgets import look
+from agent_cockpit.widgets.line_pane import LinePane
 from agent_cockpit.widgets.messages import NodeOpened, NodeSelected
-from agent_cockpit.widgets.prose import plain_lines
+from agent_cockpit.widgets.plain import plain_lines
 
 _ALL_THE_WAY = 1 << 30
 
 
-class NodeList(ScrollView, can_focus=True):
+class NodeList(LinePane):
     ALLOW_SELECT = False
     ROW_HEIGHT = 1
     HEADER_HEIGHT = 0
@@ -54,6 +55,10 @@ class NodeList(ScrollView, can_focus=True):
     def draw_header(self, width: int) -> Strip:
         return Strip.blank(width)
 
+    def has_moved(self, changes: Changes) -> bool:
+        """Whether a row may look different now."""
+        return True
+
     def passes(self, child: Child) -> bool:
         return FILTERS[self.filter](child, self.now)
 
@@ -71,6 +76,8 @@ class NodeList(ScrollView, can_focus=True):
         if self.display:
             if self._is_stale:
                 self._relist()
+            elif not self.has_moved(changes):
+                return
             self.refresh()
 
     def select(self, node: Node) -> None:
@@ -81,8 +88,7 @@ class NodeList(ScrollView, can_focus=True):
             self.scroll_to_region(row, animate=False, immediate=True, force=True)
         self.refresh()
 
-    def render_line(self, y: int) -> Strip:
-        width, style = self.scrollable_content_region.width, self.rich_style
+    def paint_line(self, y: int, width: int, style: Style) -> Strip:
         row, line = divmod(y - self.HEADER_HEIGHT + self.scroll_offset.y, self.ROW_HEIGHT)
         if y < self.HEADER_HEIGHT:
             (strip,) = look.indented((" ", look.PLAIN), [self.draw_header(width - 2)])

@@ -1,4 +1,4 @@
-"""Plain text, Markdown and code as lines. Blocks are cached, so only the last one is redone."""
+"""Markdown and code as lines. Blocks are cached, so only the last one is redone."""
 
 import re
 from collections.abc import Iterator
@@ -8,24 +8,20 @@ from typing import ClassVar, NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
-from rich.cells import chop_cells
 from rich.console import Console, ConsoleOptions, JustifyMethod, RenderableType, RenderResult
 from rich.markdown import CodeBlock, Heading, Markdown, MarkdownElement, TableElement
 from rich.padding import Padding
-from rich.segment import Segment
 from rich.style import Style
 from rich.syntax import ANSISyntaxTheme, Syntax
 from rich.table import Table
-from rich.text import Text
 from rich.theme import Theme
 from textual.strip import Strip
 
 from agent_cockpit.core.text import clean
 from agent_cockpit.widgets import look
+from agent_cockpit.widgets.plain import LONGEST_STYLED, plain_lines
 from agent_cockpit.widgets.themes import AGENT_COLOURS, COLOURS
 
-_LONGEST_STYLED = 20_000
-"""Longer blocks are drawn plain, as parsing and word-wrapping them would stall the screen."""
 _CODE_CHUNK_LINES = 40
 _FENCE = re.compile(r"(`{3,}(?=[^`]*$)|~{3,})\s*([\w+#.-]*)")
 
@@ -79,7 +75,6 @@ class _Block(NamedTuple):
     text: str
     language: str | None = None
     """Set, perhaps to nothing, for fenced code."""
-    growing: bool = False
 
 
 class _Heading(Heading):
@@ -131,20 +126,13 @@ def markdown_lines(text: str, width: int) -> list[Strip]:
             lines.append(Strip.blank(0))
         if block.language is None:
             lines += _prose(block.text, width)
-        elif block.growing or len(block.text) > _LONGEST_STYLED:
+        else:
             # In chunks a string that spans two may be miscoloured, but the cost stays level.
             rows = block.text.split("\n")
             for start in range(0, len(rows), _CODE_CHUNK_LINES):
                 chunk = "\n".join(rows[start : start + _CODE_CHUNK_LINES])
                 lines += _code(chunk, block.language, width)
-        else:
-            lines += _code(block.text, block.language, width)
     return lines
-
-
-def plain_lines(text: str, width: int, style: Style = look.PLAIN) -> list[Strip]:
-    rows = clean(text).expandtabs(4).split("\n")
-    return [strip for row in rows for strip in _wrapped(row, max(width, 2), style)]
 
 
 def _blocks(text: str) -> Iterator[_Block]:
@@ -166,12 +154,12 @@ def _blocks(text: str) -> Iterator[_Block]:
         if not fence and (rows or row.strip()):
             rows.append(row)
     if rows:
-        yield _Block("\n".join(rows), fence[2] if fence else None, growing=True)
+        yield _Block("\n".join(rows), fence[2] if fence else None)
 
 
 @lru_cache(maxsize=512)
 def _prose(text: str, width: int) -> list[Strip]:
-    if len(text) > _LONGEST_STYLED:
+    if len(text) > LONGEST_STYLED:
         return plain_lines(text, width)
     lines = _render(_Markdown(text), width)
     inked = [number for number, strip in enumerate(lines) if strip.text.strip()]
@@ -180,7 +168,7 @@ def _prose(text: str, width: int) -> list[Strip]:
 
 @lru_cache(maxsize=256)
 def _code(code: str, language: str, width: int) -> list[Strip]:
-    if len(code) > _LONGEST_STYLED:
+    if len(code) > LONGEST_STYLED:
         return plain_lines(code, width)
     return _render(_highlighted(code, language), width)
 
@@ -194,15 +182,6 @@ def _highlighted(code: str, language: str) -> RenderableType:
         word_wrap=True,
     )
     return Padding(syntax, (0, 1), style=look.CODE_GROUND)
-
-
-@lru_cache(maxsize=1024)
-def _wrapped(row: str, width: int, style: Style) -> list[Strip]:
-    if len(row) > _LONGEST_STYLED:
-        parts = chop_cells(row, width)
-    else:
-        parts = [part.plain for part in Text(row).wrap(_CONSOLE, width)]
-    return [Strip([Segment(part, style)]) for part in parts]
 
 
 def _render(renderable: RenderableType, width: int) -> list[Strip]:

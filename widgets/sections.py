@@ -8,7 +8,7 @@ from textual.strip import Strip
 
 from agent_cockpit.widgets import look
 from agent_cockpit.widgets.block_list import BlockList
-from agent_cockpit.widgets.prose import plain_lines
+from agent_cockpit.widgets.plain import plain_lines
 
 
 class Section(NamedTuple):

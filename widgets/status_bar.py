@@ -19,6 +19,8 @@ class StatusBar(Widget):
         super().__init__()
         self.view, self.about = view, about
         self.findings = self.quiet = 0
+        self.reading: int | None = None
+        """How many events have come, while a thread or file is still being read."""
 
     def render_line(self, y: int) -> Strip:
         about, width = self.about, self.size.width
@@ -39,6 +41,8 @@ class StatusBar(Widget):
             (f"{n:,} {word}" if in_words else f"{look.STATUS[word][0]} {n:,}", look.STATUS[word][1])
             for word, n in counts(self.view)
         ]
+        if self.reading:
+            figures.insert(0, (f"reading event {self.reading:,}", look.ACCENT))
         if self.quiet:
             figures.append((f"{self.quiet:,} quiet", look.WARNING + look.STRONG))
         if self.findings:

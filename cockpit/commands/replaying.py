@@ -10,7 +10,6 @@ from agent_cockpit.commands.options import output_options, say
 from agent_cockpit.core.driver import Driver
 from agent_cockpit.core.errors import InputError, suggest
 from agent_cockpit.core.sources.inputs import Input
-from agent_cockpit.core.sources.saved_stream import SavedStreams
 from agent_cockpit.core.store.journal import Journal
 from agent_cockpit.core.store.saved_thread import SavedThread
 from agent_cockpit.core.view.run_view import RunView
@@ -39,6 +38,8 @@ def replay(sources: tuple[str, ...], nodes: tuple[str, ...], follow: bool, outpu
 
 
 def recording(sources: tuple[str, ...], *, follow: bool = False) -> Driver:
+    from agent_cockpit.core.sources.saved_stream import SavedStreams
+
     # Unlike Path's, these never raise. A folder may share a thread's name.
     is_file = os.path.exists(sources[0]) and not os.path.isdir(sources[0])  # noqa: PTH110, PTH112
     if len(sources) == 1 and sources[0] != "-" and not is_file:

@@ -34,7 +34,7 @@ _DEMO = "cockpit demo "
 @click.option("--fast", is_flag=True, help="Drop the pauses between words.")
 @output_options
 def demo(name: str, fast: bool, output: Output) -> None:
-    """Run a bundled team on the scripted model: tides, dispatch, approval or inbox."""
+    """Run a bundled team on the scripted model: tides, dispatch, approval, inbox or swarm."""
     from agent_cockpit.core.engine.launch import launch
     from agent_cockpit.demos import load_demo
 

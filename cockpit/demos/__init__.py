@@ -15,6 +15,7 @@ PROMPTS = {
     "dispatch": ["Can I still get the 9:40 ferry to the island?"],
     "approval": ["Announce Saturday's spring tide."],
     "inbox": ["Plan a weekend at the Bay of Fundy.", "Actually, let's leave a day later."],
+    "swarm": ["Survey the whole coast."],
 }
 
 

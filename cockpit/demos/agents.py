@@ -7,3 +7,9 @@ async def dispatcher(ctx: Context) -> None:
     """Pass the question to a specialist, and lift its answer into the parent's transcript."""
     specialist = "bookings" if "ferry" in ctx.input.lower() else "weather"
     ctx.restamp(await ctx.run(specialist, branch=True))
+
+
+async def charter(ctx: Context) -> None:
+    """Four fan-outs over these make a thousand children in all."""
+    ctx.set("stations", [f"Station {number}" for number in range(1, 250)])
+    ctx.say("Sending four kinds of observer to each of 249 stations.")

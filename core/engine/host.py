@@ -166,7 +166,10 @@ class Host(Protocol):
     # The rest is for use inside a step's action.
 
     def broadcast(self, event: Event) -> None:
-        """Emit an event of a step that is running now, such as a delta."""
+        """Emit an event of a step that is running now."""
+
+    def stream(self, step: str, attempt: int, message_id: str, text: str, thinking: str) -> None:
+        """Emit more of a reply. Every token comes this way."""
 
     def model(self) -> Model: ...
 

@@ -57,6 +57,21 @@ class LocalSteps:
     def broadcast(self, event: ev.Event) -> None:
         self.current.publish(event)
 
+    def stream(self, step: str, attempt: int, message_id: str, text: str, thinking: str) -> None:
+        runtime = self.current.runtime
+        delta = ev.Delta(
+            branch=self.branch,
+            author=self.name,
+            time=runtime.clock(),
+            seq=runtime.next_seq(),
+            step=step,
+            attempt=attempt,
+            message_id=message_id,
+            text=text,
+            thinking=thinking,
+        )
+        runtime.publish_delta(delta)
+
     def next_slot(self) -> str:
         self._slots += 1
         return str(self._slots)

@@ -18,10 +18,7 @@ class _Broadcast:
         self._host, self._step = host, step
 
     def delta(self, text: str = "", thinking: str = "") -> None:
-        origin = self._host.origin(self._step, self.attempt)
-        self._host.broadcast(
-            ev.Delta(**origin, message_id=self.message_id, text=text, thinking=thinking)
-        )
+        self._host.stream(self._step, self.attempt, self.message_id, text, thinking)
 
     def retract(self) -> None:
         self._host.broadcast(ev.MessageRetracted(**self.origin(), message_id=self.message_id))

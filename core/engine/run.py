@@ -34,14 +34,20 @@ class Run:
         journal, thread = runtime.writer.journal, runtime.writer.thread
         self.runtime, self.number = runtime, runtime.runs + (not resuming)
         self.ledger = Ledger(journal.steps(thread, self.number) if resuming else ())
-        past = runtime.past(resuming=resuming)
-        self.history = History(past)
+        if resuming:
+            past = runtime.past(resuming=True)
+            self.history, runtime.history, posts = History(past), None, _undelivered_posts(past)
+        else:
+            self.history = runtime.history = runtime.history or History(
+                runtime.past(resuming=False)
+            )
+            posts = list(runtime.posts.values())
         self.children = Supervisor()
         self.answers = dict(answers or {})
         self.questions: dict[str, asyncio.Future[Answer]] = {}
         self._left_open = {e.question_id for e in earlier if isinstance(e, ev.Asked)}
         self._left_open -= {e.question_id for e in earlier if isinstance(e, ev.Answered)}
-        self.mail = self._undelivered([*_undelivered_posts(past), *earlier])
+        self.mail = self._undelivered([*posts, *earlier])
         self._earlier = earlier
         self.attempts = Counter(e.step for e in earlier if isinstance(e, ev.ModelCalled))
         self.delegates = len(
@@ -60,17 +66,14 @@ class Run:
         self._went_idle = asyncio.Event()
 
     def publish(self, event: ev.Event) -> None:
-        if not isinstance(event, ev.Delta):
-            self._activity += 1
-            if event.mark:
-                self.history.apply(event)
-                if self._is_repeat(event):
-                    return
-            self._count_usage(event)
-            if self._emitted:
-                self._stirred_branches.update(
-                    event.branch[: n + 1] for n in range(len(event.branch))
-                )
+        self._activity += 1
+        if event.mark:
+            self.history.apply(event)
+            if self._is_repeat(event):
+                return
+        self._count_usage(event)
+        if self._emitted:
+            self._stirred_branches.update(event.branch[: n + 1] for n in range(len(event.branch)))
         if self.caught_up.is_set():
             self.runtime.publish(event)
         else:

@@ -7,6 +7,7 @@ from typing import TypeGuard
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Branch, is_within
 from agent_cockpit.core.driver import Sink
+from agent_cockpit.core.engine.history import History
 from agent_cockpit.core.engine.host import Sent
 from agent_cockpit.core.engine.mcp_tools import McpConnections
 from agent_cockpit.core.engine.team import Team
@@ -34,6 +35,10 @@ class Runtime:
         self.outcome: ev.Outcome | None = None
         self.last_run: list[ev.Event] = []
         """Its events, without deltas."""
+        self.history: History | None = None
+        """The last run's, while it is known to equal a fold of the whole thread."""
+        self.posts: dict[str, ev.Steered] = {}
+        """Those not yet delivered, by id."""
         self._before: list[ev.Event] = []
         self._sink = sink
         self._seq = 0
@@ -52,6 +57,8 @@ class Runtime:
             return
         ids = [f"@{self.registry.id_of(branch)}" for branch in (top, *self.registry.below(top))]
         self.writer.erase(top, ids)
+        self.history = None
+        self.posts = {id: p for id, p in self.posts.items() if not is_within(p.branch, top)}
         for events in (self._before, self.last_run):
             events[:] = [event for event in events if not is_within(event.branch, top)]
         self.requests = {k: ids for k, ids in self.requests.items() if not is_within(k[0], top)}
@@ -62,6 +69,11 @@ class Runtime:
     def publish(self, event: ev.Event) -> None:
         self.writer.append(event)
         self.absorb(event)
+
+    def publish_delta(self, delta: ev.Delta) -> None:
+        """No history, registry or resumed run needs to hear of one."""
+        self.writer.append(delta)
+        self._sink(delta)
 
     def absorb(self, event: ev.Event) -> None:
         """Take in an event, new or from the journal."""
@@ -80,6 +92,10 @@ class Runtime:
                 self.runs, self.last_run = self.runs + 1, []
         elif isinstance(event, ev.RunEnded):
             self.outcome = event.outcome
+        elif isinstance(event, ev.MessageDone):
+            self.posts.pop(event.message.id, None)
+        elif isinstance(event, ev.Steered) and is_post(event):
+            self.posts[event.message_id] = event
         elif isinstance(event, ev.ModelCalled):
             key = event.branch, event.author
             before = self.requests.get(key, Sent())

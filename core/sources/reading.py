@@ -4,6 +4,8 @@ import json
 import re
 from collections.abc import Iterator
 
+from pydantic_core import from_json
+
 from agent_cockpit.core.events import Event, Warned
 from agent_cockpit.core.messages import Json
 from agent_cockpit.core.sources.catalog import decoder_for
@@ -33,6 +35,10 @@ def packets_of(frame: Frame, time: float | None = None) -> Iterator[Packet]:
 
 
 def _parsed(text: str) -> Json:
+    try:
+        return from_json(text)
+    except (ValueError, TypeError):
+        pass  # It is twice as fast, but refuses lone surrogates and deep nesting.
     try:
         return json.loads(text)
     except RecursionError:

@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 import httpx
@@ -194,7 +195,7 @@ class Stream:
         parser = SseParser()
         async for chunk in self._response.aiter_bytes():
             for frame in parser.feed(chunk):
-                yield frame._replace(data=self._server.redact(frame.data))
+                yield replace(frame, data=self._server.redact(frame.data))
             await asyncio.sleep(0)  # A fast server must not keep the screen from drawing.
 
 

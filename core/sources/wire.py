@@ -5,16 +5,18 @@ import uuid
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.driver import Source
+from agent_cockpit.core.frozen import frozen
 from agent_cockpit.core.messages import Json
 
 CANCELLED = "The run was cancelled."
 
 
-class Packet(NamedTuple):
+@frozen
+class Packet:
     """A frame whose JSON has been parsed."""
 
     event: str

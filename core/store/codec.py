@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import fields
+from functools import cache
 from typing import Any
 
 from agent_cockpit.core import events
@@ -17,17 +18,24 @@ _KINDS = {
 }
 
 
+@cache
+def _defaults(kind: type) -> tuple[tuple[str, Json], ...]:
+    return tuple((field.name, field.default) for field in fields(kind) if field.compare)
+
+
 def _stored_fields(value: Any) -> dict[str, Json]:
+    kind: type = type(value)
     return {
-        field.name: held
-        for field in fields(value)
-        if (held := getattr(value, field.name)) != field.default and field.compare
+        name: held for name, default in _defaults(kind) if (held := getattr(value, name)) != default
     }
+
+
+_ENCODER = json.JSONEncoder(default=_stored_fields, separators=(",", ":"))
 
 
 def to_json(value: Json) -> str:
     """JSON for plain values and for the core's dataclasses. ASCII keeps lone surrogates."""
-    return json.dumps(value, default=_stored_fields, separators=(",", ":"))
+    return _ENCODER.encode(value)
 
 
 def _build(kind: Callable[..., Any], stored: dict[str, Json]) -> Any:

@@ -24,7 +24,8 @@ VERSION = 1
 StepKind = Literal["done", "failed", "note", "flag"]
 """A note is cheap to redo. A flag says that something began, or that the user gave an order."""
 
-_PAGE = 2000
+_PAGE = 200
+"""Events read between two chances for a key."""
 _SCHEMA = (
     """CREATE TABLE threads (
         id INTEGER PRIMARY KEY AUTOINCREMENT, uuid TEXT NOT NULL UNIQUE,

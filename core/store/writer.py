@@ -2,14 +2,14 @@
 
 import asyncio
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from agent_cockpit.core.batch import Batch
 from agent_cockpit.core.branch import Branch, is_within
 from agent_cockpit.core.errors import InputError, JournalError
-from agent_cockpit.core.events import Delta, Event
+from agent_cockpit.core.events import Event
 from agent_cockpit.core.store.journal import Journal, StepRecord, Thread
 
 BATCH_SECONDS = 0.1
@@ -45,8 +45,9 @@ class ThreadWriter:
                 f"Cannot lock the thread in {journal.home}: {error.strerror}. "
                 "Set COCKPIT_HOME to a folder that you can write to."
             ) from error
-        self._events: list[Event | list[Delta]] = []
-        self._deltas: dict[str, list[Delta]] = {}
+        self._batch = Batch()
+        self._unwritten: list[Event] = []
+        """Those from before the batch."""
         self._steps: dict[str, StepRecord | None] = {}
         self._erasures: list[tuple[Branch, list[str]]] = []
         self._timer: asyncio.TimerHandle | None = None
@@ -54,14 +55,7 @@ class ThreadWriter:
         self._writing = asyncio.Lock()
 
     def append(self, event: Event) -> None:
-        """Queue an event. A reply's deltas merge until anything else happens."""
-        if not isinstance(event, Delta):
-            self._deltas.clear()
-            self._events.append(event)
-        elif run := self._deltas.get(event.message_id):
-            run.append(event)
-        else:
-            self._events.append(self._deltas.setdefault(event.message_id, [event]))
+        self._batch.add(event)
         if self._timer is None:
             self._timer = asyncio.get_running_loop().call_later(BATCH_SECONDS, self._schedule)
 
@@ -76,8 +70,8 @@ class ThreadWriter:
 
     def erase(self, top: Branch, step_prefixes: list[str]) -> None:
         """Drop a branch from what is queued and, with the next write, from what is stored."""
-        self._deltas.clear()
-        self._events = [e for e in self._events if not is_within(_merged(e).branch, top)]
+        queued = self._unwritten + self._batch.take()
+        self._unwritten = [event for event in queued if not is_within(event.branch, top)]
         for id in [id for id in self._steps if id.split("/")[1] in step_prefixes]:
             del self._steps[id]
         self._erasures.append((top, step_prefixes))
@@ -117,28 +111,25 @@ class ThreadWriter:
         async with self._writing:
             if self._timer is not None:
                 self._timer.cancel()
-            queued, steps, erasures = self._events, self._steps, self._erasures
-            self._events, self._deltas, self._steps, self._erasures = [], {}, {}, []
+            queued, steps, erasures = (
+                self._unwritten + self._batch.take(),
+                self._steps,
+                self._erasures,
+            )
+            self._unwritten, self._steps, self._erasures = [], {}, []
             self._timer = self._next_write = None
 
             def write() -> None:
                 for erasure in erasures:
                     self.journal.erase(self.thread, *erasure)
-                self.journal.append(self.thread, map(_merged, queued), steps)
+                self.journal.append(self.thread, queued, steps)
 
             try:
                 if queued or steps or erasures:
                     await asyncio.to_thread(write)
             except JournalError as error:
                 # Kept for the next write, so that a disk with room again leaves no gap.
-                self._events[:0], self._steps = queued, steps | self._steps
+                self._unwritten[:0], self._steps = queued, steps | self._steps
                 self._erasures[:0] = erasures
                 return error
             return None
-
-
-def _merged(queued: Event | list[Delta]) -> Event:
-    if not isinstance(queued, list):
-        return queued
-    text = "".join(delta.text for delta in queued)
-    return replace(queued[0], text=text, thinking="".join(delta.thinking for delta in queued))

@@ -17,5 +17,8 @@ def cause_of(event: ev.Event, message: Message | None = None) -> ev.Event:
         end = start + LONGEST_RAW
         raw = "…" * bool(start) + raw[start:end] + "…" * (end < len(raw))
     if isinstance(event, SYNCS):
-        return replace(event, raw=raw, values={}, messages=(message,) if message else ())
+        messages = (message,) if message else ()
+        return type(event)(
+            branch=event.branch, time=event.time, frame=event.frame, raw=raw, messages=messages
+        )
     return event if raw is event.raw else replace(event, raw=raw)

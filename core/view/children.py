@@ -16,6 +16,7 @@ class Children:
     def __init__(self, parent: Stream, clock: Clock, changes: Changes, checks: Checks) -> None:
         self.tree = Node(ROOT)
         self.all: list[Child] = []
+        self.running: dict[Child, None] = {}
         self.counts: Counter[str] = Counter()
         """Children by their detail, or by their status where they have none."""
         self.resumed = False
@@ -28,10 +29,8 @@ class Children:
         return node.child if node else None
 
     def count_quiet(self, now: float) -> int:
-        if not self.counts["running"]:
-            return 0
         since = now - QUIET_SECONDS
-        return sum(c.is_quiet(now) for c in self.all if (c.heard_time or now) <= since)
+        return sum(c.is_quiet(now) for c in self.running if (c.heard_time or now) <= since)
 
     def create(self, branch: Branch, cause: Event) -> list[Child]:
         """Make the child on this branch and any ancestor not yet seen; return the new ones."""
@@ -42,7 +41,8 @@ class Children:
                 node = self._nodes[branch[:length]] = Node(branch[:length], above)
                 above.below.append(node)
             if node.child is None and (segment.kind != "group" or length == len(branch)):
-                node.child = Child(node=node, owner=owner, cause=cause_of(cause))
+                kind = "branch" if segment.kind == "group" else segment.kind
+                node.child = Child(node=node, owner=owner, kind=kind, cause=cause_of(cause))
                 self.all.append(node.child)
                 owner.children.append(node.child)
                 if segment.kind == "retained":
@@ -86,7 +86,7 @@ class Children:
                 if isinstance(each.owner, Child):
                     each.owner.heard_time = each.ended
                 each.ended_by = why if each is child else f"{child.name}, above it, ended"
-                del each.owner.running_children[each]
+                del each.owner.running_children[each], self.running[each]
                 self._checks.child_ended(each)
             if ending == "complete":
                 self.set_status(each, "complete")
@@ -121,6 +121,7 @@ class Children:
             del self._nodes[node.branch]
         self.counts -= Counter(child.detail or child.status for child in gone)
         self.all[:] = [child for child in self.all if child not in gone]
+        self.running = {child: None for child in self.running if child not in gone}
         assert top.node.above is not None
         top.node.above.below.remove(top.node)
         owner.children.remove(top)
@@ -156,6 +157,9 @@ class Children:
 
     def node_finished(self, owner: Stream, node: str, handed_back: str) -> None:
         """Settle the subgraph of a finished node, if the update can mean only that child."""
+        if not owner.running_children:
+            self._unplaced_ends.pop((owner, node), 0)
+            return
         twins = [c for c in owner.running_children if c.kind == "subgraph" and c.name == node]
         ends = self._unplaced_ends.pop((owner, node), 0) + 1
         invocations = {child.node.branch[-1].id for child in twins}
@@ -189,7 +193,7 @@ class Children:
         self._changes.children[child] = None
         if child.kind != "tool":
             self._mark_fork(child)
-        owner.running_children[child] = None
+        owner.running_children[child] = self.running[child] = None
         self.take_up_calls(child)
 
     def _mark_fork(self, child: Child) -> None:

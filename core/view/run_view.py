@@ -34,8 +34,8 @@ class RunView:
         self._questions = Questions(self.children, self.changes)
         self.pending = self._questions.pending
         self.requests = Requests()
-        self.first_error: tuple[int, Stream, Entry | None] | None = None
-        """The count of events at the first failure of a tool, a child or a run, and where."""
+        self.first_error: tuple[Stream, Entry | None] | None = None
+        """Where a tool, a child or a run first failed."""
         self.cast: dict[str, int] = {}
         """Agents' names, numbered as they first appear."""
         self.running = False
@@ -79,10 +79,10 @@ class RunView:
             clock.now = event.time
         branch = classify(event)
         stream = self.parent if branch is None else self._child_for(branch, event)
-        if event.author is not None:
-            self.cast.setdefault(event.author, len(self.cast))
+        if event.author is not None and event.author not in self.cast:
+            self.cast[event.author] = len(self.cast)
         _HANDLERS[type(event)](self, stream, event)
-        if isinstance(stream, Child) and not stream.evidence:
+        if isinstance(stream, Child) and stream.kind == "tool" and not stream.evidence:
             self._attribution.guess(stream)
 
     def _child_for(self, branch: Branch, event: ev.Event) -> Child:
@@ -134,7 +134,7 @@ class RunView:
         if outcome == "interrupted":
             return
         self._questions.drop(keep_answerable=outcome != "success")
-        for child in self.children.all:
+        for child in list(self.children.running):
             if child.status == "running":
                 self.children.settle(
                     child, _ENDING_OF[outcome], error or "", why="The run ended first"
@@ -303,7 +303,7 @@ class RunView:
             self._failed(stream, None)
 
     def _failed(self, stream: Stream, entry: Entry | None) -> None:
-        self.first_error = self.first_error or (self.clock.count, stream, entry)
+        self.first_error = self.first_error or (stream, entry)
 
 
 def _handed_back(update: ev.StateUpdated) -> str:

@@ -40,7 +40,7 @@ class Speech:
         if entry is None:
             entry = self._start(stream, event, Message(event.message_id, "assistant"))
         if entry.phase != "streaming":
-            entry.phase = "streaming"
+            entry.phase, entry.source = "streaming", None
             transcript.streaming[entry] = None
             stream.note = ""
         if event.text:
@@ -59,6 +59,8 @@ class Speech:
 
         None stands for every node. If twins of one node are speaking, any may be the one.
         """
+        if not stream.transcript.streaming:
+            return
         speaking = [e for e in stream.transcript.streaming if node in (None, e.node)]
         if node is None or len(speaking) == 1:
             for entry in speaking:
@@ -78,12 +80,13 @@ class Speech:
         fresh: list[Message] = []
         for message in messages:
             if entry := stream.transcript.find_synced(message):
-                if not entry.hidden:
+                if fresh and not entry.hidden:
                     self._insert(stream, event, fresh, before=entry)
                 self._fill(stream, entry, message, None)
             elif not _is_inherited(stream, message):
                 fresh.append(message)
-        self._insert(stream, event, fresh, before=None)
+        if fresh:
+            self._insert(stream, event, fresh, before=None)
 
     def take_out(self, stream: Stream, message_id: str) -> Entry | None:
         if entry := stream.transcript.by_id.get(message_id):
@@ -142,10 +145,13 @@ class Speech:
         return entry.node in self.hidden_nodes
 
     def _fill(self, stream: Stream, entry: Entry, message: Message, invocation: str | None) -> None:
+        was, entry.source = entry.source, message
+        if entry.phase == "whole" and message is was:
+            return
         if (
             entry.phase == "whole"
             and (str(entry.text), entry.tool_call_id) == (message.text, message.tool_call_id)
-            and tuple(call.request for call in entry.calls) == message.tool_calls
+            and tuple([call.request for call in entry.calls]) == message.tool_calls
             and message.usage in (None, entry.usage)
             and message.thinking in ("", str(entry.thinking))
         ):
@@ -169,8 +175,8 @@ class Speech:
         if stream.transcript.set_calls(entry, calls):
             self._attribution.offer_calls(stream)
         # A child's reply that a sync copies to the parent was paid for once.
-        if usage and self._paid_by.setdefault(entry.id, entry) is entry:
-            self.spend(stream, usage - (entry.usage or Usage()))
+        if usage and usage != entry.usage and self._paid_by.setdefault(entry.id, entry) is entry:
+            self.spend(stream, usage - entry.usage if entry.usage else usage)
         entry.usage = usage or entry.usage
 
 

@@ -70,6 +70,7 @@ class Stream:
 class Child(Stream):
     node: "Node"
     owner: Stream
+    kind: ChildKind
     status: Status = "running"
     detail: Detail | None = None
     result: str = ""
@@ -99,11 +100,6 @@ class Child(Stream):
     @property
     def key(self) -> str:
         return key_of(self.node.branch)
-
-    @property
-    def kind(self) -> ChildKind:
-        kind = self.node.branch[-1].kind
-        return "branch" if kind == "group" else kind
 
     @property
     def parent(self) -> "Child | None":

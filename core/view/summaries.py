@@ -57,7 +57,7 @@ def call_status(call: Call) -> str:
 def speaking_tail(stream: Stream) -> str | None:
     """The end of the message that it is in the middle of."""
     for entry in reversed(stream.transcript.streaming):
-        return one_line(str(entry.text if entry.text.length else entry.thinking)[-_TAIL:])
+        return one_line((entry.text if entry.text.length else entry.thinking).tail(_TAIL))
     return None
 
 

@@ -3,10 +3,12 @@
 from dataclasses import replace
 
 from agent_cockpit.core import events as ev
+from agent_cockpit.core.batch import Batch
 
 _LONGEST_GAP = 1.0
 """Seconds. Playing skips the rest of a longer silence."""
 _UNTIMED_PER_SECOND = 40
+_MERGED_SECONDS = 0.25
 _UNSEEN = (ev.Progress, ev.ModelCalled, ev.Stored, ev.Directed, ev.Joined, ev.Spent)
 
 
@@ -14,16 +16,30 @@ class Tape:
     """A position is a count of events."""
 
     def __init__(self) -> None:
-        self.events: list[ev.Event] = []
+        self.run_began = 0
+        self.first_error: int | None = None
+        self._events: list[ev.Event] = []
+        self._batch, self._batch_began = Batch(), 0.0
         self._replies: set[str] = set()
 
+    @property
+    def events(self) -> list[ev.Event]:
+        self._events += self._batch.take()
+        return self._events
+
     def append(self, event: ev.Event) -> None:
+        """Tokens that come close together are kept as one, so that a day's run fits in memory."""
+        if event.time is None or not 0 <= event.time - self._batch_began < _MERGED_SECONDS:
+            self._events += self._batch.take()
+            self._batch_began = event.time or 0.0
         if event.raw and isinstance(event, ev.Delta):
             # Only a reply's first frame is ever shown.
             if event.message_id in self._replies:
                 event = replace(event, raw=None)
             self._replies.add(event.message_id)
-        self.events.append(event)
+        self._batch.add(event)
+        if type(event) is ev.RunStarted and not event.resumed:
+            self.run_began = len(self.events)
 
     def step(self, position: int, direction: int) -> int:
         """The next position at which something happens other than one more token."""

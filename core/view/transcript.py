@@ -24,6 +24,15 @@ class GrowingText:
         self._parts.append(more)
         self.length += len(more)
 
+    def tail(self, length: int) -> str:
+        """Its end, without joining all of it."""
+        parts, held = [], 0
+        for part in reversed(self._parts):
+            parts.append(part[-length:])
+            if (held := held + len(part)) >= length:
+                break
+        return "".join(reversed(parts))[-length:]
+
     def __str__(self) -> str:
         if len(self._parts) > 1:
             self._parts = ["".join(self._parts)]
@@ -56,6 +65,8 @@ class Entry:
     cause: Event
     """The event that put it where it is."""
     ended: Moment | None = None
+    source: Message | None = None
+    """The whole message that last filled it, which states repeat many times."""
     text: GrowingText = field(default_factory=GrowingText)
     thinking: GrowingText = field(default_factory=GrowingText)
     calls: list[Call] = field(default_factory=list)
@@ -138,10 +149,8 @@ class Transcript:
 
     def find_synced(self, message: Message) -> Entry | None:
         """The entry that a message from the state repeats: by id, else by its text or call."""
-        entry, key = (
-            self.by_id.get(message.id),
-            (message.role, message.tool_call_id or message.text),
-        )
+        entry = self.by_id.get(message.id)
+        key = message.role, message.tool_call_id or message.text
         if twin := self._unsynced.get(key):
             if entry is None:
                 entry = self.by_id[message.id] = twin

@@ -1,6 +1,7 @@
 """Turns ADK's events into Cockpit's. ADK marks no start or end, so those are worked out here."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Branch, is_within
@@ -113,7 +114,7 @@ class AdkDecoder(Decoder):
     def _session(self, session: dict[str, Json], packet: Packet) -> Events:
         self.thread, self.root = string(session.get("id")), string(pick(session, "appName"))
         for event in mappings(session["events"]):
-            yield from self._event(event, packet._replace(text=as_text(event)))
+            yield from self._event(event, replace(packet, text=as_text(event)))
         yield ev.Recapped(values=mapping(session.get("state")))
 
     def _event(self, event: dict[str, Json], packet: Packet) -> Events:

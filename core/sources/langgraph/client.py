@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
 
@@ -296,7 +297,7 @@ class LangGraphClient(Client):
         """A watched run has the modes that its creator chose, which may show no state."""
         state = mapping(await self.server.call("GET", f"{self._path}/state"))
         if history.run_of(state) == run_id:
-            self._decode([history.state_packet(state)._replace(time=self.clock())])
+            self._decode([replace(history.state_packet(state), time=self.clock())])
             if asks := state.get("interrupts"):
                 self._decode([Packet("updates", {"__interrupt__": asks}, time=self.clock())])
         run = mapping(await self.server.call("GET", self._run_path(run_id)))

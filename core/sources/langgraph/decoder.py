@@ -7,6 +7,7 @@ from agent_cockpit.core import events as ev
 from agent_cockpit.core.messages import Json, Message
 from agent_cockpit.core.sources.langgraph.interrupts import questions
 from agent_cockpit.core.sources.langgraph.messages import (
+    Remembering,
     split_update,
     unwrapped,
     whole_state,
@@ -44,7 +45,7 @@ class LangGraphDecoder(Decoder):
         self._modes: set[str] = set()
         self._last_state: tuple[Message, ...] = ()
         self.has_synced = self._announces_end = False
-        self._nameless = 0
+        self._nameless, self._read = 0, Remembering()
 
     @staticmethod
     def recognises(packet: Packet) -> bool:
@@ -57,9 +58,13 @@ class LangGraphDecoder(Decoder):
             self.skipped[part.mode if part else "unknown"] += 1
             return ()
         time = packet.time or (part.timestamp and seconds(part.timestamp, 1000))
-        origin = ev.Origin(
-            branch=parse_namespace(part.namespace), frame=packet.line, time=time, raw=packet.text
-        )
+        branch = parse_namespace(part.namespace)
+        origin: ev.Origin = {
+            "branch": branch,
+            "frame": packet.line,
+            "time": time,
+            "raw": packet.text,
+        }
         if not part.namespace and part.mode in ("metadata", "end", "lifecycle"):
             return list(self._boundary(part, origin))
         events = list(self.read(part, origin))
@@ -111,7 +116,12 @@ class LangGraphDecoder(Decoder):
         if mode == "messages":
             if not (isinstance(data, list) and len(data) == 2 and isinstance(data[0], dict)):
                 raise ValueError("it is not a [message, metadata] pair")
-            yield from self._message(data[0], mapping(data[1]), origin)
+            raw, metadata = unwrapped(data[0]), mapping(data[1])
+            yield from self._attribute(metadata, origin)
+            if raw.get("type") == "AIMessageChunk":
+                yield from self._replies.chunk(raw, metadata, origin)
+            else:
+                yield whole(raw, metadata, origin)
         elif mode == "values":
             self._modes.add(mode)
             yield from self._values(data, origin)
@@ -135,6 +145,7 @@ class LangGraphDecoder(Decoder):
         self._tasks.unfinished.clear()
         self._replies.clear()
         self._legacy_metadata.clear()
+        self._read = Remembering()
         return started
 
     def _boundary(self, part: Part, origin: ev.Origin) -> Events:
@@ -158,16 +169,6 @@ class LangGraphDecoder(Decoder):
             yield from self.end("error", as_text(data.get("error") or "The run failed."), time)
         elif event == "completed":
             yield from self.end("success", None, time)
-
-    def _message(
-        self, raw: dict[str, Json], metadata: dict[str, Json], origin: ev.Origin
-    ) -> Events:
-        yield from self._attribute(metadata, origin)
-        raw = unwrapped(raw)
-        if raw.get("type") == "AIMessageChunk":
-            yield from self._replies.chunk(raw, metadata, origin)
-        else:
-            yield whole(raw, metadata, origin)
 
     def _attribute(self, metadata: dict[str, Json], origin: ev.Origin) -> tuple[ev.Event, ...]:
         if not self.thread:
@@ -224,7 +225,7 @@ class LangGraphDecoder(Decoder):
             data = {"messages" if isinstance(data, list) else "value": data}
         # An interrupt may come alone, which does not mean that the state was emptied.
         if data.keys() != {"__interrupt__"}:
-            values, named = whole_state(data)
+            values, named = whole_state(data, self._read)
             if not origin["branch"]:
                 yield from self._fork(named, origin)
             yield ev.StateSynced(**origin, values=values, messages=named)
@@ -254,20 +255,22 @@ class LangGraphDecoder(Decoder):
 
     def _updates(self, data: dict[str, Json], origin: ev.Origin) -> Events:
         nodes = [node for node in data if node not in ("__interrupt__", "__metadata__")]
+        has_values = "values" in self._modes
         for node in nodes:
-            values, messages = split_update(data[node])
+            values, messages = split_update(data[node], self._read)
             # A message with no id gets one on entering the state, so `values` brings it.
-            named = tuple(self._named(m) for m in messages if m.id or "values" not in self._modes)
-            by_node = origin | ev.Origin(node=node, author=node)
-            yield ev.StateUpdated(**by_node, values=values, messages=named)
+            named = [m if m.id else self._named(m) for m in messages if m.id or not has_values]
+            by_node = origin.copy()
+            by_node["node"] = by_node["author"] = node
+            yield ev.StateUpdated(**by_node, values=values, messages=tuple(named))
         if "__interrupt__" in data:
             yield from self._questions(data["__interrupt__"], origin)
         elif not nodes:
             yield ev.Progress(**origin)
 
     def _named(self, message: Message) -> Message:
-        self._nameless += not message.id
-        return message if message.id else replace(message, id=f"update-{self._nameless}")
+        self._nameless += 1
+        return replace(message, id=f"update-{self._nameless}")
 
     def _debug(self, mode: str, data: dict[str, Json], origin: ev.Origin) -> Events:
         is_checkpoint = mode == "checkpoints" or data.get("type") == "checkpoint"

@@ -1,6 +1,6 @@
 """Reads LangChain's messages as LangGraph serialises them."""
 
-from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from hashlib import blake2s
 
@@ -8,6 +8,7 @@ from agent_cockpit.core.messages import Json, Message, Role, ToolCall, Usage
 from agent_cockpit.core.sources.wire import integer, mapping, mappings, string
 from agent_cockpit.core.text import as_text
 
+Read = Callable[[Json], Message | None]
 _ROLES: dict[str, Role] = {
     "human": "user",
     "user": "user",
@@ -50,7 +51,8 @@ def read_content(raw: dict[str, Json]) -> tuple[str, str]:
 
 
 def read_usage(raw: dict[str, Json]) -> Usage | None:
-    usage = mapping(raw.get("usage_metadata"))
+    if not isinstance(usage := raw.get("usage_metadata"), dict):
+        return None
     counts = integer(usage.get("input_tokens")), integer(usage.get("output_tokens"))
     return None if counts == (None, None) else Usage(counts[0] or 0, counts[1] or 0)
 
@@ -64,55 +66,81 @@ def read_message(raw: Json) -> Message | None:
     if role is None:
         return None
     text, thinking = read_content(raw)
+    calls = [
+        ToolCall(string(call.get("id")), string(call.get("name")), mapping(call.get("args")))
+        for call in mappings(raw.get("tool_calls"))
+    ]
+    id, author, answers = string(raw.get("id")), raw.get("name"), raw.get("tool_call_id")
     return Message(
-        id=string(raw.get("id")),
-        role=role,
-        author=string(raw.get("name")) or None,
-        text=text,
-        thinking=thinking,
-        tool_calls=tuple(
-            ToolCall(string(call.get("id")), string(call.get("name")), mapping(call.get("args")))
-            for call in mappings(raw.get("tool_calls"))
-        ),
-        tool_call_id=string(raw.get("tool_call_id")) or None,
-        failed=raw.get("status") == "error",
-        usage=read_usage(raw),
+        id,
+        role,
+        string(author) or None,
+        text,
+        thinking,
+        tuple(calls),
+        string(answers) or None,
+        raw.get("status") == "error",
+        read_usage(raw),
     )
 
 
-def split_state(state: dict[str, Json]) -> tuple[dict[str, Json], list[Message]]:
+class Remembering:
+    """Reads a message once, though every later state of its run repeats it."""
+
+    def __init__(self) -> None:
+        self._read: dict[str, tuple[Json, Message | None]] = {}
+
+    def __call__(self, raw: Json) -> Message | None:
+        id = raw.get("id") if type(raw) is dict else None
+        if type(id) is not str:
+            return read_message(raw)
+        known = self._read.get(id)
+        if known is None or known[0] != raw:
+            known = self._read[id] = raw, read_message(raw)
+        return known[1]
+
+
+def split_state(
+    state: dict[str, Json], read: Read = read_message
+) -> tuple[dict[str, Json], list[Message]]:
     """A state or an update as its plain keys and its messages."""
-    values = {key: value for key, value in state.items() if key != "__interrupt__"}
+    values = state.copy()
+    values.pop("__interrupt__", None)
     raw = values.get("messages")
-    raw = mapping(raw).get("__overwrite__", raw)
+    if not isinstance(raw, list):
+        raw = mapping(raw).get("__overwrite__", raw)
     listed = raw if isinstance(raw, list) else [raw]
-    messages = [message for item in listed if (message := read_message(item))]
+    messages = [message for item in listed if (message := read(item))]
     if messages or all("content" in mapping(item) for item in listed):
         del values["messages"]
     return values, messages
 
 
-def whole_state(state: dict[str, Json]) -> tuple[dict[str, Json], tuple[Message, ...]]:
+def whole_state(
+    state: dict[str, Json], read: Read = read_message
+) -> tuple[dict[str, Json], tuple[Message, ...]]:
     """As `split_state`, with an id for every message."""
-    values, messages = split_state(state)
-    seen: Counter[str] = Counter()
-    return values, tuple(m if m.id else with_content_id(m, seen) for m in messages)
+    values, messages = split_state(state, read)
+    seen: dict[str, int] = {}
+    return values, tuple([m if m.id else with_content_id(m, seen) for m in messages])
 
 
-def with_content_id(message: Message, seen: Counter[str]) -> Message:
+def with_content_id(message: Message, seen: dict[str, int]) -> Message:
     """An id for a message that has none, which is the same in every later state."""
     content = f"{message.role} {message.tool_call_id} {message.text}"
     digest = blake2s(content.encode(errors="surrogatepass"), digest_size=6).hexdigest()
-    seen[digest] += 1
+    seen[digest] = seen.get(digest, 0) + 1
     return replace(message, id=f"{digest}-{seen[digest]}")
 
 
-def split_update(update: Json) -> tuple[dict[str, Json], list[Message]]:
+def split_update(update: Json, read: Read = read_message) -> tuple[dict[str, Json], list[Message]]:
     """What a node wrote. One that returns several commands reports a list."""
+    if isinstance(update, dict):
+        return split_state(update, read)
     values: dict[str, Json] = {}
     messages: list[Message] = []
-    for part in mappings(update) or [mapping(update)]:
-        more_values, more_messages = split_state(part)
+    for part in mappings(update):
+        more_values, more_messages = split_state(part, read)
         values |= more_values
         messages += more_messages
     return values, messages

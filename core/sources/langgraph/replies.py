@@ -1,6 +1,5 @@
 """Streamed messages, in the `messages-tuple` mode and the legacy `messages` mode."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -97,7 +96,7 @@ def whole(raw: dict[str, Json], metadata: dict[str, Json], origin: ev.Origin) ->
     ran_in = task[len(origin["branch"]) :]
     return ev.MessageDone(
         **origin,
-        message=message if message.id else with_content_id(message, Counter()),
+        message=message if message.id else with_content_id(message, {}),
         invocation=ran_in[0].id if ran_in else None,
     )
 

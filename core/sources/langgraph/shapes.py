@@ -1,7 +1,6 @@
 """The shapes in which a stream's parts get saved, all as a mode, a namespace and a payload."""
 
-from typing import NamedTuple
-
+from agent_cockpit.core.frozen import frozen
 from agent_cockpit.core.messages import Json
 from agent_cockpit.core.sources.wire import Packet, mapping, string, strings
 
@@ -14,7 +13,8 @@ MODES = frozenset(
 )
 
 
-class Part(NamedTuple):
+@frozen
+class Part:
     mode: str
     namespace: str
     data: Json
