@@ -7,11 +7,13 @@ from typing import Any, ClassVar
 
 from textual.app import ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
+from textual.content import Content
 from textual.screen import Screen
 
 from agent_cockpit.controls import Controls
 from agent_cockpit.core.driver import Driver, Opening, Recording
 from agent_cockpit.core.errors import CockpitError
+from agent_cockpit.core.text import clean
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.inspection import Inspection
 from agent_cockpit.keys import GROUPS, IN_PANE, KEYS
@@ -53,7 +55,7 @@ class CockpitApp(Controls, Inspection):
         self.hints, self._opening = KeyHints(), opening
         self.prompt.disabled = isinstance(driver, Recording)
         refusal = self.prompt.disabled and driver.refusal("send")
-        self.prompt.placeholder = invitation or refusal or _INVITATION
+        self.prompt.placeholder = Content(clean(invitation or refusal or _INVITATION))
 
     def compose(self) -> ComposeResult:
         yield from (self.status_bar, self.panes, self.scrubber, self.prompt, self.hints)

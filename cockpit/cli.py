@@ -1,9 +1,13 @@
 """The `cockpit` command."""
 
+import atexit
+import errno
 import io
 import json
 import os
 import sys
+from contextlib import suppress
+from typing import NoReturn
 
 import click
 
@@ -14,8 +18,9 @@ from agent_cockpit.commands.picking import pick_and_open
 from agent_cockpit.commands.replaying import replay
 from agent_cockpit.commands.running import demo, resume, run
 from agent_cockpit.commands.stored import agents, delete, export, threads
-from agent_cockpit.core.errors import CockpitError
+from agent_cockpit.core.errors import CockpitError, crash_report, describe
 from agent_cockpit.present import AnotherThread
+from agent_cockpit.stdio import release_stdout
 from agent_cockpit.tuning import tune_process
 
 
@@ -49,7 +54,23 @@ def main() -> None:
         cockpit(prog_name="cockpit")
     except AnotherThread:
         # A fresh process, as the last team's modules may share names with the next one's.
+        atexit._run_exitfuncs()
+        release_stdout()
         os.execv(sys.executable, [sys.executable, "-P", "-m", "agent_cockpit"])
     except CockpitError as error:
-        say(str(error).strip())
-        sys.exit(2)
+        _fail(describe(error).strip(), 2)
+    except MemoryError:
+        _fail("Cockpit has run out of memory. Allow it more, or give it a smaller input.", 2)
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EFBIG, errno.EIO):
+            _fail(f"The output cannot be written: {error.strerror}. Send it elsewhere.", 2)
+        _fail(
+            f"{crash_report(error)}\nThis is a bug in Cockpit. Finished steps are in the journal.",
+            70,
+        )
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    with suppress(OSError):
+        say(message)
+    sys.exit(status)

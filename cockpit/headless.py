@@ -3,7 +3,7 @@
 from typing import TextIO
 
 from agent_cockpit.core.events import Delta, Event
-from agent_cockpit.core.text import as_text, clean, one_line
+from agent_cockpit.core.text import as_text, clean, one_line, revealed
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Stream
 from agent_cockpit.core.view.summaries import (
@@ -60,7 +60,9 @@ class Printer:
         for question in view.pending.values():
             args = "" if question.args is None else f" {as_text(question.args)}"
             asker = one_line(question.asker or "the run")
-            self._lines("", f"  {one_line(question.id)}  {asker} asks: {question.text}{args}")
+            self._lines(
+                "", f"  {one_line(question.id)}  {asker} asks: {revealed(question.text + args)}"
+            )
 
     def _status(self, child: Child) -> None:
         # A tool child learns its name a moment after it appears.

@@ -11,6 +11,7 @@ from textual.containers import Vertical
 from textual.widgets import Input, OptionList
 
 from agent_cockpit.core.text import one_line
+from agent_cockpit.stdio import on_signals
 from agent_cockpit.themed import ThemedApp
 from agent_cockpit.widgets import look
 from agent_cockpit.widgets.field import Field
@@ -83,4 +84,6 @@ class Picker(ThemedApp[Value]):
 
 
 async def pick(heading: str, choices: Sequence[Choice[Value]]) -> Value | None:
-    return await Picker(heading, choices).run_async()
+    picker = Picker(heading, choices)
+    with on_signals(picker.exit):
+        return await picker.run_alone()

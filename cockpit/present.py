@@ -2,10 +2,8 @@
 
 import asyncio
 import json
-import signal
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +13,7 @@ from agent_cockpit.core.events import Event
 from agent_cockpit.core.view.report import report
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.headless import Printer
+from agent_cockpit.stdio import on_signals, stdout
 
 _EXIT_STATUS = {None: 0, "success": 0, "error": 1, "aborted": 1, "interrupted": 3}
 
@@ -33,7 +32,7 @@ class Output:
     @property
     def is_app(self) -> bool:
         as_text = self.headless or self.json or self.screenshot
-        return not as_text and sys.stdout.isatty() and sys.stdin.isatty()
+        return not as_text and stdout().isatty() and sys.stdin.isatty()
 
 
 def present(
@@ -83,8 +82,8 @@ async def _in_app(
     from agent_cockpit.app import CockpitApp
 
     app = CockpitApp(driver, view, opening, invitation=invitation)
-    with _on_signals(app.exit):
-        await app.run_async()
+    with on_signals(app.exit):
+        await app.run_alone()
     if app.failure:
         raise app.failure
     if app.return_code:
@@ -96,13 +95,16 @@ async def _in_app(
 async def _as_text(
     driver: Driver, view: RunView, opening: Opening | None, as_json: bool, prints_past: bool
 ) -> None:
-    out = sys.stdout
+    out = stdout()
     printer = Printer(view, sys.stderr if as_json else out, sys.stderr, speech=not as_json)
 
     loop, flush_is_due = asyncio.get_running_loop(), False
 
-    def hang_up() -> None:
-        printer.muted = True
+    broken: OSError | None = None
+
+    def hang_up(error: OSError) -> None:
+        nonlocal broken
+        printer.muted, broken = True, error
         (driver.stop if reading.done() and opening else reading.cancel)()
 
     def flush() -> None:
@@ -110,47 +112,32 @@ async def _as_text(
         flush_is_due = False
         try:
             out.flush()
-        except BrokenPipeError:
-            hang_up()
+        except OSError as error:
+            hang_up(error)
 
     def sink(event: Event) -> None:
         nonlocal flush_is_due
         try:
             printer(event)
-        except BrokenPipeError:
-            hang_up()
+        except OSError as error:
+            hang_up(error)
         if not flush_is_due:  # Once for a burst of events.
             flush_is_due = True
             loop.call_soon(flush)
 
-    # What a tool prints must not end up in the output.
-    with redirect_stdout(sys.stderr):
-        printer.muted = not prints_past
-        reading = asyncio.ensure_future(driver.open(sink, attended=False))
-        # A pipe or a growing file is read until Ctrl+C, and what came is still reported.
-        with _on_signals(reading.cancel), suppress(asyncio.CancelledError):
-            await reading
-        printer.muted = False
-        if opening is not None and not reading.cancelled():
-            with _on_signals(driver.stop):
-                await opening()
+    printer.muted = not prints_past
+    reading = asyncio.ensure_future(driver.open(sink, attended=False))
+    # A pipe or a growing file is read until Ctrl+C, and what came is still reported.
+    with on_signals(reading.cancel), suppress(asyncio.CancelledError):
+        await reading
+    printer.muted = False
+    if opening is not None and not reading.cancelled():
+        with on_signals(driver.stop):
+            await opening()
+    if broken:
+        raise broken
     printer.summarise()
     out.flush()
     if as_json:
         # ASCII, so that no escape or bidi control in it can reach a terminal.
         print(json.dumps(report(view, driver.about), indent=2), file=out, flush=True)
-
-
-@contextmanager
-def _on_signals(stop: Callable[[], object]) -> Iterator[None]:
-    """End in good order on Ctrl+C or SIGTERM, so that the journal says what happened."""
-    loop, handled = asyncio.get_running_loop(), []
-    with suppress(NotImplementedError):  # Windows has no such handlers.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            loop.add_signal_handler(number, stop)
-            handled.append(number)
-    try:
-        yield
-    finally:
-        for number in handled:
-            loop.remove_signal_handler(number)

@@ -1,6 +1,7 @@
 """What the cockpit and the picker share: their look."""
 
 import os
+import sys
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -9,6 +10,7 @@ from textual.filter import LineFilter, Monochrome
 
 from agent_cockpit.core.store.preferences import read_preferences, save_preference
 from agent_cockpit.core.text import clean
+from agent_cockpit.stdio import private_terminal
 from agent_cockpit.widgets.themes import THEMES, Lighten, Uncolour
 
 Result = TypeVar("Result")
@@ -22,12 +24,26 @@ class ThemedApp(App[Result]):
 
     def __init__(self) -> None:
         super().__init__()
+        self.crash: BaseException | None = None
         self.no_color = bool(os.environ.get("NO_COLOR"))
         for theme in THEMES.values():
             self.register_theme(theme)
         self._is_light = read_preferences().get("theme") == "light"
         self.theme = THEMES["light" if self._is_light else "dark"].name
         self.animation_level = "none"
+
+    def _fatal_error(self) -> None:
+        """Textual's own report would print every local variable, keys and all."""
+        self.crash = sys.exception()
+        self.panic()
+
+    async def run_alone(self) -> Result | None:
+        """With the terminal to itself. A crash is raised once that is restored."""
+        with private_terminal():
+            result = await self.run_async()
+        if self.crash:
+            raise self.crash
+        return result
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         filters = [each for each in super().get_line_filters() if not isinstance(each, Monochrome)]

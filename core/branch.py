@@ -30,11 +30,18 @@ class Segment(NamedTuple):
 
 Branch = tuple[Segment, ...]
 ROOT: Branch = ()
+DEEPEST_BRANCH = 500
 
 
 def is_within(branch: Branch, ancestor: Branch) -> bool:
     """Whether `branch` is `ancestor` or lies below it, compared segment by segment."""
     return branch[: len(ancestor)] == ancestor
+
+
+def check_depth(segments: int) -> None:
+    """For a branch from outside. Each level of one costs as much as all above it."""
+    if segments > DEEPEST_BRANCH:
+        raise ValueError(f"its branch is more than {DEEPEST_BRANCH} deep")
 
 
 def key_of(branch: Branch) -> str:

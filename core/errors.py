@@ -1,7 +1,10 @@
 """Errors that are shown to the user as they are, split by whose fault they are."""
 
+import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+from agent_cockpit.core.redaction import without_any_credentials
 
 
 class CockpitError(Exception):
@@ -45,5 +48,11 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 def describe(error: BaseException) -> str:
     """An exception as one message, with its class unless it was written for the user."""
     if isinstance(error, CockpitError):
-        return str(error)
-    return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
+        return without_any_credentials(str(error))
+    said = without_any_credentials(str(error))
+    return f"{type(error).__name__}: {said}" if said else type(error).__name__
+
+
+def crash_report(error: BaseException) -> str:
+    """With no local variables, which may hold keys."""
+    return without_any_credentials("".join(traceback.format_exception(error)))

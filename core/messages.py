@@ -1,10 +1,10 @@
 """Finished messages, and the values that they carry."""
 
-import json
 from dataclasses import field
 from typing import Any, Literal
 
 from agent_cockpit.core.frozen import frozen
+from agent_cockpit.core.json_text import parse_json
 
 Json = Any
 Role = Literal["user", "assistant", "tool"]
@@ -57,8 +57,8 @@ class ToolCall:
     @classmethod
     def parse(cls, id: str, name: str, arguments: str) -> "ToolCall":
         try:
-            args = json.loads(arguments.strip() or "{}")
-        except (ValueError, RecursionError):
+            args = parse_json(arguments.strip() or "{}")
+        except ValueError:
             args = None
         return cls(id, name, args) if isinstance(args, dict) else cls(id, name, {}, arguments)
 

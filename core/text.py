@@ -9,9 +9,14 @@ _LINE_BREAK = re.compile("\r\n|[\u2028\u2029]")
 _UNSAFE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f"  # C0 and C1 controls, which start terminal escapes
     "\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069"  # bidi controls, which reorder text
-    "\ud800-\udfff]"  # lone surrogates, which cannot be encoded
+    "\ud800-\udfff\ufffe\uffff]"  # what UTF-8 or XML cannot hold
 )
 
+_NOT_PLAIN = re.compile("[^\n -~]")
+_BLANK = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
+)
+"""Printable by Unicode's categories, yet drawn as nothing."""
 _UNMARKED: dict[tuple[bool, ...], str] = {
     (False, True, False, True): "utf-16-le",
     (True, False, True, False): "utf-16-be",
@@ -29,6 +34,13 @@ def clean(text: str) -> str:
     if text.isprintable():
         return text
     return _UNSAFE.sub(_visible, _LINE_BREAK.sub("\n", text))
+
+
+def revealed(text: str) -> str:
+    """For what the user approves: also shows what is invisible, or passes for a space."""
+    return _NOT_PLAIN.sub(
+        lambda m: m[0] if m[0].isprintable() and not _BLANK.match(m[0]) else _visible(m), text
+    )
 
 
 def one_line(text: str, limit: int = 400) -> str:

@@ -3,20 +3,26 @@
 import json
 import re
 from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
 import yaml
 from pydantic import BaseModel, ValidationError
+from yaml.reader import ReaderError
 
 from agent_cockpit.core.errors import InputError, suggest
+from agent_cockpit.core.json_text import DEEPEST
 from agent_cockpit.core.messages import Json
+from agent_cockpit.core.small_file import read_text
 
 Where = tuple[str | int, ...]
 Shape = TypeVar("Shape", bound=BaseModel)
 
-_MOST_VALUES = 1_000_000
-_JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
+_LARGEST_EXPANDED = 64_000_000
+"""In characters, with each value counted as this many more:"""
+_COST_OF_VALUE = 100
+_JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
 _EXPECTED = {
     "string_type": "text (in quotes, if it starts with a bracket or holds ': ')",
     "list_type": "a list, such as [a, b]",
@@ -47,15 +53,24 @@ class YamlFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lines: dict[Where, int] = {(): 1}
+        text = read_text(path)
+        if text.lstrip().startswith("{"):  # JSON may be indented with tabs, and YAML may not.
+            text = re.sub(r"(?m)^[ \t]+", lambda indent: " " * len(indent[0]), text)
         try:
-            root = yaml.compose(path.read_bytes(), Loader=yaml.SafeLoader)
+            root = yaml.compose(text, Loader=yaml.SafeLoader)
+            if root and _expanded_size(root, {}) > _LARGEST_EXPANDED:
+                raise self.error((), "its aliases expand to too much. Use fewer.")
             self.data = None if root is None else self._convert(root, ())
-        except OSError as error:
-            raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
         except yaml.MarkedYAMLError as error:
             raise self._syntax_error(error) from error
-        except yaml.YAMLError as error:
-            raise self.error((), "this is not YAML text. Save it as UTF-8.") from error
+        except ReaderError as error:
+            line = text.count("\n", 0, error.position) + 1
+            raise InputError(
+                f"{path}:{line}: YAML cannot hold the character U+{error.character:04X}. "
+                "Remove it, or write it as an escape in double quotes."
+            ) from error
+        except (ValueError, OverflowError) as error:
+            raise self.error((), "an escape in it names no character. Check each \\U.") from error
         except RecursionError as error:
             raise self.error((), "it nests too deeply, or an alias holds itself.") from error
 
@@ -109,15 +124,15 @@ class YamlFile:
 
     def _convert(self, node: yaml.Node, where: Where) -> Json:
         self._lines.setdefault(where, node.start_mark.line + 1)
-        if len(self._lines) > _MOST_VALUES:
-            raise self.error((), "its aliases expand to over a million values. Use fewer.")
+        if len(where) > DEEPEST:
+            raise self.error((), f"it nests more than {DEEPEST} deep. Flatten it.")
         if isinstance(node, yaml.SequenceNode):
             return [self._convert(item, (*where, n)) for n, item in enumerate(node.value)]
         if isinstance(node, yaml.MappingNode):
             return self._convert_mapping(node, where)
         if node.tag.endswith(":null"):
             return None
-        return Unquoted(node.value) if getattr(node, "style", None) is None else node.value
+        return Unquoted(node.value) if getattr(node, "style", None) is None else _paired(node.value)
 
     def _convert_mapping(self, node: yaml.MappingNode, where: Where) -> dict[str, Json]:
         own: dict[str, Json] = {}
@@ -143,8 +158,25 @@ class YamlFile:
         began = error.context_mark.line + 1 if error.context_mark else line
         context = f" ({error.context} from line {began})" if began != line else ""
         tabs = "\\t" in (error.problem or "")
-        fix = "Check the indentation and brackets, and put text that holds ': ' in quotes."
+        fix = "Check the indentation and brackets, and put text with ': ' or '?' in quotes."
         return InputError(
             f"{self.path}:{line}: this is not valid YAML: {error.problem}{context}. "
             + ("Indent with spaces, not tabs." if tabs else fix)
         )
+
+
+def _expanded_size(node: yaml.Node, known: dict[int, int]) -> int:
+    """Without expanding it."""
+    if id(node) not in known:
+        if isinstance(node, yaml.ScalarNode):
+            size = len(node.value)
+        else:
+            inside = chain(*node.value) if isinstance(node, yaml.MappingNode) else node.value
+            size = sum(_expanded_size(each, known) for each in inside)
+        known[id(node)] = size + _COST_OF_VALUE
+    return known[id(node)]
+
+
+def _paired(text: str) -> str:
+    """JSON escapes an emoji as two surrogates, which PyYAML leaves apart."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")

@@ -19,14 +19,22 @@ _CONSOLE = Console(file=StringIO())
 
 
 def plain_lines(text: str, width: int, style: Style = look.PLAIN) -> list[Strip]:
-    rows = clean(text).expandtabs(4).split("\n")
-    return [strip for row in rows for strip in _wrapped(row, max(width, 2), style)]
+    width, lines = max(width, 2), []
+    for row in clean(text).expandtabs(4).split("\n"):
+        if len(row) <= LONGEST_STYLED:
+            lines += _wrapped(row, width, style)
+            continue
+        # In pieces, so that a huge line which is still growing is not all cut again each frame.
+        for start in range(0, len(row), piece := width * 64):
+            lines += _chopped(row[start : start + piece], width, style)
+    return lines
 
 
 @lru_cache(maxsize=1024)
 def _wrapped(row: str, width: int, style: Style) -> list[Strip]:
-    if len(row) > LONGEST_STYLED:
-        parts = chop_cells(row, width)
-    else:
-        parts = [part.plain for part in Text(row).wrap(_CONSOLE, width)]
-    return [Strip([Segment(part, style)]) for part in parts]
+    return [Strip([Segment(part.plain, style)]) for part in Text(row).wrap(_CONSOLE, width)]
+
+
+@lru_cache(maxsize=512)
+def _chopped(row: str, width: int, style: Style) -> list[Strip]:
+    return [Strip([Segment(part, style)]) for part in chop_cells(row, width)]

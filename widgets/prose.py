@@ -125,13 +125,16 @@ def markdown_lines(text: str, width: int) -> list[Strip]:
         if lines:
             lines.append(Strip.blank(0))
         if block.language is None:
-            lines += _prose(block.text, width)
+            lines += (_prose if len(block.text) <= LONGEST_STYLED else plain_lines)(
+                block.text, width
+            )
         else:
             # In chunks a string that spans two may be miscoloured, but the cost stays level.
             rows = block.text.split("\n")
             for start in range(0, len(rows), _CODE_CHUNK_LINES):
                 chunk = "\n".join(rows[start : start + _CODE_CHUNK_LINES])
-                lines += _code(chunk, block.language, width)
+                fits = len(chunk) <= LONGEST_STYLED
+                lines += _code(chunk, block.language, width) if fits else plain_lines(chunk, width)
     return lines
 
 
@@ -159,8 +162,6 @@ def _blocks(text: str) -> Iterator[_Block]:
 
 @lru_cache(maxsize=512)
 def _prose(text: str, width: int) -> list[Strip]:
-    if len(text) > LONGEST_STYLED:
-        return plain_lines(text, width)
     lines = _render(_Markdown(text), width)
     inked = [number for number, strip in enumerate(lines) if strip.text.strip()]
     return lines[inked[0] : inked[-1] + 1] if inked else plain_lines(text.strip(), width)
@@ -168,8 +169,6 @@ def _prose(text: str, width: int) -> list[Strip]:
 
 @lru_cache(maxsize=256)
 def _code(code: str, language: str, width: int) -> list[Strip]:
-    if len(code) > LONGEST_STYLED:
-        return plain_lines(code, width)
     return _render(_highlighted(code, language), width)
 
 

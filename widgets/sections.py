@@ -16,8 +16,9 @@ class Section(NamedTuple):
     """Clean, unlike the rest."""
     body: str
     note: str = ""
-    """A warning between the two."""
+    """It goes between the two."""
     style: Style = look.PLAIN
+    note_style: Style = look.WARNING
 
 
 class Sections(BlockList):
@@ -34,10 +35,10 @@ class Sections(BlockList):
         return len(self._sections)
 
     def block_lines(self, index: int, width: int) -> list[Strip]:
-        heading, body, note, style = self._sections[index]
+        heading, body, note, style, note_style = self._sections[index]
         return [
             *[Strip.blank(0)] * bool(index),
-            look.line(width, heading),
-            *(plain_lines(note, width, look.WARNING) if note else ()),
+            *[look.line(width, heading)] * bool(heading),
+            *(plain_lines(note, width, note_style) if note else ()),
             *plain_lines(body, width, style),
         ]

@@ -1,6 +1,5 @@
 """The flags that answer questions, which `resume` and `attach` share."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import wraps
@@ -11,6 +10,7 @@ import click
 from agent_cockpit.commands.options import Command
 from agent_cockpit.core.driver import Answer
 from agent_cockpit.core.errors import InputError
+from agent_cockpit.core.json_text import parse_json
 from agent_cockpit.core.view.questions import Question, check_answers
 
 _OPTIONS = (
@@ -96,7 +96,7 @@ def ways_to_answer(pending: Mapping[str, Question]) -> str:
 
 def _arguments(id: str, text: str) -> Answer:
     try:
-        args = json.loads(text)
+        args = parse_json(text)
     except ValueError:
         args = None
     if not isinstance(args, dict):

@@ -3,7 +3,7 @@
 import os
 import shlex
 import sys
-from contextlib import closing, redirect_stdout
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
@@ -20,6 +20,7 @@ from agent_cockpit.core.models.spec import anchored
 from agent_cockpit.core.store.journal import Journal
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.present import Output, present
+from agent_cockpit.stdio import claim_stdout
 
 if TYPE_CHECKING:
     from agent_cockpit.core.engine.team import Team
@@ -140,13 +141,15 @@ def reopen(thread: str, output: Output) -> NoReturn:
 
 
 def _load(reference: str) -> "Team":
+    from agent_cockpit.core.engine.processes import leave_none_behind
     from agent_cockpit.core.engine.team_file import load_team
     from agent_cockpit.demos import load_demo
 
     if reference.startswith(_DEMO):
         return load_demo(reference.removeprefix(_DEMO)).team
-    with redirect_stdout(sys.stderr):
-        return load_team(reference)
+    claim_stdout()
+    leave_none_behind()
+    return load_team(reference)
 
 
 def _go_to_remembered_team(thread: str) -> str:

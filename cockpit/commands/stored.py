@@ -1,9 +1,12 @@
 """`threads`, `agents`, `export` and `delete`: the commands that look after the journal."""
 
 import asyncio
+import errno
 import json
+import os
 import sys
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -105,9 +108,10 @@ def export(thread: str, file: Path | None, force: bool, kind: str | None) -> Non
         if file is None:
             sys.stdout.writelines(lines)
             return
+        if file.resolve().parent == journal.home.resolve() and file.name.startswith("journal."):
+            raise InputError(f"{file} is part of the journal. Export to another file.")
         try:
-            with file.open("w" if force else "x", encoding="utf-8") as out:
-                out.writelines(lines)
+            _save(file, lines, force)
         except OSError as error:
             fix = (
                 "Add --force to replace it."
@@ -115,6 +119,23 @@ def export(thread: str, file: Path | None, force: bool, kind: str | None) -> Non
                 else "Check the path."
             )
             raise InputError(f"Cannot write {file}: {error.strerror}. {fix}") from error
+
+
+def _save(file: Path, lines: Iterable[str], force: bool) -> None:
+    """A file is private, as the journal is, and an earlier one stays until the new one is whole."""
+    if file.exists() and not file.is_file():
+        with file.open("w", encoding="utf-8") as device:
+            device.writelines(lines)
+        return
+    if file.exists() and not force:
+        raise FileExistsError(errno.EEXIST, "it exists")
+    descriptor, draft = tempfile.mkstemp(dir=file.resolve().parent)
+    try:
+        with os.fdopen(descriptor, "w", encoding="utf-8") as out:
+            out.writelines(lines)
+        Path(draft).replace(file.resolve())
+    finally:
+        Path(draft).unlink(missing_ok=True)
 
 
 def _markdown(journal: Journal, thread: Thread) -> Iterator[str]:

@@ -7,15 +7,17 @@ from typing import ClassVar
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Vertical, VerticalScroll
+from textual.containers import Vertical
 from textual.screen import ModalScreen
 from textual.widgets import Input, Static, TextArea
 
 from agent_cockpit.core.driver import Answer
-from agent_cockpit.core.text import as_text, clean, one_line
+from agent_cockpit.core.json_text import parse_json
+from agent_cockpit.core.text import as_text, clean, one_line, revealed
 from agent_cockpit.core.view.questions import Question
 from agent_cockpit.widgets import look
 from agent_cockpit.widgets.field import Field
+from agent_cockpit.widgets.sections import Section, Sections
 
 _LISTED = 5
 
@@ -38,10 +40,10 @@ class AnswerScreen(ModalScreen[tuple[str, Answer] | None]):
         super().__init__()
         self._questions, self._number = questions, 0
         self._dialog = Vertical(id="dialog")
-        self._body, self._problem = Static(), Static(id="problem")
+        self._problem = Static(id="problem")
         self._queue = Static(id="queue")
         self._queue.display = len(questions) > 1
-        self._scroller = VerticalScroll(self._body)
+        self._scroller = Sections("asked")
         self._words, self._editor = Field(), TextArea(soft_wrap=True)
         self._editor.cursor_blink = False
 
@@ -65,11 +67,13 @@ class AnswerScreen(ModalScreen[tuple[str, Answer] | None]):
         self._queue.update(
             Text("\n").join(map(self._row, self._questions[first : first + _LISTED]))
         )
-        body = Text(clean(question.text), look.PLAIN)
-        body.stylize(look.STRONG)
-        for key, value in (question.args or {}).items():
-            body.append(f"\n\n{clean(key)}\n", look.MUTED).append(clean(as_text(value, indent=2)))
-        self._body.update(body)
+        arguments = [
+            Section(
+                [], revealed(as_text(value, indent=2)), note=revealed(key), note_style=look.MUTED
+            )
+            for key, value in (question.args or {}).items()
+        ]
+        self._scroller.show([Section([], revealed(question.text), style=look.STRONG), *arguments])
         self._scroller.display, self._editor.display, self._problem.display = True, False, False
         if question.kind == "question":
             self._ask_for_words("Your answer", "enter answer")
@@ -91,7 +95,7 @@ class AnswerScreen(ModalScreen[tuple[str, Answer] | None]):
             text = json.dumps(self._question.args, indent=2, ensure_ascii=False)
             # Escaped, if it holds anything that a terminal would act on.
             self._editor.text = (
-                text if clean(text) == text else json.dumps(json.loads(text), indent=2)
+                text if revealed(text) == text else json.dumps(self._question.args, indent=2)
             )
             self._scroller.display, self._editor.display = False, True
             self._editor.focus()
@@ -101,7 +105,7 @@ class AnswerScreen(ModalScreen[tuple[str, Answer] | None]):
         if not self._editor.display:
             return
         try:
-            args = json.loads(self._editor.text)
+            args = parse_json(self._editor.text)
             if not isinstance(args, dict):
                 raise ValueError("it is not in braces")
         except ValueError as error:

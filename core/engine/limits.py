@@ -15,6 +15,7 @@ class Limits:
     depth: int = Field(default=32, ge=1, description="Delegates, transfers and dynamic nodes deep.")
     children: int = Field(default=1000, ge=1, description="Children that a run may start.")
     tool_seconds: float = Field(default=300, gt=0, description="The time that one tool may take.")
+    tool_output: int = Field(default=2_000_000, ge=1, description="Characters in a tool's result.")
     tokens: int | None = Field(default=None, ge=1, description="Tokens in a run.")
     cost: float | None = Field(default=None, gt=0, description="US dollars in a run.")
 

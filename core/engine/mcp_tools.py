@@ -48,7 +48,7 @@ class McpTool:
             await self.connections.close(self.server)
             raise ToolError(f"The MCP server {self.server!r} died during the call.") from None
         texts = [_text_of(block) for block in result.content]
-        text = without_secrets("\n".join(texts) or as_text(result.structured_content or ""))
+        text = "\n".join(texts) or as_text(result.structured_content or "")
         if result.is_error:
             raise ToolError(text)
         return text

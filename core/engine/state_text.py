@@ -1,11 +1,10 @@
 """Reads state by dotted keys, for instructions, loops and maps."""
 
-import json
 import re
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 
 from agent_cockpit.core.errors import AgentError
+from agent_cockpit.core.json_text import parse_json
 from agent_cockpit.core.messages import Json
 from agent_cockpit.core.text import as_text
 
@@ -22,8 +21,8 @@ def json_in(text: str) -> str:
 def as_data(value: Json) -> Json:
     """Text that is JSON as its value, and anything else as it is."""
     if isinstance(value, str):
-        with suppress(ValueError, RecursionError):
-            return json.loads(json_in(value))
+        with suppress(ValueError):
+            return parse_json(json_in(value))
     return value
 
 

@@ -23,6 +23,7 @@ from agent_cockpit.core.engine.tools import ToolError
 from agent_cockpit.core.errors import suggest
 from agent_cockpit.core.messages import Json, Message, ToolCall
 from agent_cockpit.core.models.base import ToolSpec
+from agent_cockpit.core.redaction import without_secrets
 from agent_cockpit.core.text import as_text
 
 
@@ -125,17 +126,21 @@ class ToolUse:
 
         async def action() -> Json:
             try:
-                return {
-                    "text": changed
-                    + await within_time(self.host, call.name, lambda: tool.call(args))
-                }
+                text = await within_time(self.host, call.name, lambda: tool.call(args))
             except ToolError as error:
-                return {"error": f"{changed}{error}"}
+                return {"error": changed + self._as_kept(str(error))}
+            return {"text": changed + self._as_kept(text)}
 
         repeatable = tool in READ_ONLY or call.name in self.repeatable
         return await run_once(
             self.host, step, call.name, args, action, repeatable=repeatable, call_id=call.id
         )
+
+    def _as_kept(self, output: str) -> str:
+        text, most = without_secrets(output), self.host.limits.tool_output
+        if len(text) <= most:
+            return text
+        return f"{text[:most]}\n[Cut at {most:,} of {len(text):,} characters: limits.tool_output.]"
 
     async def _approved_args(self, step: str, call: ToolCall, tool: Usable) -> dict[str, Json]:
         text = f"Run {call.name}?"

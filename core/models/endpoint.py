@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
 from agent_cockpit.core.errors import InputError
+from agent_cockpit.core.redaction import keep_secret
 from agent_cockpit.core.urls import is_http_url, is_loopback, without_credentials
 
 
@@ -40,6 +41,7 @@ class Endpoint:
                 "The base URL is not an http:// or https:// address. "
                 f"Set {endpoint.url_settings} to one such as http://127.0.0.1:8080/v1."
             )
+        keep_secret(unquote(urlsplit(url).password or ""))
         if not (endpoint.key.isascii() and endpoint.key.isprintable()):
             raise InputError(
                 f"{preset.key_variable} holds characters that no key has. Set it again."

@@ -1,7 +1,6 @@
 """Any server that speaks OpenAI's chat completions."""
 
 import asyncio
-import json
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
@@ -11,6 +10,7 @@ import httpx
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_after_attempt
 
 from agent_cockpit.core.errors import AgentError, describe
+from agent_cockpit.core.json_text import parse_json
 from agent_cockpit.core.messages import Json
 from agent_cockpit.core.models.base import Listener, ModelReply, ModelRequest
 from agent_cockpit.core.models.endpoint import Endpoint
@@ -137,7 +137,7 @@ class OpenAICompatibleModel:
                     )
                 return
             try:
-                chunk = json.loads(data)
+                chunk = parse_json(data)
                 if chunk.get("error"):
                     raise self._failure_in_stream(chunk)
                 reader.read(chunk)

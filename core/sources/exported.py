@@ -6,9 +6,10 @@ from functools import cache
 from typing import TYPE_CHECKING, get_args
 
 from agent_cockpit.core import events as ev
+from agent_cockpit.core.branch import check_depth
 from agent_cockpit.core.driver import Source
 from agent_cockpit.core.errors import InputError
-from agent_cockpit.core.sources.wire import Decoder, Packet, mapping, string
+from agent_cockpit.core.sources.wire import Decoder, Packet, mapping, seconds, string
 from agent_cockpit.core.store.codec import EXPORT_VERSION, read_event
 
 if TYPE_CHECKING:
@@ -42,6 +43,9 @@ class ExportDecoder(Decoder):
             _checker(type(event)).validate_json(plain, strict=True)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise ValueError("it is not an event") from error
+        check_depth(max(len(event.branch), len(getattr(event, "parent", ()))))
+        if event.time and seconds(event.time) is None:
+            raise ValueError("its time is no time")
         if isinstance(event, ev.RunStarted | ev.RunEnded):
             self.in_run = isinstance(event, ev.RunStarted)
         yield event

@@ -8,7 +8,10 @@ from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.sse import LARGEST_FRAME, Frame, Lines, SseFrames, frame_too_large
 from agent_cockpit.core.text import encoding_of
 
-LARGEST_UNPACKED = 2 << 30
+LARGEST_UNPACKED = 1 << 30
+_MOST_LINES_PER_BYTE = 5
+"""Of gzip data. Real streams have far under one; blank lines can pack a thousand."""
+_FREE_LINES = 1_000_000
 _GZIP = b"\x1f\x8b"
 _PIECE = 1 << 16
 _SSE_LINE = ("event:", "data:")
@@ -123,19 +126,21 @@ class _Gunzip:
     def __init__(self) -> None:
         self.is_whole = False
         self._member = zlib.decompressobj(wbits=31)
-        self._size = 0
+        self._size, self._lines_left = 0, _FREE_LINES
 
     def feed(self, chunk: bytes) -> Iterator[bytes]:
+        self._lines_left += len(chunk) * _MOST_LINES_PER_BYTE
         while True:
             try:
                 piece = self._member.decompress(chunk, _PIECE)
             except zlib.error as error:
                 raise InputError(f"Its gzip data is damaged ({error}). Save it again.") from error
             self._size += len(piece)
-            if self._size > LARGEST_UNPACKED:
+            self._lines_left -= max(piece.count(b"\n"), piece.count(b"\r"))
+            if self._size > LARGEST_UNPACKED or self._lines_left < 0:
                 raise InputError(
-                    f"It unpacks to more than {LARGEST_UNPACKED >> 30} GiB, the most that Cockpit "
-                    "unpacks. If that is right, pipe it in: gzip -dc FILE | cockpit replay -"
+                    f"It unpacks to over the limit of {LARGEST_UNPACKED >> 30} GiB, or to "
+                    "millions of like lines. If that is right: gzip -dc FILE | cockpit replay -"
                 )
             yield piece
             self.is_whole, chunk = self._member.eof, self._member.unconsumed_tail

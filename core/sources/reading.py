@@ -4,18 +4,18 @@ import json
 import re
 from collections.abc import Iterator
 
-from pydantic_core import from_json
-
 from agent_cockpit.core.events import Event, Warned
-from agent_cockpit.core.messages import Json
+from agent_cockpit.core.json_text import check_size, parse_json
 from agent_cockpit.core.sources.catalog import decoder_for
 from agent_cockpit.core.sources.wire import Decoder, Packet
 from agent_cockpit.core.sse import Frame
 from agent_cockpit.core.text import counted
 
 CUT_IN_FRAME = "The stream stopped in the middle of a frame."
+_MOST_WARNINGS = 1000
+"""Further broken frames are only counted."""
 _BETWEEN_ITEMS = re.compile(r"[\s,]*")
-_JSON = json.JSONDecoder()
+_JSON = json.JSONDecoder(parse_constant=str)
 
 
 def packets_of(frame: Frame, time: float | None = None) -> Iterator[Packet]:
@@ -23,7 +23,7 @@ def packets_of(frame: Frame, time: float | None = None) -> Iterator[Packet]:
     if frame.data == "[DONE]":
         return
     try:
-        packet = Packet(frame.event, _parsed(frame.data or "null"), frame.line, time, frame.data)
+        packet = Packet(frame.event, parse_json(frame.data or "null"), frame.line, time, frame.data)
     except ValueError:
         if not frame.event and frame.data.startswith("["):
             yield from _whole_items(frame, time)
@@ -34,17 +34,6 @@ def packets_of(frame: Frame, time: float | None = None) -> Iterator[Packet]:
         yield packet
 
 
-def _parsed(text: str) -> Json:
-    try:
-        return from_json(text)
-    except (ValueError, TypeError):
-        pass  # It is twice as fast, but refuses lone surrogates and deep nesting.
-    try:
-        return json.loads(text)
-    except RecursionError:
-        raise ValueError("its JSON is nested too deeply") from None
-
-
 def _whole_items(frame: Frame, time: float | None) -> Iterator[Packet]:
     """The items of an array, as far as it is whole, each with its own line."""
     text, line, start, end = frame.data, frame.line, 0, 1
@@ -53,6 +42,7 @@ def _whole_items(frame: Frame, time: float | None) -> Iterator[Packet]:
         line, start = line + text.count("\n", start, gap.end()), gap.end()
         try:
             item, end = _JSON.raw_decode(text, start)
+            check_size(item)
         except (ValueError, RecursionError):
             return
         packet = Packet("", item, line, time, text[start:end])
@@ -66,12 +56,17 @@ def events_of(decoder: Decoder, frame: Frame, where: str, time: float) -> Iterat
         for packet in packets_of(frame, time):
             yield from decoder.decode(packet)
     except ValueError as error:
-        yield broken(where, frame, error)
+        yield from broken(decoder, where, frame, error)
 
 
-def broken(where: str, frame: Frame, error: ValueError) -> Warned:
+def broken(decoder: Decoder | None, where: str, frame: Frame, error: ValueError) -> list[Warned]:
+    if decoder:
+        decoder.broken += 1
+        if decoder.broken > _MOST_WARNINGS:
+            decoder.skipped["broken"] += 1
+            return []
     cause = error.msg if isinstance(error, json.JSONDecodeError) else error
-    return Warned(warning=f"{where}:{frame.line}: skipped a broken frame ({cause}).")
+    return [Warned(warning=f"{where}:{frame.line}: skipped a broken frame ({cause}).")]
 
 
 def skipped_kinds(decoder: Decoder) -> Iterator[Event]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agent_cockpit.core.driver import About, Recording, Sink
 from agent_cockpit.core.errors import InputError
-from agent_cockpit.core.events import Event
+from agent_cockpit.core.events import Event, Warned
 from agent_cockpit.core.sources.catalog import decoder_for
 from agent_cockpit.core.sources.framing import Framer
 from agent_cockpit.core.sources.inputs import Input
@@ -85,9 +85,12 @@ class SavedStreams(Recording):
             if where is None:
                 self._cut = CUT_IN_FRAME
             elif self._held is None:
-                sink(broken(where, frame, error))
+                for warning in broken(self._decoder, where, frame, error):
+                    sink(warning)
             elif len(self._held) < _MOST_HELD:
-                self._held.append(broken(where, frame, error))
+                self._held += broken(None, where, frame, error)
+            else:
+                raise InputError(_why_unknown(self._held, False, "")) from error
 
     def _hold(self, packet: Packet, sink: Sink) -> None:
         assert self._held is not None
@@ -127,4 +130,6 @@ def _why_unknown(held: list[Packet | Event], empty: bool, http_status: str) -> s
         return f"It holds the server's refusal ({said}), not a stream. Mend the request."
     if {"format", "transcript", "children"} <= mapping(first).keys():
         return "It is a report, which has no events to replay. Save those with: cockpit export"
+    if first is None and held and isinstance(held[0], Warned):
+        return f"None of its frames can be read. {held[0].warning} {_EXPECTED}"
     return f"It holds no run that Cockpit can read. {_EXPECTED}"

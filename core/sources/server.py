@@ -10,7 +10,9 @@ from urllib.parse import parse_qsl, quote, unquote, urlsplit
 import httpx
 
 from agent_cockpit.core.errors import InputError, ServerError
+from agent_cockpit.core.json_text import parse_json
 from agent_cockpit.core.messages import Json
+from agent_cockpit.core.redaction import keep_secret, without_given_secrets
 from agent_cockpit.core.sources.wire import mapping, mappings
 from agent_cockpit.core.sse import Frame, SseParser
 from agent_cockpit.core.text import as_text, one_line
@@ -19,7 +21,6 @@ from agent_cockpit.core.urls import is_http_url, is_loopback, without_credential
 _CONNECT_SECONDS = 10
 _REPLY_SECONDS = 60
 _MOST_REDIRECTS = 5
-_SHORTEST_SECRET = 8
 _FIXES = {
     401: "Give the server's key with --header NAME:VALUE, or for LangGraph in LANGGRAPH_API_KEY.",
     404: "Check the URL, --agent and --thread.",
@@ -44,8 +45,7 @@ class Server:
         self.patience = patience
         """Seconds of silence after which a stream is given up, if the user has chosen."""
         self._parts = parts = urlsplit(url)
-        self._secrets: list[str] = []
-        self._keep_secret(unquote(parts.password or ""), *(v for _, v in parse_qsl(parts.query)))
+        keep_secret(unquote(parts.password or ""), *(v for _, v in parse_qsl(parts.query)))
         self._http = httpx.AsyncClient(trust_env=not is_loopback(url))
         for name, value in headers.items():
             self.add_header(name, value)
@@ -57,19 +57,13 @@ class Server:
         if name not in self._http.headers or name.lower() in ("accept", "user-agent"):
             self._http.headers[name] = value
             if name.lower() not in ("accept", "content-type", "origin", "user-agent"):
-                self._keep_secret(value, value.rpartition(" ")[2])
+                keep_secret(value, value.rpartition(" ")[2])
 
     def drop_header(self, name: str) -> None:
         self._http.headers.pop(name, None)
 
     def has_header(self, name: str) -> bool:
         return name in self._http.headers
-
-    def redact(self, text: str) -> str:
-        """Servers quote the key that they refuse, and may copy headers into a run's metadata."""
-        for secret in self._secrets:
-            text = text.replace(secret, "[hidden]")
-        return text
 
     async def close(self) -> None:
         await self._http.aclose()
@@ -86,7 +80,7 @@ class Server:
             await reply.aread()
         self.check(reply)
         try:
-            return json.loads(self.redact(reply.text) or "null")
+            return parse_json(without_given_secrets(reply.text) or "null")
         except (ValueError, RecursionError):
             raise self._wrong_content(reply, "JSON") from None
 
@@ -101,13 +95,13 @@ class Server:
                 self.check(reply)
             if "event-stream" not in reply.headers.get("content-type", ""):
                 raise self._wrong_content(reply, "a stream of events")
-            yield Stream(self, reply)
+            yield Stream(reply)
 
     def check(self, response: httpx.Response) -> None:
         if not response.is_success:
             status = response.status_code
             fix = _FIXES.get(401 if status == 403 else status, "See the server's log.")
-            said = one_line(self.redact(_reason(response)), 300).rstrip(".")
+            said = one_line(without_given_secrets(_reason(response)), 300).rstrip(".")
             raise ServerError(f"{self._named(response)} answered {status} ({said}). {fix}", status)
 
     @asynccontextmanager
@@ -154,9 +148,6 @@ class Server:
             response.status_code,
         )
 
-    def _keep_secret(self, *values: str) -> None:
-        self._secrets += [value for value in values if len(value) >= _SHORTEST_SECRET]
-
     def _named(self, response: httpx.Response) -> str:
         return f"{response.request.method} {without_credentials(str(response.request.url))}"
 
@@ -177,7 +168,7 @@ class Server:
         if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.InvalidURL):
             cause = "connection refused" if "attempts failed" in str(error) else str(error)
             return ServerError(
-                f"Cannot connect to {self.shown} ({self.redact(cause) or 'timed out'}). "
+                f"Cannot connect to {self.shown} ({without_given_secrets(cause) or 'timed out'}). "
                 "Check that the server is running, and the URL."
             )
         return ServerError(
@@ -186,16 +177,17 @@ class Server:
 
 
 class Stream:
-    def __init__(self, server: Server, response: httpx.Response) -> None:
+    def __init__(self, response: httpx.Response) -> None:
         self.headers = response.headers
-        self._server, self._response = server, response
+        self._response = response
 
     async def frames(self) -> AsyncIterator[Frame]:
         """Whole frames only: one that the connection cut short is sent again on a rejoin."""
         parser = SseParser()
         async for chunk in self._response.aiter_bytes():
             for frame in parser.feed(chunk):
-                yield replace(frame, data=self._server.redact(frame.data))
+                # Servers may copy headers into a run's metadata.
+                yield replace(frame, data=without_given_secrets(frame.data))
             await asyncio.sleep(0)  # A fast server must not keep the screen from drawing.
 
 

@@ -1,6 +1,5 @@
 """What every decoder is, and helpers for reading JSON of no certain shape."""
 
-import json
 import uuid
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -10,6 +9,7 @@ from typing import ClassVar
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.driver import Source
 from agent_cockpit.core.frozen import frozen
+from agent_cockpit.core.json_text import parse_json
 from agent_cockpit.core.messages import Json
 
 CANCELLED = "The run was cancelled."
@@ -42,6 +42,7 @@ class Decoder(ABC):
         """As far as the wire has told."""
         self.skipped: Counter[str] = Counter()
         """Frames of unknown kinds, by kind."""
+        self.broken = 0
         self.in_run = False
 
     @staticmethod
@@ -87,8 +88,8 @@ def seconds(value: Json, per_second: int = 1) -> float | None:
 def typed_value(text: str) -> Json:
     """What the user typed: JSON if it is that, such as `true`, and otherwise the text."""
     try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
+        return parse_json(text)
+    except ValueError:
         return text
 
 

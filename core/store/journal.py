@@ -6,7 +6,7 @@ import sqlite3
 import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -18,27 +18,14 @@ from agent_cockpit.core.branch import Branch, is_within
 from agent_cockpit.core.errors import InputError, JournalError, suggest
 from agent_cockpit.core.events import Event
 from agent_cockpit.core.messages import Json
+from agent_cockpit.core.store import schema
 from agent_cockpit.core.store.codec import read_event, to_json
 
-VERSION = 1
 StepKind = Literal["done", "failed", "note", "flag"]
 """A note is cheap to redo. A flag says that something began, or that the user gave an order."""
 
 _PAGE = 200
 """Events read between two chances for a key."""
-_SCHEMA = (
-    """CREATE TABLE threads (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, uuid TEXT NOT NULL UNIQUE,
-        name TEXT NOT NULL UNIQUE,
-        root TEXT NOT NULL, settings TEXT NOT NULL, created REAL NOT NULL, used REAL NOT NULL)""",
-    """CREATE TABLE events (
-        thread INTEGER NOT NULL REFERENCES threads, seq INTEGER NOT NULL,
-        kind TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (thread, seq))""",
-    """CREATE TABLE steps (
-        thread INTEGER NOT NULL REFERENCES threads, id TEXT NOT NULL,
-        kind TEXT NOT NULL, input_hashes TEXT NOT NULL, result TEXT NOT NULL,
-        after_failures TEXT NOT NULL, PRIMARY KEY (thread, id))""",
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,7 +89,8 @@ class Journal:
         with self._database() as db:
             query = f"SELECT id, uuid, name, root, settings, used FROM threads {clause}"
             rows = db.execute(query, values).fetchall()
-        return [Thread(row[0], row[1], row[2], row[3], json.loads(row[4]), row[5]) for row in rows]
+        with self._reading("a thread"):
+            return [Thread(r[0], r[1], r[2], r[3], {**json.loads(r[4])}, r[5]) for r in rows]
 
     def last_run_event(self, thread: Thread) -> Event | None:
         """The latest start or end of a run."""
@@ -178,7 +166,8 @@ class Journal:
                 "WHERE thread = ? AND id GLOB ? ORDER BY rowid",
                 (thread.id, f"{run}/*"),
             ).fetchall()
-        return [StepRecord(id, kind, *map(json.loads, rest)) for id, kind, *rest in rows]
+        with self._reading(f"a step of {thread.name!r}"):
+            return [StepRecord(id, kind, *map(json.loads, rest)) for id, kind, *rest in rows]
 
     def erase(self, thread: Thread, top: Branch, step_prefixes: Iterable[str]) -> None:
         """Remove the events on and below a branch, and the steps of any run under these paths."""
@@ -201,10 +190,15 @@ class Journal:
             db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def _events(self, thread: Thread, rows: list[tuple[str, str]]) -> list[Event]:
-        try:
+        with self._reading(f"an event of {thread.name!r}"):
             return [read_event(kind, json.loads(body)) for kind, body in rows]
-        except (ValueError, TypeError, KeyError) as error:
-            raise self._problem(f"an event of {thread.name!r} is damaged") from error
+
+    @contextmanager
+    def _reading(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
+            raise self._problem(f"{what} is damaged, or is from a newer Cockpit") from error
 
     def _exists(self) -> bool:
         try:
@@ -217,7 +211,7 @@ class Journal:
         try:
             self._connection = self._connection or self._connect()
             yield self._connection
-        except (sqlite3.Error, OSError) as error:
+        except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
             raise self._problem(getattr(error, "strerror", None) or str(error)) from error
 
     @contextmanager
@@ -231,36 +225,28 @@ class Journal:
             self._create_file()
         db = sqlite3.connect(self.path, timeout=30, isolation_level=None, check_same_thread=False)
         try:
-            (version,) = db.execute("PRAGMA user_version").fetchone()
-            if version > VERSION:
+            version = schema.version_of(db)
+            if version > schema.VERSION:
                 raise JournalError(
-                    f"{self.path} has format {version}, and this Cockpit reads up to {VERSION}. "
-                    "Upgrade Cockpit, or set COCKPIT_HOME to another folder."
+                    f"{self.path} has format {version}, and this Cockpit reads up to "
+                    f"{schema.VERSION}. Upgrade Cockpit, or set COCKPIT_HOME to another folder."
                 )
             if version < 1:
                 raise self._problem("it is not a Cockpit journal")
             db.execute("PRAGMA synchronous = FULL")
             db.execute("PRAGMA secure_delete = ON")
+            if version < schema.VERSION:
+                schema.migrate(db, self.path)
         except BaseException:
             db.close()
             raise
         return db
 
     def _create_file(self) -> None:
-        """Build it aside and move it in whole, so that nobody ever opens half a journal."""
         self.home.mkdir(parents=True, exist_ok=True, mode=0o700)
         with FileLock(self.home / "journal.lock", mode=0o600):
-            if self.path.exists():
-                return
-            draft = self.path.with_suffix(".new")
-            draft.unlink(missing_ok=True)
-            draft.touch(mode=0o600)
-            with closing(sqlite3.connect(draft, isolation_level=None)) as db:
-                for statement in _SCHEMA:
-                    db.execute(statement)
-                db.execute(f"PRAGMA user_version = {VERSION}")
-                db.execute("PRAGMA journal_mode = WAL")
-            draft.replace(self.path)
+            if not self.path.exists():
+                schema.create(self.path)
 
     def _problem(self, cause: str) -> JournalError:
         return JournalError(

@@ -34,6 +34,7 @@ class ThreadWriter:
         self.journal, self.thread = journal, thread
         self._lock = _lock_of(journal, thread)
         try:
+            Path(self._lock.lock_file).parent.mkdir(exist_ok=True, mode=0o700)
             # Long enough for someone who only looks at the lock to let go.
             self._lock.acquire(timeout=0.2)
         except Timeout:

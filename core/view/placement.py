@@ -1,11 +1,9 @@
 """Why a message or a child is where it is."""
 
-import json
-from contextlib import suppress
-
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import key_of
 from agent_cockpit.core.classifier import classify
+from agent_cockpit.core.json_text import parse_json
 from agent_cockpit.core.store.codec import as_stored
 from agent_cockpit.core.text import as_text
 from agent_cockpit.core.view.causes import SYNCS
@@ -62,8 +60,8 @@ def _of_event(event: ev.Event) -> Reasons:
     line = f" at line {event.frame}" if event.frame else ""
     branch = "Branch", key_of(event.branch) or "none: the root"
     if raw := event.raw:
-        with suppress(ValueError, RecursionError):  # A long one has been cut.
-            raw = as_text(json.loads(raw), indent=2)
+        with suppress(ValueError):  # A long one has been cut.
+            raw = as_text(parse_json(raw), indent=2)
         return [branch, (f"Raw event{line}", raw)]
     heading = f"{type(event).__name__} event, as Cockpit records it"
     return [branch, (heading, as_text(as_stored(event), indent=2))]

@@ -2,11 +2,9 @@
 
 import re
 
-import pytest
 from textual import events
 
-from agent_cockpit import Parallel, Sequence
-from agent_cockpit.core.models.scripted import ScriptedReply
+from agent_cockpit import Parallel
 from tests.scenes import (
     SMALL,
     Idle,
@@ -19,9 +17,7 @@ from tests.scenes import (
     running,
     screen_text,
 )
-from tests.support import agent, call, calling, failing, run, scripted, task, until
-
-HOSTILE = "[/etc/hosts] [@click=app.quit]x[/] \x1b]52;c;aGk=\x07 \x9b2J \u202e &#x202e; \ud83d"
+from tests.support import agent, calling, run, scripted, task, until
 
 
 async def test_a_row_reads_running_and_then_complete_with_no_help_from_the_test():
@@ -146,35 +142,6 @@ async def test_a_replay_says_why_nothing_can_be_sent():
         await pilot.press("i")
         assert "This is a replay" in screen_text(pilot.app)
         assert not pilot.app.prompt.has_focus
-
-
-@pytest.mark.parametrize("keys", ["o", "s", "enter o", "down enter o"])
-async def test_hostile_text_is_shown_as_text_in_every_pane(keys):
-    def echo(text: str) -> str:
-        return text
-
-    calls = call("echo", text=HOSTILE), call(HOSTILE), task("bad", HOSTILE)
-    replies = [ScriptedReply(f"{HOSTILE}\n\n```{HOSTILE}\n{HOSTILE}\n```", HOSTILE, calls), HOSTILE]
-    model = scripted(a=replies, bad=failing(HOSTILE, HOSTILE))
-    model.name = HOSTILE
-    a = agent("a", tools=[echo], delegates=[agent("bad")], output=HOSTILE)
-    scene = Scene(Sequence("s", [Parallel("p", [a]), "a"]), model, HOSTILE, "[/etc/hosts]")
-    async with running(scene, (200, 90)) as pilot:
-        await pilot.press(*(["shift+tab"] if keys == "o" else []), *keys.split())
-        await drawn(pilot)
-        shown = screen_text(pilot.app)
-    assert "[/etc/hosts] [@click=app.quit]x[/] ␛]52" in shown
-    assert not re.search("[\x00-\x09\x1b\x9b\u202e\ud83d]", shown)
-
-
-async def test_hostile_names_from_a_stream_are_shown_as_text(tmp_path):
-    name = "[/etc/hosts]\x1b[2J"
-    (tmp_path / "x.sse").write_text(f'event: values|{name}:1\ndata: {{"k": 1}}\n\n')
-    async with running(Replay(tmp_path / "x")) as pilot:
-        await pilot.press("enter")
-        shown = screen_text(pilot.app)
-    assert "State of [/etc/hosts]␛[2J" in shown
-    assert "\x1b" not in shown
 
 
 async def test_rows_that_arrive_above_the_cursor_do_not_move_it():

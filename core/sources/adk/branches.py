@@ -1,6 +1,6 @@
 """ADK's dotted branch names as branches."""
 
-from agent_cockpit.core.branch import ROOT, Branch, Segment
+from agent_cockpit.core.branch import ROOT, Branch, Segment, check_depth
 
 
 class Branches:
@@ -12,6 +12,7 @@ class Branches:
         """`P.c` is a parallel agent's arm, `c@1` a workflow's, and `c@<call id>` a tool's."""
         if (branch := self._known.get(name)) is not None:
             return branch
+        check_depth(name.count(".") + 1)
         labels = self._labels(name)
         known = max(n for n in range(len(labels)) if ".".join(labels[:n]) in self._known)
         branch = self._known[".".join(labels[:known])]

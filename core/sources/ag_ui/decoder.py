@@ -1,6 +1,7 @@
 """Turns AG-UI's events into Cockpit's."""
 
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from dataclasses import replace
 from functools import reduce
 
@@ -9,6 +10,7 @@ import jsonpointer
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import ROOT
+from agent_cockpit.core.json_text import check_size
 from agent_cockpit.core.messages import Json, Usage, add_usage
 from agent_cockpit.core.sources.ag_ui.owners import Owners
 from agent_cockpit.core.sources.ag_ui.raw import is_langgraph_event, parts_of
@@ -32,6 +34,7 @@ from agent_cockpit.core.sources.wire import (
 from agent_cockpit.core.text import as_text
 
 Events = Iterator[ev.Event]
+_MOST_VALUES = 1_000_000
 _PHASES = ("START", "CONTENT", "ARGS", "END", "CHUNK")
 _MARKERS = ("REASONING_START", "REASONING_END", "THINKING_START", "THINKING_END")
 _PROGRESS = ("STEP_STARTED", "STEP_FINISHED", "CUSTOM", *_MARKERS)
@@ -254,12 +257,18 @@ class AgUiDecoder(Decoder):
 
 
 def _patched(document: Json, patch: Json) -> Json:
-    """All or nothing, as the library works on a copy."""
+    """All or nothing."""
     try:
-        return jsonpatch.apply_patch(document, mappings(patch))
+        document = deepcopy(document)
+        for operation in mappings(patch):
+            document = jsonpatch.apply_patch(document, [operation], in_place=True)
+            if operation.get("op") in ("copy", "move"):  # A few copies can double it many times.
+                check_size(document, _MOST_VALUES)
+        check_size(document)
+        return document
     except (jsonpatch.JsonPatchException, jsonpointer.JsonPointerException) as error:
         raise ValueError(f"a patch does not apply ({str(error)[:200]})") from error
-    except (TypeError, LookupError, AttributeError) as error:
+    except (TypeError, LookupError, AttributeError, RecursionError) as error:
         raise ValueError("a patch is malformed") from error
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from agent_cockpit.core import events as ev
-from agent_cockpit.core.branch import ROOT, Branch, Segment
+from agent_cockpit.core.branch import ROOT, Branch, Segment, check_depth
 from agent_cockpit.core.messages import Json
 from agent_cockpit.core.sources.wire import string
 
@@ -32,6 +32,7 @@ class Owners:
         if not tag:
             raise ValueError("it names no subagentRunId")
         parent = self.tagged(event, "parentSubagentRunId")
+        check_depth(len(parent) + 1)
         if tag not in self._of_run:
             self._of_run[tag] = (*parent, Segment("tool" if call_id else "branch", name, tag))
         of_child = origin | ev.Origin(branch=self._of_run[tag])

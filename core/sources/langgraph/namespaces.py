@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from agent_cockpit.core.branch import Branch, Segment
+from agent_cockpit.core.branch import Branch, Segment, check_depth
 
 TOOL_NODE = "tools"
 
@@ -10,6 +10,7 @@ TOOL_NODE = "tools"
 @lru_cache(maxsize=4096)
 def parse_namespace(namespace: str) -> Branch:
     """`a:1|b:2` as a branch. A bare integer marks a sibling started by the same task."""
+    check_depth(namespace.count("|") + 1)
     segments: list[Segment] = []
     for label in filter(None, namespace.split("|")):
         if label.isdecimal() and len(label) < 10 and segments:

@@ -1,0 +1,39 @@
+"""Reads a team file or a script, however it was saved."""
+
+import gzip
+import re
+import zlib
+from io import BytesIO
+from pathlib import Path
+
+from agent_cockpit.core.errors import InputError
+from agent_cockpit.core.text import encoding_of
+
+LARGEST = 4 << 20
+_HTTP_HEADERS = re.compile(r"(HTTP/[\d.]+ +\d{3}.*\n(.+\n)*\n)+")
+
+
+def read_text(path: Path) -> str:
+    """Lines keep their numbers."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(LARGEST + 1)
+        if len(data) <= LARGEST and data.startswith(b"\x1f\x8b"):
+            data = gzip.GzipFile(fileobj=BytesIO(data)).read(LARGEST + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: its gzip data is damaged. Save it again.") from error
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    if len(data) > LARGEST:
+        raise InputError(
+            f"{path} is larger than {LARGEST >> 20} MiB, the most that Cockpit reads of a team "
+            "file or script. Check the path, or build the team in Python."
+        )
+    try:
+        text = data.decode(encoding_of(data)).replace("\r\n", "\n")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}:{line}: this is not UTF-8 text. Save it as UTF-8.") from error
+    if headers := _HTTP_HEADERS.match(text):
+        text = "\n" * headers[0].count("\n") + text[headers.end() :]
+    return text
