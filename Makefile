@@ -9,7 +9,7 @@ FILES := $(firstword $(shell find cockpit core widgets -type f ! -name '*.pyc' |
 RUNTIME := build/runtime-$(FILES)
 DEV := build/dev-$(FILES)
 
-.PHONY: demo install test lint check test-model test-servers test-install bench peers snapshots screenshots
+.PHONY: demo install test lint check test-model test-servers test-install test-crashes mutate bench peers snapshots screenshots
 
 demo: $(RUNTIME)
 	$(BIN)/cockpit demo
@@ -37,6 +37,13 @@ test-servers: $(DEV) peers
 
 bench: $(DEV) peers
 	$(BIN)/python -m benchmarks.run $(ONLY)
+
+test-crashes: $(DEV)
+	COCKPIT_TEST_KILLS=100 $(BIN)/pytest tests/cockpit/test_crashes.py -k kill_9
+
+mutate: $(DEV)
+	scripts/make-env.sh $(PYTHON) .cache/envs/mutation tests/mutation/requirements.txt
+	scripts/mutate.sh .cache/envs/mutation/bin $(BIN)
 
 peers:
 	for name in langgraph adk ag_ui; do \

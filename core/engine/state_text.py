@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 
 from agent_cockpit.core.errors import AgentError
 from agent_cockpit.core.json_text import parse_json

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 class ExportDecoder(Decoder):
     SOURCE = "cockpit"
+    _is_paused = False
 
     @staticmethod
     def recognises(packet: Packet) -> bool:
@@ -46,8 +47,11 @@ class ExportDecoder(Decoder):
         check_depth(max(len(event.branch), len(getattr(event, "parent", ()))))
         if event.time and seconds(event.time) is None:
             raise ValueError("its time is no time")
-        if isinstance(event, ev.RunStarted | ev.RunEnded):
+        if not event.branch and isinstance(event, ev.RunStarted | ev.RunEnded):
             self.in_run = isinstance(event, ev.RunStarted)
+            self._is_paused = isinstance(event, ev.RunEnded) and event.outcome == "interrupted"
+        elif event.branch and not self._is_paused:
+            self.in_run = True  # Its start may have been on a line that was skipped.
         yield event
 
     def finish(self, cut: str | None = None) -> Iterator[ev.Event]:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from contextlib import aclosing
+from json import JSONDecodeError
 from pathlib import Path
 
 from agent_cockpit.core.driver import About, Recording, Sink
@@ -65,15 +66,17 @@ class SavedStreams(Recording):
                         self._take(frame, now, source.name, sink)
                     self._describe()
         if last := framer.finish():
-            self._take(last, None, None, sink)
+            self._take(last, None, source.name, sink, is_last=True)
             self._describe()
         if framer.is_cut_short:
             self._cut = "The gzip file is cut short."
         if self._held is not None:
             raise InputError(_why_unknown(self._held, empty, framer.http_status))
 
-    def _take(self, frame: Frame, now: float | None, where: str | None, sink: Sink) -> None:
-        """`where` is None for a last frame that nothing closed, which may just be cut short."""
+    def _take(
+        self, frame: Frame, now: float | None, where: str, sink: Sink, *, is_last: bool = False
+    ) -> None:
+        """A last frame that nothing closed may just be cut short."""
         try:
             for packet in packets_of(frame, now):
                 if self._held is None and self._decoder:
@@ -82,7 +85,7 @@ class SavedStreams(Recording):
                 else:
                     self._hold(packet, sink)
         except ValueError as error:
-            if where is None:
+            if is_last and _stops_short(frame, error):
                 self._cut = CUT_IN_FRAME
             elif self._held is None:
                 for warning in broken(self._decoder, where, frame, error):
@@ -119,6 +122,13 @@ class SavedStreams(Recording):
         if decoder := self._decoder:
             thread = decoder.thread or self.about.thread
             self.about = About(decoder.source, thread, decoder.root or "root", decoder.model)
+
+
+def _stops_short(frame: Frame, error: ValueError) -> bool:
+    if not (isinstance(error, JSONDecodeError) and (frame.event or frame.data[:1] in "{[")):
+        return False
+    # The cut may fall inside a literal or an escape, whose start is then the error's place.
+    return error.msg.startswith("Unterminated") or len(error.doc) - error.pos <= len(r"\ud83d")
 
 
 def _why_unknown(held: list[Packet | Event], empty: bool, http_status: str) -> str:

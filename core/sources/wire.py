@@ -76,6 +76,8 @@ def mappings(value: Json) -> list[dict[str, Json]]:
 
 
 def integer(value: Json) -> int | None:
+    if isinstance(value, float) and value.is_integer():  # As protobuf's JSON writes one.
+        value = int(value)
     return value if isinstance(value, int) and abs(value) < 1 << 53 else None
 
 

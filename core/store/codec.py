@@ -14,7 +14,7 @@ EXPORT_VERSION = 1
 _KINDS = {
     name: kind
     for name, kind in vars(events).items()
-    if isinstance(kind, type) and issubclass(kind, events.Event)
+    if isinstance(kind, type) and events.Event in kind.__bases__
 }
 
 

@@ -1,5 +1,7 @@
 """Why a message or a child is where it is."""
 
+from contextlib import suppress
+
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import key_of
 from agent_cockpit.core.classifier import classify

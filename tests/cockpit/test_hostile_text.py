@@ -85,7 +85,7 @@ async def test_in_every_output_and_in_the_prompts_placeholder(folder):
 
 
 async def test_an_approval_shows_hidden_characters_and_the_end_of_a_huge_argument():
-    text = "rm\u200b -rf\u00a0\r\n\U000e0041\u3164" + "x" * 1_000_000 + " THE END"
+    text = "rm\u200b -rf\u00a0\r\n\U000e0041\u3164" + "x" * 1_000_000 + "\nTHE END"
     model = scripted(a=calling(call("echo", text=text)))
     scene = Scene(agent("a", tools=[echo], confirm=["echo"]), model, "go")
     scene.reach = lambda: until(lambda: scene.app.view.pending)

@@ -13,7 +13,7 @@ from agent_cockpit.core.models.scripted import load_script
 from agent_cockpit.core.sources.saved_stream import SavedStreams
 from agent_cockpit.core.view.run_view import RunView
 from tests.core.sources.replaying import data_frames, notices, recording, view_of
-from tests.support import COCKPIT, agent, call, calling, report_of, run, scripted
+from tests.support import COCKPIT, agent, call, calling, cockpit, report_of, run, scripted
 
 HEADERS = "HTTP/1.1 100 Continue\r\n\r\nHTTP/2 200\r\ncontent-type: text/plain\r\n\r\n"
 SAVED = {
@@ -145,3 +145,26 @@ async def test_a_huge_tool_result_is_cut_and_says_so():
     assert model.heard("a")[-1].endswith(
         "x\n[Cut at 2,000,000 of 3,000,000 characters: limits.tool_output.]"
     )
+
+
+async def test_a_last_frame_is_cut_short_only_if_that_is_its_fault(tmp_path):
+    session = recording("adk/task-tool.json").read_text()
+    (tmp_path / "file").write_text(f"```json\n{session}\n```")
+    assert (await view_of(tmp_path / "file")).outcome == "success"
+    (tmp_path / "file").write_text(session.replace('"events"', ',"events"'))
+    assert (
+        "file:1: skipped a broken frame (Expecting" in cockpit("replay", tmp_path / "file").stderr
+    )
+
+
+@pytest.mark.parametrize("stamp", [[], {}, "now", 1e308])
+async def test_a_timestamp_that_is_none_is_left_out(stamp, tmp_path):
+    params = {"namespace": ["a:1"], "timestamp": stamp, "data": {}}
+    (tmp_path / "file").write_bytes(data_frames({"seq": 1, "method": "values", "params": params}))
+    assert (await view_of(tmp_path / "file")).clock.now is None
+
+
+async def test_an_export_that_has_lost_a_runs_start_leaves_nothing_spinning(tmp_path):
+    progress = {"kind": "Progress", "event": {"branch": [["branch", "a", "", 0]]}}
+    (tmp_path / "file").write_text(f'{{"cockpit_export": 1}}\n{json.dumps(progress)}\n')
+    assert (await view_of(tmp_path / "file")).children.all[0].detail == "lost"

@@ -26,7 +26,8 @@ os.system("echo NOISE on import")
 def noisy() -> str:
     print("NOISE from print")
     os.write(2, b"NOISE from a descriptor")
-    os.system("echo NOISE from a subprocess; cat; setsid sleep 300 >/dev/null 2>&1 & echo $! > daemon")
+    os.system("echo NOISE from a subprocess; cat")
+    os.system("setsid sleep 300 >/dev/null 2>&1 & echo $! > daemon")
     return "made noise"
 
 def wait() -> str:
@@ -177,9 +178,9 @@ def test_the_picker_opens_a_thread_and_is_reached_again_from_the_app(team):
         terminal.wait_for("earlier")
         terminal.press("\r")
         terminal.wait_for("new line")
+        terminal.seen = b""
         terminal.press("\t")
         terminal.wait_for("timeline")
-        terminal.seen = b""
         terminal.press("T")
         terminal.wait_for("demo tides")
         terminal.press("\x03")

@@ -57,7 +57,7 @@ class LangGraphDecoder(Decoder):
         if part is None or not (part.mode in MODES or (part.is_v2 and part.mode in _V2_CHANNELS)):
             self.skipped[part.mode if part else "unknown"] += 1
             return ()
-        time = packet.time or (part.timestamp and seconds(part.timestamp, 1000))
+        time = packet.time or (seconds(part.timestamp, 1000) if part.is_v2 else None)
         branch = parse_namespace(part.namespace)
         origin: ev.Origin = {
             "branch": branch,

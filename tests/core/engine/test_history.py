@@ -1,0 +1,121 @@
+"""The branch rules, on the fold itself. `make mutate` checks these."""
+
+from agent_cockpit.core import events as ev
+from agent_cockpit.core.branch import Segment
+from agent_cockpit.core.engine.history import History, is_under
+from agent_cockpit.core.messages import Finding, Message, ToolCall
+
+GROUP = (Segment("group", "p"),)
+A, B = ((*GROUP, Segment("branch", name)) for name in "ab")
+CHAT = (Segment("retained", "chat", "x"),)
+
+
+def said(id, branch=(), author="me", role="assistant", step=None, **fields):
+    message = Message(id, role, author, **{"text": id} | fields)
+    return ev.MessageDone(branch=branch, message=message, step=step or f"1/{id}#1", mark=id)
+
+
+def heard(history, branch=(), horizon=None, agent="me"):
+    return [message.id for message in history.recall(agent, branch, horizon or {}).messages]
+
+
+def test_a_step_is_under_a_path_only_at_a_boundary():
+    assert all(is_under(step, "1/a") for step in ("1/a", "1/a/b", "1/a#1"))
+    assert not any(is_under(step, "1/a") for step in ("1/ab", "1/a~1#1", "1/b/c"))
+
+
+def test_an_arm_sees_its_ancestors_as_they_stood_at_the_fork_and_all_its_own():
+    history = History([said("before")])
+    horizon = history.horizon_below((), {})
+    for event in (said("after"), said("sibling", B), said("own", A)):
+        history.apply(event)
+    assert heard(history, A, horizon) == ["before", "own"]
+    assert heard(history, A, horizon | {len(A): 0}) == ["before", "own"]
+    assert heard(history) == ["before", "after"]
+
+
+def test_a_join_is_seen_by_all_but_its_own_arms():
+    joined = ev.Joined(group=GROUP, findings=(Finding("f", "a", "found"),), mark="j")
+    history, other = History([joined]), (Segment("group", "q"), Segment("branch", "c"))
+    assert [heard(history, branch) for branch in ((), other, A)] == [["f"], ["f"], []]
+
+
+def test_a_delegate_and_a_retained_agent_see_nothing_above_themselves():
+    delegate = (*CHAT, Segment("tool", "helper", "1"))
+    history = History([said("root"), said("chat", CHAT), said("brief", delegate)])
+    assert [heard(history, b) for b in (CHAT, delegate, (*delegate, *A))] == [
+        ["chat"],
+        *[["brief"]] * 2,
+    ]
+
+
+def test_a_restamp_moves_that_message_alone():
+    joined = ev.Joined(branch=A, group=(*A, *GROUP), findings=(Finding("b", "x", "t"),), mark="j")
+    moved = ev.MessageMoved(message_id="b", source=A, mark="moved")
+    history = History([said("a", A), said("b", A), said("c", A), joined, moved])
+    assert (heard(history), heard(history, A, {0: 0})) == (["b"], ["a", "c", "b"])
+
+
+def test_a_correction_keeps_its_place():
+    history = History([said("a"), said("b"), said("a", text="mended")])
+    assert [m.text for m in history.recall("me", (), {}).messages] == ["mended", "b"]
+
+
+def test_own_calls_each_get_a_result_in_order_and_others_tool_traffic_is_left_out():
+    calls = tuple(ToolCall(id, "f") for id in "123")
+    events = [
+        said("question", role="user"),
+        said("ask", text="", tool_calls=calls),
+        *(said(f"r{id}", role="tool", tool_call_id=id) for id in "321"),
+        said("again", tool_calls=calls[:2]),
+        said("cut", role="user"),
+        said("late", role="tool", tool_call_id="1"),
+        said("empty", text=""),
+    ]
+    history = History(events)
+    assert heard(history) == [
+        "question",
+        "ask",
+        "r1",
+        "r2",
+        "r3",
+        "again",
+        "again-1",
+        "again-2",
+        "cut",
+    ]
+    for other in ("a", "z"):
+        assert heard(history, agent=other) == ["question", "again", "cut"]
+    recall = history.recall("me", (), {})
+    assert (recall.replies_so_far, recall.latest) == (3, "cut")
+
+
+def test_a_discarded_attempt_is_forgotten_with_its_storage_and_nothing_else_is():
+    def wrote(step, key):
+        return ev.Stored(branch=A, author="me", step=step, key=key, held=[key])
+
+    history = History(
+        [
+            said("kept", A, step="1/a#1"),
+            said("gone", A, step="2/a#1"),
+            said("lifted", step="2/a#2"),
+            *(wrote("1/a", "kept"), wrote("2/a", "gone")),
+            ev.ChildDiscarded(branch=A, step="2/a#retry", retried=True),
+        ]
+    )
+    assert (heard(history, A), history.recall("me", A, {}).replies_so_far) == (
+        ["kept", "lifted"],
+        1,
+    )
+    assert history.storage("me", A) == {"kept": "kept"}
+
+
+def test_state_lasts_for_the_parent_and_retained_agents_until_they_are_erased():
+    updates = [ev.StateUpdated(branch=b, values={"k": 1}) for b in ((), A, CHAT, (*CHAT, *A))]
+    stored = [ev.Stored(branch=b, author="me", key="k", held=[1]) for b in ((), CHAT)]
+    history = History([*updates, *stored, said("root"), said("chat", CHAT)])
+    assert history.states == {(): {"k": 1}, CHAT: {"k": 1}}
+    history.erase(CHAT)
+    assert (list(history.states), heard(history), heard(history, CHAT)) == ([()], ["root"], [])
+    assert (history.storage("me", ()), history.storage("me", CHAT)) == ({"k": 1}, {})
+    assert history.recall("me", CHAT, {}).replies_so_far == 0
