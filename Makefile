@@ -8,8 +8,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check \
 FILES := $(firstword $(shell find cockpit core widgets -type f ! -name '*.pyc' | sort | cksum))
 RUNTIME := build/runtime-$(FILES)
 DEV := build/dev-$(FILES)
+WITH_POSTGRES := found=$$(scripts/find-postgres.sh .cache/postgres) && COCKPIT_TEST_POSTGRES=$$found
 
-.PHONY: demo install test lint check test-model test-servers test-install test-crashes mutate bench peers snapshots screenshots
+.PHONY: test-workers demo install test lint check test-model test-servers test-install test-crashes mutate bench peers snapshots screenshots
 
 demo: $(RUNTIME)
 	$(BIN)/cockpit demo
@@ -35,8 +36,11 @@ test-model: $(DEV)
 test-servers: $(DEV) peers
 	$(BIN)/pytest -m real_server tests/servers
 
+test-workers: $(DEV)
+	$(WITH_POSTGRES) $(BIN)/pytest -m workers tests/workers
+
 bench: $(DEV) peers
-	$(BIN)/python -m benchmarks.run $(ONLY)
+	$(WITH_POSTGRES) $(BIN)/python -m benchmarks.run $(ONLY)
 
 test-crashes: $(DEV)
 	COCKPIT_TEST_KILLS=100 $(BIN)/pytest tests/cockpit/test_crashes.py -k kill_9

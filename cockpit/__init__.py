@@ -21,6 +21,7 @@ __all__ = [
     "Reply",
     "Sequence",
     "Team",
+    "idempotency_key",
     "load_team",
     "record",
     "resume",
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from agent_cockpit.api import resume, run
     from agent_cockpit.core.driver import Answer
     from agent_cockpit.core.engine.agent_ref import AgentInfo, AgentRef
+    from agent_cockpit.core.engine.effects import idempotency_key
     from agent_cockpit.core.engine.graph import Graph
     from agent_cockpit.core.engine.limits import Limits
     from agent_cockpit.core.engine.mcp_tools import McpServer
@@ -62,6 +64,7 @@ else:
         "Reply": "core.engine.node",
         "Sequence": "core.engine.workflows",
         "Team": "core.engine.team",
+        "idempotency_key": "core.engine.effects",
         "load_team": "core.engine.team_file",
         "record": "core.sources.langgraph.recorder",
         "resume": "api",

@@ -18,6 +18,7 @@ from agent_cockpit.commands.picking import pick_and_open
 from agent_cockpit.commands.replaying import replay
 from agent_cockpit.commands.running import demo, resume, run
 from agent_cockpit.commands.stored import agents, delete, export, threads
+from agent_cockpit.commands.working import worker
 from agent_cockpit.core.errors import CockpitError, crash_report, describe
 from agent_cockpit.present import AnotherThread
 from agent_cockpit.stdio import release_stdout
@@ -25,7 +26,7 @@ from agent_cockpit.tuning import tune_process
 
 
 @click.group(
-    commands=[demo, run, resume, attach, replay, check, threads, agents, export, delete],
+    commands=[demo, run, resume, attach, replay, check, threads, agents, export, delete, worker],
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
 )

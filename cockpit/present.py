@@ -105,7 +105,7 @@ async def _as_text(
     def hang_up(error: OSError) -> None:
         nonlocal broken
         printer.muted, broken = True, error
-        (driver.stop if reading.done() and opening else reading.cancel)()
+        (driver.leave if reading.done() and opening else reading.cancel)()
 
     def flush() -> None:
         nonlocal flush_is_due
@@ -132,7 +132,7 @@ async def _as_text(
         await reading
     printer.muted = False
     if opening is not None and not reading.cancelled():
-        with on_signals(driver.stop):
+        with on_signals(driver.leave):
             await opening()
     if broken:
         raise broken

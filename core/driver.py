@@ -63,6 +63,9 @@ class Driver(Protocol):
     def stop(self, branch: Branch = ROOT) -> None:
         """Cut short the run, or one child and all below it."""
 
+    def leave(self) -> None:
+        """The user is going. A run stops, unless it is one that goes on without them."""
+
     def retry(self, branch: Branch) -> None:
         """Start one child again."""
 
@@ -82,7 +85,7 @@ class Recording:
     def _refuse(self, *_: object, **__: object) -> NoReturn:
         raise RuntimeError(self.refusal("send"))
 
-    send = resume = steer = answer = stop = retry = delete = _refuse
+    send = resume = steer = answer = stop = leave = retry = delete = _refuse
 
     async def close(self) -> None:
         """A recording holds nothing open."""

@@ -60,6 +60,8 @@ class RunStarted(Event):
     """Agents whose replies stay out of the parent transcript."""
     resumed: bool = False
     """The last run goes on, rather than a new turn beginning."""
+    taken_over_by: str | None = None
+    """The worker that carries on from one that has died. The run had not ended."""
 
 
 @frozen_keywords
@@ -219,6 +221,13 @@ class Progress(Event):
 
     note: str = ""
     queued: bool = False
+    worker: str | None = None
+    """Where its latest model call or tool runs."""
+
+
+@frozen_keywords
+class Idled(Event):
+    """A run on workers can do nothing more until someone answers."""
 
 
 @frozen_keywords
@@ -260,7 +269,7 @@ class AgentCreated(Event):
 
 @frozen_keywords
 class AgentDeleted(Event):
-    """A retained agent is gone. The journal erases its events rather than storing this one."""
+    """A retained agent is gone. The journal erases its events, and only workers store this one."""
 
     target: Branch
 

@@ -90,10 +90,13 @@ def agent(name, **options):
 class Session:
     """A team on a thread, with a view that follows it."""
 
+    launch = staticmethod(launch)
+    """tests/workers puts another host in its place."""
+
     def __init__(self, team, model, thread=None, attended=False, **options):
         self.attended = attended
         team = team if isinstance(team, Team) else Team(team)
-        self.driver = launch(team, model=model, thread=thread, **options)
+        self.driver = self.launch(team, model=model, thread=thread, **options)
         self.view, self.events = RunView(), []
 
     async def __aenter__(self):
@@ -177,8 +180,8 @@ def transfer(name):
     return calling(call("transfer_to_agent", agent_name=name))
 
 
-async def until(condition):
-    async with asyncio.timeout(20):
+async def until(condition, seconds=20):
+    async with asyncio.timeout(seconds):
         while not condition():
             await asyncio.sleep(0.002)
 

@@ -28,7 +28,7 @@ class ChildStreams(NodeList):
         indent = " " * min(2 * (child.depth - 1), width // 6)
         if line == 0:
             return self._title(child, indent, width)
-        return _doing(child, f"{indent}  ", width, self._silence(child))
+        return _doing(child, f"{indent}  ", width, [*self._silence(child), *_place(child, width)])
 
     def _silence(self, child: Child) -> list[look.Piece]:
         if (seconds := child.silence(self.now) or 0) < 1:
@@ -55,10 +55,16 @@ class ChildStreams(NodeList):
         return look.line(width, left, [(figures, look.MUTED)])
 
 
-def _doing(child: Child, indent: str, width: int, silence: list[look.Piece]) -> Strip:
+def _place(child: Child, width: int) -> list[look.Piece]:
+    if child.worker is None:
+        return []
+    return [(f" @{look.clip_start(one_line(child.worker), width // 3)}", look.ACCENT)]
+
+
+def _doing(child: Child, indent: str, width: int, aside: list[look.Piece]) -> Strip:
     if tail := _BOLD.sub(r"\1", speaking_tail(child) or ""):
-        room = width - len(indent) - look.width_of(silence)
-        return look.line(width, [(indent + look.clip_start(tail, room), look.PLAIN)], silence)
+        room = width - len(indent) - look.width_of(aside)
+        return look.line(width, [(indent + look.clip_start(tail, room), look.PLAIN)], aside)
     detail = (f"{child.detail}: ", look.STATUS[child.detail][1]) if child.detail else None
     return look.line(
         width,
@@ -67,5 +73,5 @@ def _doing(child: Child, indent: str, width: int, silence: list[look.Piece]) -> 
             *([detail] if detail else []),
             (_BOLD.sub(r"\1", activity(child)), look.MUTED),
         ],
-        silence,
+        aside,
     )

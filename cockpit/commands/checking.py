@@ -7,7 +7,7 @@ from typing import get_args
 
 import click
 
-from agent_cockpit.commands.options import say
+from agent_cockpit.commands.options import say, workers_option
 from agent_cockpit.commands.replaying import recording
 from agent_cockpit.core.events import Event, Warned
 from agent_cockpit.core.text import counted, one_line
@@ -22,9 +22,12 @@ from agent_cockpit.core.view.run_view import RunView
     "--ignore", multiple=True, type=click.Choice(get_args(Rule)), help="Pass over this rule."
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the report, which has the findings.")
-def check(sources: tuple[str, ...], ignore: tuple[str, ...], as_json: bool) -> None:
+@workers_option
+def check(
+    sources: tuple[str, ...], ignore: tuple[str, ...], as_json: bool, workers: str | None
+) -> None:
     """List the signs of multi-agent bugs in a thread or recording. Exits with 1 if it finds any."""
-    driver, view = recording(sources), RunView()
+    driver, view = recording(sources, workers), RunView()
 
     def fold(event: Event) -> None:
         view.apply(event)

@@ -4,12 +4,15 @@ import re
 import sys
 from collections.abc import Callable
 from functools import wraps
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import click
 
 from agent_cockpit.core.errors import InputError
+from agent_cockpit.core.store.journal import Journal
+from agent_cockpit.core.store.store import Store
 from agent_cockpit.core.text import clean
 from agent_cockpit.present import Output
 
@@ -53,6 +56,28 @@ def model_options(command: Command) -> Command:
     base_url = "The model's server; for an OpenAI-compatible one, up to its /v1."
     command = click.option("--base-url", metavar="URL", help=base_url)(command)
     return click.option("--model", metavar="SPEC", help=model)(command)
+
+
+workers_option = click.option(
+    "--workers", metavar="URL", help="The workers' PostgreSQL, in place of the local journal."
+)
+
+
+def require_workers() -> None:
+    if not (find_spec("dbos") and find_spec("psycopg_pool")):
+        raise InputError(
+            "--workers needs an extra. In Cockpit's clone, run: pip install '.[workers]'"
+        )
+
+
+def open_journal(workers: str | None) -> Store:
+    if workers is None:
+        return Journal()
+    require_workers()
+    from agent_cockpit.core.workers.database import Database
+    from agent_cockpit.core.workers.journal import SharedJournal
+
+    return SharedJournal(Database(workers), owns_database=True)
 
 
 def say(text: str) -> None:

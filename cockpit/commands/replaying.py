@@ -6,11 +6,10 @@ from contextlib import suppress
 
 import click
 
-from agent_cockpit.commands.options import output_options, say
+from agent_cockpit.commands.options import open_journal, output_options, say, workers_option
 from agent_cockpit.core.driver import Driver
 from agent_cockpit.core.errors import InputError, suggest
 from agent_cockpit.core.sources.inputs import Input
-from agent_cockpit.core.store.journal import Journal
 from agent_cockpit.core.store.saved_thread import SavedThread
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.present import Output, present
@@ -26,18 +25,25 @@ from agent_cockpit.present import Output, present
     help="Keep only this top-level node's replies in the transcript. Repeatable.",
 )
 @click.option("--follow", "-f", is_flag=True, help="Keep reading the last file as it grows.")
+@workers_option
 @output_options
-def replay(sources: tuple[str, ...], nodes: tuple[str, ...], follow: bool, output: Output) -> None:
+def replay(
+    sources: tuple[str, ...],
+    nodes: tuple[str, ...],
+    follow: bool,
+    workers: str | None,
+    output: Output,
+) -> None:
     """Show a thread, an export, or what LangGraph, ADK or AG-UI sent. - reads a pipe."""
     view = RunView(nodes)
-    present(recording(sources, follow=follow), view, output)
+    present(recording(sources, workers, follow=follow), view, output)
     for node in nodes:
         if node not in view.top_level_nodes:
             hint = suggest(node, view.top_level_nodes)
             say(f"warning: no top-level node named {node!r} replied. {hint}")
 
 
-def recording(sources: tuple[str, ...], *, follow: bool = False) -> Driver:
+def recording(sources: tuple[str, ...], workers: str | None, *, follow: bool = False) -> Driver:
     from agent_cockpit.core.sources.saved_stream import SavedStreams
 
     # Unlike Path's, these never raise. A folder may share a thread's name.
@@ -45,7 +51,7 @@ def recording(sources: tuple[str, ...], *, follow: bool = False) -> Driver:
     if len(sources) == 1 and sources[0] != "-" and not is_file:
         if follow:
             raise InputError(f"--follow needs a file, and there is none at {sources[0]}.")
-        return SavedThread(Journal(), sources[0])
+        return SavedThread(open_journal(workers), sources[0])
     if sources.count("-") > 1:
         raise InputError("Standard input can be read only once. Give - once.")
     inputs = [_take_pipe() if source == "-" else Input(source) for source in sources]

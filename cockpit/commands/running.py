@@ -11,7 +11,15 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from agent_cockpit.commands.answers import AnswerFlags, answer_options, ways_to_answer
-from agent_cockpit.commands.options import model_options, output_options, piped_prompt, say
+from agent_cockpit.commands.options import (
+    model_options,
+    output_options,
+    piped_prompt,
+    say,
+    workers_option,
+)
+from agent_cockpit.commands.teams import DEMO, load
+from agent_cockpit.commands.working import connect, watch
 from agent_cockpit.core.address import parse_address
 from agent_cockpit.core.branch import ROOT
 from agent_cockpit.core.driver import Opening
@@ -20,14 +28,10 @@ from agent_cockpit.core.models.spec import anchored
 from agent_cockpit.core.store.journal import Journal
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.present import Output, present
-from agent_cockpit.stdio import claim_stdout
 
 if TYPE_CHECKING:
-    from agent_cockpit.core.engine.team import Team
     from agent_cockpit.core.engine.team_driver import TeamDriver
-
-_DEMO = "cockpit demo "
-"""Starts what a thread remembers as its team, when that is a demo."""
+    from agent_cockpit.core.workers.driver import WorkersDriver
 
 
 @click.command()
@@ -40,7 +44,7 @@ def demo(name: str, fast: bool, output: Output) -> None:
     from agent_cockpit.demos import load_demo
 
     chosen = load_demo(name, fast=fast)
-    driver = launch(chosen.team, reference=_DEMO + name, model=chosen.model)
+    driver = launch(chosen.team, reference=DEMO + name, model=chosen.model)
     if not output.is_app:
         click.echo(
             "This demo is scripted: the engine is real, the replies are not.", err=output.json
@@ -65,6 +69,7 @@ def demo(name: str, fast: bool, output: Output) -> None:
     "--to", metavar="ADDRESS", help="A retained agent, such as chat:trip/planner:flights."
 )
 @click.option("--create", is_flag=True, help="Make the agent at --to if there is none.")
+@workers_option
 @output_options
 def run(
     team: str,
@@ -74,12 +79,13 @@ def run(
     thread: str | None,
     to: str | None,
     create: bool,
+    workers: str | None,
     output: Output,
 ) -> None:
     """Run TEAM: a YAML file, file.py:attribute or module:attribute."""
     from agent_cockpit.core.engine.launch import launch
 
-    loaded, prompt = _load(team), piped_prompt(prompt)
+    loaded, prompt = load(team) if workers is None else None, piped_prompt(prompt)
     if not (output.is_app or (prompt and prompt.strip())):
         example = f'cockpit run {shlex.quote(team)} "Your question"'
         raise InputError(f"A headless run needs a prompt. Pipe one in, or give it: {example}")
@@ -89,6 +95,14 @@ def run(
         raise InputError("--to needs a prompt. In the app, you can type @ADDRESS and a message.")
     target = ROOT if to is None else parse_address(to)
     known = bool(target) and not create
+    if loaded is None:
+        remote = connect(workers or "", team, thread, model=model, must_exist=known)
+        watch(
+            remote,
+            RunView(),
+            output,
+            partial(remote.send, prompt, target, create=create) if prompt else None,
+        )
     driver = launch(
         loaded, reference=team, model=model, base_url=base_url, thread=thread, must_exist=known
     )
@@ -101,6 +115,7 @@ def run(
 @answer_options
 @click.option("--team", help="The team, if it is no longer where the thread remembers it.")
 @model_options
+@workers_option
 @output_options
 def resume(
     thread: str,
@@ -108,15 +123,18 @@ def resume(
     team: str | None,
     model: str | None,
     base_url: str | None,
+    workers: str | None,
     output: Output,
 ) -> None:
-    """Go on with a run that was paused, stopped or cut off, or that failed."""
+    """Go on with a run that was paused, stopped, cut off or failed, or watch one on workers."""
     from agent_cockpit.core.engine.launch import launch
 
+    if workers is not None:
+        _rejoin(connect(workers, team, thread, model=model, must_exist=True), answers, output)
     model = model and anchored(model, Path())
     team = team or _go_to_remembered_team(thread)
     driver = launch(
-        _load(team), reference=team, model=model, base_url=base_url, thread=thread, resuming=True
+        load(team), reference=team, model=model, base_url=base_url, thread=thread, resuming=True
     )
     view = RunView()
 
@@ -130,26 +148,25 @@ def resume(
     _drive(driver, view, output, go_on)
 
 
+def _rejoin(driver: "WorkersDriver", answers: AnswerFlags, output: Output) -> NoReturn:
+    view = RunView()
+
+    async def go_on() -> None:
+        given = answers.for_(view.pending)
+        if driver.is_running or driver.refusal("resume") is None:
+            await driver.resume(given)
+
+    watch(driver, view, output, go_on, prints_past=True)
+
+
 def reopen(thread: str, output: Output) -> NoReturn:
     """Open a thread with the team and model that it remembers, and wait for the user."""
     from agent_cockpit.core.engine.launch import launch
 
     team = _go_to_remembered_team(thread)
     _drive(
-        launch(_load(team), reference=team, thread=thread, resuming=True), RunView(), output, None
+        launch(load(team), reference=team, thread=thread, resuming=True), RunView(), output, None
     )
-
-
-def _load(reference: str) -> "Team":
-    from agent_cockpit.core.engine.processes import leave_none_behind
-    from agent_cockpit.core.engine.team_file import load_team
-    from agent_cockpit.demos import load_demo
-
-    if reference.startswith(_DEMO):
-        return load_demo(reference.removeprefix(_DEMO)).team
-    claim_stdout()
-    leave_none_behind()
-    return load_team(reference)
 
 
 def _go_to_remembered_team(thread: str) -> str:

@@ -12,15 +12,15 @@ from pathlib import Path
 
 import click
 
-from agent_cockpit.commands.options import say
+from agent_cockpit.commands.options import open_journal, say, workers_option
 from agent_cockpit.commands.tables import print_table, when
 from agent_cockpit.core.branch import ROOT
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.events import UNFINISHED, RunEnded
 from agent_cockpit.core.registry import Registry
-from agent_cockpit.core.store.journal import Journal, Thread
+from agent_cockpit.core.store.journal import default_home
 from agent_cockpit.core.store.saved_thread import about_thread, play
-from agent_cockpit.core.store.writer import ThreadWriter, is_driven
+from agent_cockpit.core.store.store import Store, Thread
 from agent_cockpit.core.text import clean, one_line
 from agent_cockpit.core.view.markdown import markdown_blocks
 from agent_cockpit.core.view.run_view import RunView
@@ -29,9 +29,10 @@ from agent_cockpit.core.view.summaries import spending
 
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
-def threads(as_json: bool) -> None:
+@workers_option
+def threads(as_json: bool, workers: str | None) -> None:
     """List the threads in the journal, the latest first."""
-    with closing(Journal()) as journal:
+    with closing(open_journal(workers)) as journal:
         rows = [describe_thread(journal, thread) for thread in journal.threads()]
     if as_json:
         click.echo(json.dumps(rows, indent=2))
@@ -44,17 +45,16 @@ def threads(as_json: bool) -> None:
 @click.command()
 @click.argument("thread")
 @click.option("--json", "as_json", is_flag=True, help="Print a flat JSON list.")
-def agents(thread: str, as_json: bool) -> None:
+@workers_option
+def agents(thread: str, as_json: bool, workers: str | None) -> None:
     """Show a thread's retained agents as a tree."""
-    with closing(Journal()) as journal:
+    with closing(open_journal(workers)) as journal:
         found = journal.get(thread)
         registry = Registry(found.uuid, found.root)
         for page in journal.pages(found):
             for event in page:
                 registry.apply(event)
-        if not is_driven(journal, found) and not isinstance(
-            journal.last_run_event(found), RunEnded
-        ):
+        if not journal.is_driven(found) and not isinstance(journal.last_run_event(found), RunEnded):
             registry.apply(RunEnded(outcome="aborted"))
     rows = {branch: registry.describe(branch) for branch in registry.below(ROOT)}
     if as_json:
@@ -76,7 +76,7 @@ def agents(thread: str, as_json: bool) -> None:
         )
 
 
-def describe_thread(journal: Journal, thread: Thread) -> dict[str, str | None]:
+def describe_thread(journal: Store, thread: Thread) -> dict[str, str | None]:
     last = journal.last_run_event(thread)
     return {
         "name": thread.name,
@@ -97,18 +97,21 @@ def describe_thread(journal: Journal, thread: Thread) -> dict[str, str | None]:
     type=click.Choice(["jsonl", "markdown"]),
     help="The default is jsonl, unless FILE ends in .md.",
 )
-def export(thread: str, file: Path | None, force: bool, kind: str | None) -> None:
+@workers_option
+def export(
+    thread: str, file: Path | None, force: bool, kind: str | None, workers: str | None
+) -> None:
     """Write a thread to FILE or standard output, as JSON lines for replay or as Markdown."""
     from agent_cockpit.core.store.export import export_lines
 
     as_markdown = kind == "markdown" or (not kind and file and file.suffix.lower() == ".md")
-    with closing(Journal()) as journal:
+    with closing(open_journal(workers)) as journal:
         write = _markdown if as_markdown else export_lines
         lines = (f"{line}\n" for line in write(journal, journal.get(thread)))
         if file is None:
             sys.stdout.writelines(lines)
             return
-        if file.resolve().parent == journal.home.resolve() and file.name.startswith("journal."):
+        if file.resolve().parent == default_home().resolve() and file.name.startswith("journal."):
             raise InputError(f"{file} is part of the journal. Export to another file.")
         try:
             _save(file, lines, force)
@@ -138,7 +141,7 @@ def _save(file: Path, lines: Iterable[str], force: bool) -> None:
         Path(draft).unlink(missing_ok=True)
 
 
-def _markdown(journal: Journal, thread: Thread) -> Iterator[str]:
+def _markdown(journal: Store, thread: Thread) -> Iterator[str]:
     view = RunView()
     asyncio.run(play(journal.pages(thread), view.apply, UNFINISHED))
     return (f"{block}\n" for block in markdown_blocks(view, about_thread(thread)))
@@ -147,11 +150,12 @@ def _markdown(journal: Journal, thread: Thread) -> Iterator[str]:
 @click.command()
 @click.argument("thread")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
-def delete(thread: str, yes: bool) -> None:
+@workers_option
+def delete(thread: str, yes: bool, workers: str | None) -> None:
     """Delete a thread from the journal, for good."""
-    with closing(Journal()) as journal:
+    with closing(open_journal(workers)) as journal:
         found = journal.get(thread)
         if sys.stdin.isatty() and not yes:
             click.confirm(f"Delete the thread {thread!r} for good?", abort=True, err=True)
-        ThreadWriter(journal, found).delete()
+        journal.delete(found)
     say(f"Deleted {thread!r}.")

@@ -29,7 +29,14 @@ class RunConductor:
     async def see_out(self, stop: asyncio.Event, direct: tuple[Branch, str] | None) -> ev.Outcome:
         run, root = self.run, self._root
         resumed = run.number == run.runtime.runs
-        run.publish(ev.RunStarted(**root.origin(), hidden=root.team.hidden(), resumed=resumed))
+        run.publish(
+            ev.RunStarted(
+                **root.origin(),
+                hidden=root.team.hidden(),
+                resumed=resumed,
+                taken_over_by=run.taken_over_by,
+            )
+        )
         for id, text in self._prompts:
             origin = root.origin(f"{root.path}#prompt")
             root.emit(ev.MessageDone(**origin, message=Message(id, "user", "user", text)))

@@ -1,56 +1,91 @@
 """Runs a tool or function as a step: once, within its time, and only as the user allows."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import uuid
+from collections.abc import Callable
+from contextvars import ContextVar
 from itertools import count
 
-from agent_cockpit.core.engine.host import Action, Host, Question
-from agent_cockpit.core.engine.tools import ToolError
-from agent_cockpit.core.errors import CockpitError, describe
+from agent_cockpit.core.engine.host import Action, CutOffError, Effect, Host, Question
+from agent_cockpit.core.engine.limits import Limits
+from agent_cockpit.core.errors import CockpitError, InputError, describe
 from agent_cockpit.core.messages import Json
+from agent_cockpit.core.redaction import without_secrets
+
+_key: ContextVar[str] = ContextVar("idempotency_key")
 
 
 class DeclinedError(CockpitError):
     """The user did not let it run."""
 
 
+def idempotency_key() -> str:
+    """Inside a tool or a step: a UUID that is the same for every attempt at this call."""
+    try:
+        return _key.get()
+    except LookupError:
+        raise InputError("idempotency_key() works only inside a tool or a step.") from None
+
+
+def key_of_step(host: Host, step: str) -> str:
+    return str(uuid.uuid5(host.registry().namespace, step))
+
+
 async def run_once(
     host: Host,
     step: str,
-    name: str,
-    args: dict[str, Json],
-    action: Action,
-    *,
-    repeatable: bool,
+    effect: Effect,
+    call: Action,
+    to_result: Callable[[Json], Json],
     call_id: str | None = None,
 ) -> Json:
     """An action that was cut off may have had its effect, so the user is asked before a repeat."""
-    for attempt in count() if not repeatable else ():
+    name, attempt = effect.name, 0
+
+    async def action() -> Json:
+        return to_result(await host.carry_out(f"{step}!{attempt}", effect, call))
+
+    for attempt in count():
         again = f"{step}!again{attempt}"
-        if host.is_recorded(step) and not host.is_recorded(again):
-            break
-        if not host.is_recorded(again) and await host.begin(f"{step}!began{attempt}"):
-            break
+        if not host.is_recorded(again) and (
+            effect.repeatable
+            or host.is_recorded(step)
+            or await host.begin(f"{step}!began{attempt}", effect)
+        ):
+            try:
+                return await host.step(step, {"tool": name, "arguments": effect.args}, action)
+            except CutOffError:
+                pass
         text = f"{name} was cut off, and may or may not have had its effect. Run it again?"
-        answer = await host.ask(again, Question("approval", text, args, call_id))
+        answer = await host.ask(again, Question("approval", text, effect.args, call_id))
         if not answer.approve:
             said = f"{name} was cut off, and the user chose not to run it again. {answer.text}"
             raise DeclinedError(said.strip())
         if answer.args is not None:
             raise DeclinedError(f"{name} was cut off. The user asks for it with: {answer.args}")
-    return await host.step(step, {"tool": name, "arguments": args}, action)
+    raise AssertionError("count() never ends")
 
 
-async def within_time(host: Host, name: str, call: Callable[[], Awaitable[Json]]) -> Json:
-    """The call's result. Whatever goes wrong in it is a ToolError."""
-    seconds = host.limits.tool_seconds
+async def outcome_of(effect: Effect, call: Action, limits: Limits) -> Json:
+    """Its `value`, or whatever went wrong in it as `error`."""
+    name, seconds, token = effect.name, limits.tool_seconds, _key.set(effect.key)
     try:
         async with asyncio.timeout(seconds) as deadline:
-            return await call()
+            value = await call()
+        return {"value": _as_kept(value, limits) if effect.kind == "tool" else value}
     except (Exception, SystemExit) as error:
         late = f"{name} was stopped after {seconds:g} seconds (limits.tool_seconds)."
-        raise ToolError(late if deadline.expired() else describe(error)) from error
+        return {"error": late if deadline.expired() else _as_kept(describe(error), limits)}
     except asyncio.CancelledError:
         if (task := asyncio.current_task()) and task.cancelling():
             raise
-        raise ToolError(f"Something that {name} was waiting for was cancelled.") from None
+        return {"error": f"Something that {name} was waiting for was cancelled."}
+    finally:
+        _key.reset(token)
+
+
+def _as_kept(output: str, limits: Limits) -> str:
+    text, most = without_secrets(output), limits.tool_output
+    if len(text) <= most:
+        return text
+    return f"{text[:most]}\n[Cut at {most:,} of {len(text):,} characters: limits.tool_output.]"

@@ -13,7 +13,7 @@ from agent_cockpit.core.engine.limits import Limits
 from agent_cockpit.core.engine.node import Result
 from agent_cockpit.core.events import Event, Origin
 from agent_cockpit.core.messages import Json, Usage
-from agent_cockpit.core.models.base import Model
+from agent_cockpit.core.models.base import Listener, Model, ModelReply, ModelRequest
 from agent_cockpit.core.registry import Registry
 
 if TYPE_CHECKING:
@@ -50,6 +50,44 @@ class Question:
     text: str
     args: dict[str, Json] | None = None
     call_id: str | None = None
+
+
+class Effect(NamedTuple):
+    """A call of the user's code, named so that any process with the team could make it."""
+
+    kind: Literal["tool", "function", "closure"]
+    """An agent's tool; a function that is an agent; or what a custom agent passed to `step`."""
+    name: str
+    args: dict[str, Json]
+    repeatable: bool
+    key: str
+    server: str | None = None
+    """For an MCP tool."""
+
+
+class CutOffError(Exception):
+    """The process that was making a call has died."""
+
+
+class Caller(Protocol):
+    name: str
+
+    def origin(self, step: str | None = None, attempt: int = 0) -> Origin: ...
+
+    def broadcast(self, event: Event) -> None: ...
+
+
+class Dispatch(Protocol):
+    """Has model calls and tools done in other processes."""
+
+    episode: str
+    """Changes when the user sends or resumes. Until then, work that has begun can be rejoined."""
+
+    async def reply(
+        self, host: Caller, step: str, request: ModelRequest, listener: Listener
+    ) -> ModelReply: ...
+
+    async def carry_out(self, host: Caller, id: str, effect: Effect) -> Json: ...
 
 
 class Sent(NamedTuple):
@@ -125,8 +163,8 @@ class Host(Protocol):
         An AgentError is recorded too. A `note` is a step that would be cheap to redo.
         """
 
-    async def begin(self, id: str) -> bool:
-        """Durably flag that an action is beginning. False if it had begun before."""
+    async def begin(self, id: str, effect: Effect) -> bool:
+        """Durably flag that a call is beginning. False if it had begun, and is out of reach."""
 
     def is_recorded(self, id: str) -> bool: ...
 
@@ -170,6 +208,13 @@ class Host(Protocol):
 
     def stream(self, step: str, attempt: int, message_id: str, text: str, thinking: str) -> None:
         """Emit more of a reply. Every token comes this way."""
+
+    def reply(
+        self, step: str, request: ModelRequest, listener: Listener
+    ) -> Awaitable[ModelReply]: ...
+
+    async def carry_out(self, id: str, effect: Effect, call: Action) -> Json:
+        """The call's `value` or `error`, from wherever it is made. May raise CutOffError."""
 
     def model(self) -> Model: ...
 

@@ -15,6 +15,7 @@ from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.models.base import Model
 from agent_cockpit.core.models.spec import anchored, open_model
 from agent_cockpit.core.store.journal import Journal
+from agent_cockpit.core.store.store import Thread
 from agent_cockpit.core.store.writer import ThreadWriter
 from agent_cockpit.core.urls import without_credentials
 
@@ -36,28 +37,21 @@ def launch(
         undo.callback(journal.close)
         if must_exist and thread is None:
             raise InputError("A new thread has no agents. Name the --thread, or add --create.")
-        name = f"{team.root}-{secrets.token_hex(3)}" if thread is None else thread
+        name = new_thread_name(team.root) if thread is None else thread
         earlier = journal.get(name) if resuming or must_exist else journal.find(name)
         if earlier and (url := earlier.settings.get("url")):
             raise InputError(
                 f"The thread {name!r} belongs to the server at {url}. Use cockpit attach for it, "
                 "or choose another --thread."
             )
-        if earlier and earlier.root != team.root:
-            raise InputError(
-                f"The thread {name!r} belongs to a team whose root is {earlier.root!r}, not "
-                f"{team.root!r}. Run that team, or choose another --thread."
-            )
-        agents = [agent for agent in team.reachable() if isinstance(agent, Agent)]
-        if any(agent.mcp for agent in agents):
-            require_mcp()
+        check_root(earlier, team.root)
         openai_url = os.environ.get("OPENAI_BASE_URL")
-        names_models = team.model or all(agent.model for agent in agents)
+        names_models = team.model or all(agent.model for agent in _model_agents(team))
         if earlier and not model and (resuming or not names_models):
             model = earlier.settings.get("model")
             base_url = base_url or earlier.settings.get("base_url")
             openai_url = openai_url or earlier.settings.get("openai_url")
-        models = _open_models(team, agents, model, base_url, openai_url)
+        models = open_models(team, model, base_url, openai_url)
         writer = ThreadWriter(journal, journal.create(name, team.root))
         undo.callback(writer.release)
         settings = {
@@ -73,16 +67,33 @@ def launch(
     return TeamDriver(team, models, writer, clock)
 
 
-def _open_models(
+def new_thread_name(root: str) -> str:
+    return f"{root}-{secrets.token_hex(3)}"
+
+
+def check_root(thread: Thread | None, root: str) -> None:
+    if thread and thread.root != root:
+        raise InputError(
+            f"The thread {thread.name!r} belongs to a team whose root is {thread.root!r}, not "
+            f"{root!r}. Run that team, or choose another --thread."
+        )
+
+
+def _model_agents(team: Team) -> list[Agent]:
+    return [agent for agent in team.reachable() if isinstance(agent, Agent)]
+
+
+def open_models(
     team: Team,
-    agents: list[Agent],
     override: str | Model | None,
     base_url: str | None,
     openai_url: str | None,
 ) -> dict[str, Model]:
     opened: dict[str, Model] = {}
     models = {}
-    for agent in agents:
+    for agent in _model_agents(team):
+        if agent.mcp:
+            require_mcp()
         choice = override or agent.model or team.model
         if choice is None:
             raise InputError(

@@ -11,6 +11,7 @@ class Limits:
     """Caps that stop a team which runs away."""
 
     model_calls: int = Field(default=16, ge=1, description="Model calls in flight at once.")
+    tool_calls: int = Field(default=16, ge=1, description="Tools running at once on one worker.")
     steps: int = Field(default=50, ge=1, description="Model calls by an agent; visits to a node.")
     depth: int = Field(default=32, ge=1, description="Delegates, transfers and dynamic nodes deep.")
     children: int = Field(default=1000, ge=1, description="Children that a run may start.")

@@ -2,23 +2,32 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import asdict, dataclass, field, replace
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Branch
 from agent_cockpit.core.driver import Answer
-from agent_cockpit.core.engine.host import Action, Postal, Question, Sent, short_id
+from agent_cockpit.core.engine.effects import outcome_of
+from agent_cockpit.core.engine.host import (
+    Action,
+    Dispatch,
+    Effect,
+    Postal,
+    Question,
+    Sent,
+    short_id,
+)
 from agent_cockpit.core.engine.ledger import hashes_of
 from agent_cockpit.core.engine.mcp_tools import McpConnections
 from agent_cockpit.core.engine.run import INBOX, Run
 from agent_cockpit.core.errors import AgentError
 from agent_cockpit.core.messages import Json, Message, Usage
-from agent_cockpit.core.models.base import Model
+from agent_cockpit.core.models.base import Listener, Model, ModelReply, ModelRequest
 from agent_cockpit.core.registry import Registry
 from agent_cockpit.core.store.codec import as_stored
-from agent_cockpit.core.store.journal import StepKind, StepRecord
+from agent_cockpit.core.store.store import StepKind, StepRecord
 
 
 @dataclass(eq=False, kw_only=True)
@@ -102,11 +111,26 @@ class LocalSteps:
             raise AgentError(record.result)
         return record.result
 
-    async def begin(self, id: str) -> bool:
-        if self.is_recorded(id):
-            return False
-        await self.flag(id, None)
+    async def begin(self, id: str, effect: Effect) -> bool:
+        dispatch = self._dispatch_of(effect)
+        episode = dispatch and dispatch.episode
+        if begun := self.current.ledger.records.get(id):
+            return episode is not None and begun.result == episode
+        await self.flag(id, episode)
         return True
+
+    def reply(self, step: str, request: ModelRequest, listener: Listener) -> Awaitable[ModelReply]:
+        if dispatch := self.current.runtime.dispatch:
+            return dispatch.reply(self, step, request, listener)
+        return self.model().reply(request, listener)
+
+    async def carry_out(self, id: str, effect: Effect, call: Action) -> Json:
+        if dispatch := self._dispatch_of(effect):
+            return await dispatch.carry_out(self, id, effect)
+        return await outcome_of(effect, call, self.current.runtime.team.limits)
+
+    def _dispatch_of(self, effect: Effect) -> Dispatch | None:
+        return None if effect.kind == "closure" else self.current.runtime.dispatch
 
     async def flag(self, id: str, value: Json) -> None:
         async with self._working():

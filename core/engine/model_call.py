@@ -59,7 +59,7 @@ async def call_model(
             host.broadcast(
                 _called(broadcast, Sent(saw, instruction, names), host.previous_request())
             )
-            reply = await host.model().reply(request, broadcast)
+            reply = await host.reply(step, request, broadcast)
         if host.limits.cost is not None and not (reply.usage and reply.usage.cost is not None):
             broadcast.warn(f"The cost of {host.model().name} is unknown, so limits.cost misses it.")
         return asdict(reply) | {"user_spoke": host.has_mail()}

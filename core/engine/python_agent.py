@@ -22,11 +22,11 @@ from agent_cockpit.core.address import home_of
 from agent_cockpit.core.branch import Segment
 from agent_cockpit.core.engine.agent_ref import AgentRef, Storage
 from agent_cockpit.core.engine.delegation import briefed_child
-from agent_cockpit.core.engine.effects import run_once, within_time
-from agent_cockpit.core.engine.host import ChildSpec, Host, Question, short_id
+from agent_cockpit.core.engine.effects import key_of_step, run_once
+from agent_cockpit.core.engine.host import ChildSpec, Effect, Host, Question, short_id
 from agent_cockpit.core.engine.node import Member, Node, Problem, Reply, Result, name_of
 from agent_cockpit.core.engine.toolbox import make_tool
-from agent_cockpit.core.engine.tools import ToolError, as_json, call_function
+from agent_cockpit.core.engine.tools import as_json, call_function
 from agent_cockpit.core.engine.workflows import arms_for
 from agent_cockpit.core.errors import AgentError, InputError, suggest
 from agent_cockpit.core.messages import Finding, Json, Message
@@ -118,8 +118,11 @@ class Context:
         """Call a function once, and get its result as JSON data, on resuming too."""
         name = getattr(function, "__name__", "a step")
         call = partial(call_function, partial(function, *args))
-        shown = {"args": as_json(args)}
-        return _function_step(self._host, self._host.next_step(), name, shown, call, repeatable)
+        host, step = self._host, self._host.next_step()
+        effect = Effect(
+            "closure", name, {"args": as_json(args)}, repeatable, key_of_step(host, step)
+        )
+        return run_once(host, step, effect, call, _value_of)
 
     def ask(self, question: str) -> Awaitable[str | None]:
         """Ask the user. None if they decline."""
@@ -152,21 +155,10 @@ class Context:
         return name
 
 
-async def _function_step(
-    host: Host,
-    step: str,
-    name: str,
-    args: dict[str, Json],
-    call: Callable[[], Awaitable[Json]],
-    repeatable: bool,
-) -> Json:
-    async def action() -> Json:
-        try:
-            return await within_time(host, name, call)
-        except ToolError as error:
-            raise AgentError(str(error)) from error
-
-    return await run_once(host, step, name, args, action, repeatable=repeatable)
+def _value_of(outcome: Json) -> Json:
+    if "error" in outcome:
+        raise AgentError(outcome["error"])
+    return outcome["value"]
 
 
 @dataclass(frozen=True)
@@ -226,5 +218,6 @@ class Python(Node):
                 raise AgentError(
                     f"{self.name!r} needs {key!r} from the state. {suggest(key, known)}"
                 )
-        call = partial(tool.value, args)
-        return await _function_step(host, host.next_step(), self.name, args, call, self.repeatable)
+        step = host.next_step()
+        effect = Effect("function", self.name, args, self.repeatable, key_of_step(host, step))
+        return await run_once(host, step, effect, partial(tool.value, args), _value_of)

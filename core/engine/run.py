@@ -17,7 +17,7 @@ from agent_cockpit.core.engine.supervisor import Supervisor
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.messages import Json, Usage, add_usage
 from agent_cockpit.core.store.codec import as_stored
-from agent_cockpit.core.store.journal import StepRecord
+from agent_cockpit.core.store.store import StepRecord
 
 INBOX = "!inbox"
 """Ends the id of the note of what the user said before a step."""
@@ -57,6 +57,7 @@ class Run:
         for event in earlier:
             self._count_usage(event)
         self.halting = self.pausing = False
+        self.taken_over_by: str | None = None
         self.caught_up = asyncio.Event()
         """Set once every recorded step has been come to. Until then nothing is stored."""
         self._held: list[ev.Event] = []
@@ -124,8 +125,11 @@ class Run:
     def only_waits(self) -> bool:
         return bool(self.questions) and not self._busy
 
+    async def has_come_to_wait(self) -> bool:
+        return self.only_waits and await self._stays_still(0.02)
+
     async def until_it_only_waits(self) -> None:
-        while not (self.only_waits and await self._stays_still(0.02)):
+        while not await self.has_come_to_wait():
             if not self.only_waits:
                 self._went_idle.clear()
                 await self._went_idle.wait()

@@ -8,7 +8,7 @@ from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Branch, is_within
 from agent_cockpit.core.driver import Sink
 from agent_cockpit.core.engine.history import History
-from agent_cockpit.core.engine.host import Sent
+from agent_cockpit.core.engine.host import Dispatch, Sent
 from agent_cockpit.core.engine.mcp_tools import McpConnections
 from agent_cockpit.core.engine.team import Team
 from agent_cockpit.core.models.base import Model
@@ -24,8 +24,10 @@ class Runtime:
         writer: ThreadWriter,
         sink: Sink,
         clock: Callable[[], float],
+        dispatch: Dispatch | None = None,
     ) -> None:
         self.team, self.models, self.writer, self.clock = team, models, writer, clock
+        self.dispatch = dispatch
         self.mcp = McpConnections(team.mcp)
         self.model_slots = asyncio.Semaphore(team.limits.model_calls)
         self.requests: dict[tuple[Branch, str | None], Sent] = {}
@@ -62,7 +64,9 @@ class Runtime:
         for events in (self._before, self.last_run):
             events[:] = [event for event in events if not is_within(event.branch, top)]
         self.requests = {k: ids for k, ids in self.requests.items() if not is_within(k[0], top)}
-        deleted = ev.AgentDeleted(time=self.clock(), target=top)
+        deleted = ev.AgentDeleted(time=self.clock(), seq=self.next_seq(), target=top)
+        if self.dispatch:  # Those who watch from elsewhere must hear of it.
+            self.writer.append(deleted)
         self.registry.apply(deleted)
         self._sink(deleted)
 

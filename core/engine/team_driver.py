@@ -10,7 +10,7 @@ from agent_cockpit.core.address import address_of, is_retained
 from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.driver import Ability, About, Answer, Sink
 from agent_cockpit.core.engine.conductor import Prompts, RunConductor
-from agent_cockpit.core.engine.host import short_id
+from agent_cockpit.core.engine.host import Dispatch, short_id
 from agent_cockpit.core.engine.mailboxes import Mailboxes
 from agent_cockpit.core.engine.routing import route
 from agent_cockpit.core.engine.run import Run
@@ -29,11 +29,13 @@ class TeamDriver:
         models: Mapping[str, Model],
         writer: ThreadWriter,
         clock: Callable[[], float] = time.time,
+        dispatch: Dispatch | None = None,
     ) -> None:
         self.about = About("cockpit", writer.thread.name, team.root, model_names(models))
         self.owns_process = False
         """Whether every subprocess is a tool's, so that stopping the run may end them all."""
         self._team, self._models, self._writer, self._clock = team, models, writer, clock
+        self._dispatch = dispatch
         self._runtime: Runtime | None = None
         self._run: Run | None = None
         self._turn: asyncio.Task[None] | None = None
@@ -41,6 +43,16 @@ class TeamDriver:
         self._attended = False
         self._mailboxes: Mailboxes
         self._aborts: list[asyncio.Task[None]] = []
+
+    @property
+    def runtime(self) -> Runtime:
+        assert self._runtime is not None
+        return self._runtime
+
+    @property
+    def run(self) -> Run | None:
+        """The one under way."""
+        return self._run
 
     def refusal(self, ability: Ability, branch: Branch = ROOT) -> str | None:
         runtime, run = self._runtime, self._run
@@ -73,7 +85,7 @@ class TeamDriver:
         return None
 
     async def open(self, sink: Sink, *, attended: bool = False) -> None:
-        runtime = Runtime(self._team, self._models, self._writer, sink, self._clock)
+        runtime = Runtime(self._team, self._models, self._writer, sink, self._clock, self._dispatch)
         await play(self._writer.journal.pages(self._writer.thread), runtime.absorb, ev.CUT_OFF)
         self._runtime, self._attended = runtime, attended
 
@@ -92,14 +104,16 @@ class TeamDriver:
         prompts = [] if to else [(short_id(f"{runtime.runs + 1} prompt"), text)]
         await self._drive(Run(runtime), prompts, (to, text) if to else None)
 
-    async def resume(self, answers: Mapping[str, Answer]) -> None:
+    async def resume(self, answers: Mapping[str, Answer], taken_over_by: str | None = None) -> None:
         runtime = self._allowed("resume")
         prompts = [
             (event.message.id, event.message.text)
             for event in runtime.last_run
             if isinstance(event, ev.MessageDone) and (event.step or "").endswith("#prompt")
         ]
-        await self._drive(Run(runtime, answers), prompts)
+        run = Run(runtime, answers)
+        run.taken_over_by = taken_over_by
+        await self._drive(run, prompts)
 
     def steer(self, text: str, branch: Branch = ROOT) -> None:
         runtime = self._allowed("steer", branch)
@@ -127,6 +141,9 @@ class TeamDriver:
         else:
             self._stopping.set()
 
+    def leave(self) -> None:
+        self.stop()
+
     def retry(self, branch: Branch) -> None:
         self._allowed("retry", branch)
         assert self._run is not None
@@ -147,16 +164,15 @@ class TeamDriver:
                 await asyncio.wait([self._turn])
             if self._runtime is not None:
                 await self._runtime.mcp.close()
-            for model in {id(model): model for model in self._models.values()}.values():
-                await model.close()
+            if self._dispatch is None:  # Otherwise they are the worker's, and outlast this.
+                await close_models(self._models)
         finally:
             await self._writer.close()
 
     def _allowed(self, ability: Ability, branch: Branch = ROOT) -> Runtime:
         if refusal := self.refusal(ability, branch):
             raise InputError(refusal)
-        assert self._runtime is not None
-        return self._runtime
+        return self.runtime
 
     async def _drive(
         self, run: Run, prompts: Prompts, direct: tuple[Branch, str] | None = None
@@ -189,6 +205,11 @@ class TeamDriver:
             # If this fails, `close` tries again and says so.
             with suppress(JournalError):
                 await self._writer.flush()
+
+
+async def close_models(models: Mapping[str, Model]) -> None:
+    for model in {id(model): model for model in models.values()}.values():
+        await model.close()
 
 
 def model_names(models: Mapping[str, Model]) -> str:

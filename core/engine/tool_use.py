@@ -16,14 +16,14 @@ from agent_cockpit.core.engine.delegation import (
     task_spec,
     transfer_spec,
 )
-from agent_cockpit.core.engine.effects import DeclinedError, run_once, within_time
-from agent_cockpit.core.engine.host import Host, Question, short_id
+from agent_cockpit.core.engine.effects import DeclinedError, key_of_step, run_once
+from agent_cockpit.core.engine.host import Effect, Host, Question, short_id
+from agent_cockpit.core.engine.mcp_tools import McpTool
 from agent_cockpit.core.engine.toolbox import ALWAYS_ASK, ASK_USER, EXIT_LOOP, READ_ONLY
 from agent_cockpit.core.engine.tools import ToolError
 from agent_cockpit.core.errors import suggest
 from agent_cockpit.core.messages import Json, Message, ToolCall
 from agent_cockpit.core.models.base import ToolSpec
-from agent_cockpit.core.redaction import without_secrets
 from agent_cockpit.core.text import as_text
 
 
@@ -124,23 +124,15 @@ class ToolUse:
             "" if args == call.args else f"[The user changed the arguments to {as_text(args)}]\n"
         )
 
-        async def action() -> Json:
-            try:
-                text = await within_time(self.host, call.name, lambda: tool.call(args))
-            except ToolError as error:
-                return {"error": changed + self._as_kept(str(error))}
-            return {"text": changed + self._as_kept(text)}
+        def to_result(outcome: Json) -> Json:
+            if "error" in outcome:
+                return {"error": changed + outcome["error"]}
+            return {"text": changed + outcome["value"]}
 
         repeatable = tool in READ_ONLY or call.name in self.repeatable
-        return await run_once(
-            self.host, step, call.name, args, action, repeatable=repeatable, call_id=call.id
-        )
-
-    def _as_kept(self, output: str) -> str:
-        text, most = without_secrets(output), self.host.limits.tool_output
-        if len(text) <= most:
-            return text
-        return f"{text[:most]}\n[Cut at {most:,} of {len(text):,} characters: limits.tool_output.]"
+        server = tool.server if isinstance(tool, McpTool) else None
+        effect = Effect("tool", call.name, args, repeatable, key_of_step(self.host, step), server)
+        return await run_once(self.host, step, effect, lambda: tool.call(args), to_result, call.id)
 
     async def _approved_args(self, step: str, call: ToolCall, tool: Usable) -> dict[str, Json]:
         text = f"Run {call.name}?"

@@ -113,10 +113,14 @@ class Attached:
     def stop(self, branch: Branch = ROOT) -> None:
         if branch:
             self._allowed("stop", branch)
-        if self._watcher and not self._attended:
-            self._watcher.cancel()  # Ctrl+C must not cancel a run that was only being watched.
-        elif self._is_busy:
+        if self._is_busy:
             self._chore(self._cancel())
+
+    def leave(self) -> None:
+        if self._watcher:
+            self._watcher.cancel()  # A run that was only being watched is not ours to cancel.
+        else:
+            self.stop()
 
     def steer(self, text: str, branch: Branch = ROOT) -> NoReturn:
         raise InputError(self.refusal("steer"))

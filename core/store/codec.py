@@ -4,13 +4,14 @@ import json
 from collections.abc import Callable
 from dataclasses import fields
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from agent_cockpit.core import events
 from agent_cockpit.core.branch import Segment
 from agent_cockpit.core.messages import Finding, Json, Message, ToolCall, Usage
 
 EXPORT_VERSION = 1
+Read = TypeVar("Read")
 _KINDS = {
     name: kind
     for name, kind in vars(events).items()
@@ -81,3 +82,9 @@ def as_stored(value: Json) -> Json:
 def read_event(kind: str, body: Json) -> events.Event:
     event: events.Event = _build(_KINDS[kind], body)
     return event
+
+
+def read_fields(kind: Callable[..., Read], stored: dict[str, Json]) -> Read:
+    """For any dataclass whose fields are named as events' are."""
+    built: Read = _build(kind, stored)
+    return built

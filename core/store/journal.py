@@ -1,53 +1,23 @@
 """The SQLite file that holds every thread. docs/formats.md describes it."""
 
-import json
 import os
 import sqlite3
 import time
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Literal
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from platformdirs import user_data_path
 
-from agent_cockpit.core.branch import Branch, is_within
-from agent_cockpit.core.errors import InputError, JournalError, suggest
+from agent_cockpit.core.branch import Branch
+from agent_cockpit.core.errors import InputError, JournalError
 from agent_cockpit.core.events import Event
 from agent_cockpit.core.messages import Json
 from agent_cockpit.core.store import schema
-from agent_cockpit.core.store.codec import read_event, to_json
-
-StepKind = Literal["done", "failed", "note", "flag"]
-"""A note is cheap to redo. A flag says that something began, or that the user gave an order."""
-
-_PAGE = 200
-"""Events read between two chances for a key."""
-
-
-@dataclass(frozen=True, slots=True)
-class Thread:
-    id: int
-    uuid: str
-    name: str
-    root: str
-    settings: dict[str, Json]
-    """Its team, folder, model and base URL. Never a key."""
-    used: float
-
-
-@dataclass(frozen=True, slots=True)
-class StepRecord:
-    id: str
-    kind: StepKind
-    input_hashes: dict[str, str]
-    """A hash for each part of its input, so that a change can be named."""
-    result: Json
-    after_failures: list[str]
-    """The failed steps that led up to this one."""
+from agent_cockpit.core.store.codec import to_json
+from agent_cockpit.core.store.store import StepRecord, Store, Thread, check_thread_name, rows_of
 
 
 def default_home() -> Path:
@@ -55,7 +25,7 @@ def default_home() -> Path:
     return Path(chosen).expanduser() if chosen else user_data_path("cockpit", appauthor=False)
 
 
-class Journal:
+class Journal(Store):
     """One connection, for one caller at a time. Nothing is made until something is stored."""
 
     def __init__(self, home: Path | None = None) -> None:
@@ -69,7 +39,6 @@ class Journal:
             self._connection = None
 
     def threads(self) -> list[Thread]:
-        """All of them, the latest first."""
         return self._select("ORDER BY used DESC")
 
     def find(self, name: str) -> Thread | None:
@@ -77,23 +46,15 @@ class Journal:
         found = self._select("WHERE name = ?", name) if name.isprintable() else []
         return found[0] if found else None
 
-    def get(self, name: str, what: str = "thread") -> Thread:
-        if thread := self.find(name):
-            return thread
-        hint = suggest(name, [thread.name for thread in self.threads()])
-        raise InputError(f"There is no {what} named {name!r}. {hint or 'cockpit run starts one.'}")
-
     def _select(self, clause: str, *values: str) -> list[Thread]:
         if not self._exists():
             return []
         with self._database() as db:
             query = f"SELECT id, uuid, name, root, settings, used FROM threads {clause}"
             rows = db.execute(query, values).fetchall()
-        with self._reading("a thread"):
-            return [Thread(r[0], r[1], r[2], r[3], {**json.loads(r[4])}, r[5]) for r in rows]
+        return self._threads(rows)
 
     def last_run_event(self, thread: Thread) -> Event | None:
-        """The latest start or end of a run."""
         with self._database() as db:
             row = db.execute(
                 "SELECT kind, body FROM events WHERE thread = ? "
@@ -108,15 +69,16 @@ class Journal:
             return db.execute(query, (thread.id,)).fetchone() is None
 
     def delete(self, thread: Thread) -> None:
-        with self._erasing() as db:
+        with ExitStack() as held, self._erasing() as db:
+            held.callback(self.lock(thread))
+            held.callback(Path(self._lock_of(thread).lock_file).unlink, missing_ok=True)
             db.execute("DELETE FROM events WHERE thread = ?", (thread.id,))
             db.execute("DELETE FROM steps WHERE thread = ?", (thread.id,))
             db.execute("DELETE FROM threads WHERE id = ?", (thread.id,))
 
     def create(self, name: str, root: str) -> Thread:
         """The thread of this name, made if there is none."""
-        if not name.strip() or not name.isprintable():
-            raise InputError(f"{name!r} cannot name a thread. Use printable text, such as 'tides'.")
+        check_thread_name(name)
         with self._transaction() as db:
             db.execute(
                 "INSERT OR IGNORE INTO threads VALUES (NULL, ?, ?, ?, '{}', ?, ?)",
@@ -132,32 +94,47 @@ class Journal:
     def append(
         self, thread: Thread, events: Iterable[Event], steps: Mapping[str, StepRecord | None]
     ) -> None:
-        """Store events and steps together. A step given as None is to be run again."""
-        event_rows = [(thread.id, e.seq, type(e).__name__, to_json(e)) for e in events]
-        step_rows = [
-            (thread.id, s.id, s.kind, *map(to_json, (s.input_hashes, s.result, s.after_failures)))
-            for s in steps.values()
-            if s
-        ]
+        event_rows, step_rows = rows_of(thread, events, steps)
         dropped = [(thread.id, id) for id, step in steps.items() if step is None]
         with self._transaction() as db:
             db.executemany("INSERT INTO events VALUES (?, ?, ?, ?)", event_rows)
             db.executemany("DELETE FROM steps WHERE thread = ? AND id = ?", dropped)
             db.executemany("INSERT OR REPLACE INTO steps VALUES (?, ?, ?, ?, ?, ?)", step_rows)
 
-    def pages(self, thread: Thread) -> Iterator[list[Event]]:
-        """The thread's events in order, a few at a time."""
-        query = (
-            "SELECT seq, kind, body FROM events WHERE thread = ? AND seq > ? ORDER BY seq LIMIT ?"
-        )
-        after = 0
-        while True:
-            with self._database() as db:
-                rows = db.execute(query, (thread.id, after, _PAGE)).fetchall()
-            if not rows:
-                return
-            yield self._events(thread, [row[1:] for row in rows])
-            after = rows[-1][0]
+    def event_rows(self, thread: Thread, after: int, most: int) -> list[tuple[int, str, str]]:
+        with self._database() as db:
+            return db.execute(
+                "SELECT seq, kind, body FROM events WHERE thread = ? AND seq > ? "
+                "ORDER BY seq LIMIT ?",
+                (thread.id, after, most),
+            ).fetchall()
+
+    def lock(self, thread: Thread) -> Callable[[], None]:
+        """The system releases it if the process dies."""
+        lock = self._lock_of(thread)
+        try:
+            Path(lock.lock_file).parent.mkdir(exist_ok=True, mode=0o700)
+            lock.acquire(timeout=0.2)  # Long enough for someone who only looks at it to let go.
+        except Timeout:
+            raise InputError(
+                f"Another cockpit is driving the thread {thread.name!r}. Close that one first."
+            ) from None
+        except OSError as error:
+            raise JournalError(
+                f"Cannot lock the thread in {self.home}: {error.strerror}. "
+                "Set COCKPIT_HOME to a folder that you can write to."
+            ) from error
+        return lock.release
+
+    def is_driven(self, thread: Thread) -> bool:
+        try:
+            with self._lock_of(thread).acquire(blocking=False):
+                return False
+        except OSError as error:
+            return isinstance(error, Timeout)
+
+    def _lock_of(self, thread: Thread) -> FileLock:
+        return FileLock(self.home / "locks" / thread.uuid, mode=0o600, thread_local=False)
 
     def steps(self, thread: Thread, run: int) -> list[StepRecord]:
         with self._database() as db:
@@ -166,17 +143,10 @@ class Journal:
                 "WHERE thread = ? AND id GLOB ? ORDER BY rowid",
                 (thread.id, f"{run}/*"),
             ).fetchall()
-        with self._reading(f"a step of {thread.name!r}"):
-            return [StepRecord(id, kind, *map(json.loads, rest)) for id, kind, *rest in rows]
+        return self._step_records(thread, rows)
 
     def erase(self, thread: Thread, top: Branch, step_prefixes: Iterable[str]) -> None:
-        """Remove the events on and below a branch, and the steps of any run under these paths."""
-        doomed = [
-            (thread.id, event.seq)
-            for page in self.pages(thread)
-            for event in page
-            if is_within(event.branch, top)
-        ]
+        doomed = [(thread.id, seq) for seq in self._seqs_within(thread, top)]
         paths = [(thread.id, f"*/{prefix}/*") for prefix in step_prefixes]
         with self._erasing() as db:
             db.executemany("DELETE FROM events WHERE thread = ? AND seq = ?", doomed)
@@ -188,17 +158,6 @@ class Journal:
             yield db
         with self._database() as db:
             db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-
-    def _events(self, thread: Thread, rows: list[tuple[str, str]]) -> list[Event]:
-        with self._reading(f"an event of {thread.name!r}"):
-            return [read_event(kind, json.loads(body)) for kind, body in rows]
-
-    @contextmanager
-    def _reading(self, what: str) -> Iterator[None]:
-        try:
-            yield
-        except (ValueError, TypeError, KeyError, AttributeError) as error:
-            raise self._problem(f"{what} is damaged, or is from a newer Cockpit") from error
 
     def _exists(self) -> bool:
         try:

@@ -2,50 +2,20 @@
 
 import asyncio
 from collections.abc import Iterable
-from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from agent_cockpit.core.batch import Batch
 from agent_cockpit.core.branch import Branch, is_within
-from agent_cockpit.core.errors import InputError, JournalError
+from agent_cockpit.core.errors import JournalError
 from agent_cockpit.core.events import Event
-from agent_cockpit.core.store.journal import Journal, StepRecord, Thread
-
-BATCH_SECONDS = 0.1
-
-
-def _lock_of(journal: Journal, thread: Thread) -> FileLock:
-    return FileLock(journal.home / "locks" / thread.uuid, mode=0o600, thread_local=False)
-
-
-def is_driven(journal: Journal, thread: Thread) -> bool:
-    try:
-        with _lock_of(journal, thread).acquire(blocking=False):
-            return False
-    except OSError as error:
-        return isinstance(error, Timeout)
+from agent_cockpit.core.store.store import StepRecord, Store, Thread
 
 
 class ThreadWriter:
-    """Holds the thread's lock, which the system releases if the process dies."""
+    """Holds the thread's lock."""
 
-    def __init__(self, journal: Journal, thread: Thread) -> None:
-        self.journal, self.thread = journal, thread
-        self._lock = _lock_of(journal, thread)
-        try:
-            Path(self._lock.lock_file).parent.mkdir(exist_ok=True, mode=0o700)
-            # Long enough for someone who only looks at the lock to let go.
-            self._lock.acquire(timeout=0.2)
-        except Timeout:
-            raise InputError(
-                f"Another cockpit is driving the thread {thread.name!r}. Close that one first."
-            ) from None
-        except OSError as error:
-            raise JournalError(
-                f"Cannot lock the thread in {journal.home}: {error.strerror}. "
-                "Set COCKPIT_HOME to a folder that you can write to."
-            ) from error
+    def __init__(self, journal: Store, thread: Thread, batch_seconds: float = 0.1) -> None:
+        self.journal, self.thread, self._batch_seconds = journal, thread, batch_seconds
+        self._unlock = journal.lock(thread)
         self._batch = Batch()
         self._unwritten: list[Event] = []
         """Those from before the batch."""
@@ -58,7 +28,7 @@ class ThreadWriter:
     def append(self, event: Event) -> None:
         self._batch.add(event)
         if self._timer is None:
-            self._timer = asyncio.get_running_loop().call_later(BATCH_SECONDS, self._schedule)
+            self._timer = asyncio.get_running_loop().call_later(self._batch_seconds, self._schedule)
 
     async def record(self, step: StepRecord) -> None:
         """Return once the step, and all before it, is on disk."""
@@ -81,11 +51,6 @@ class ThreadWriter:
     def forget(self, step_ids: Iterable[str]) -> None:
         self._steps |= dict.fromkeys(step_ids)
 
-    def delete(self) -> None:
-        self.journal.delete(self.thread)
-        self.release()
-        Path(self._lock.lock_file).unlink(missing_ok=True)
-
     async def flush(self) -> None:
         # Everyone who waits shares one commit, and one who is cancelled does not stop it.
         if error := await asyncio.shield(self._schedule()):
@@ -96,13 +61,14 @@ class ThreadWriter:
         try:
             await self.flush()
             if self.journal.is_empty(self.thread):
-                self.delete()
+                self._unlock()
+                self.journal.delete(self.thread)
         finally:
             self.release()
 
     def release(self) -> None:
         self.journal.close()
-        self._lock.release()
+        self._unlock()
 
     def _schedule(self) -> "asyncio.Task[JournalError | None]":
         self._next_write = self._next_write or asyncio.create_task(self._write())

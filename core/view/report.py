@@ -62,6 +62,7 @@ def _child(child: Child) -> Json:
         "branch": [node.name for node in child.node.path()],
         "parent": _key(child.parent),
         "depth": child.depth,
+        "worker": child.worker,
         "status": child.status,
         "detail": child.detail,
         "result": child.result if child.status == "complete" else None,

@@ -108,6 +108,9 @@ class RunView:
     def _run_started(self, stream: Stream, event: ev.RunStarted) -> None:
         if isinstance(stream, Child):
             return
+        if self.running and event.taken_over_by:
+            self._notice(stream, Notice(f"A worker died. {event.taken_over_by} took over.", "note"))
+            return
         if self.running:
             self._end_run("aborted", ev.CUT_OFF)
         self.running, self.outcome, self.error = True, None, None
@@ -276,7 +279,7 @@ class RunView:
             self._checks.drifted(stream, event)
 
     def _progress(self, stream: Stream, event: ev.Progress) -> None:
-        stream.note = event.note or stream.note
+        stream.note, stream.worker = event.note or stream.note, event.worker or stream.worker
         if event.queued and isinstance(stream, Child):
             self.children.set_status(stream, "running", "queued")
 
@@ -339,6 +342,7 @@ _HANDLERS: dict[type[ev.Event], Callable[[RunView, Stream, Any], None]] = {
     ev.Drifted: RunView._drifted,
     ev.Directed: RunView._unseen,
     ev.Stored: RunView._unseen,
+    ev.Idled: RunView._unseen,
     ev.AgentCreated: RunView._unseen,
     ev.AgentDeleted: RunView._agent_deleted,
     ev.Answered: RunView._answered,

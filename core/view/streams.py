@@ -42,6 +42,7 @@ class Stream:
     note: str = ""
     """Its latest word on what it is doing."""
     agent_name: str | None = None
+    worker: str | None = None
     children: "list[Child]" = field(default_factory=list)
     running_children: "dict[Child, None]" = field(default_factory=dict)
     latest_fork: Fork | None = None

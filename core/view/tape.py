@@ -9,7 +9,7 @@ _LONGEST_GAP = 1.0
 """Seconds. Playing skips the rest of a longer silence."""
 _UNTIMED_PER_SECOND = 40
 _MERGED_SECONDS = 0.25
-_UNSEEN = (ev.Progress, ev.ModelCalled, ev.Stored, ev.Directed, ev.Joined, ev.Spent)
+_UNSEEN = (ev.Progress, ev.ModelCalled, ev.Stored, ev.Directed, ev.Joined, ev.Spent, ev.Idled)
 
 
 class Tape:

@@ -1,0 +1,23 @@
+"""Loads the team that a command or a thread names."""
+
+from typing import TYPE_CHECKING
+
+from agent_cockpit.stdio import claim_stdout
+
+if TYPE_CHECKING:
+    from agent_cockpit.core.engine.team import Team
+
+DEMO = "cockpit demo "
+"""Starts what a thread remembers as its team, when that is a demo."""
+
+
+def load(reference: str) -> "Team":
+    from agent_cockpit.core.engine.processes import leave_none_behind
+    from agent_cockpit.core.engine.team_file import load_team
+    from agent_cockpit.demos import load_demo
+
+    if reference.startswith(DEMO):
+        return load_demo(reference.removeprefix(DEMO)).team
+    claim_stdout()
+    leave_none_behind()
+    return load_team(reference)

@@ -1,0 +1,102 @@
+"""`worker`, and what `run` and `resume` do with `--workers`."""
+
+import asyncio
+import logging
+import os
+import shlex
+import socket
+import sys
+from typing import TYPE_CHECKING, NoReturn
+
+import click
+
+from agent_cockpit.commands.answers import ways_to_answer
+from agent_cockpit.commands.options import model_options, require_workers, say
+from agent_cockpit.commands.teams import load
+from agent_cockpit.core.driver import Opening
+from agent_cockpit.core.errors import CockpitError
+from agent_cockpit.core.redaction import without_any_credentials
+from agent_cockpit.core.text import clean
+from agent_cockpit.core.view.run_view import RunView
+from agent_cockpit.present import Output, show
+from agent_cockpit.stdio import on_signals, stdout
+
+if TYPE_CHECKING:
+    from agent_cockpit.core.workers.driver import WorkersDriver
+    from agent_cockpit.core.workers.worker import Worker
+
+
+@click.command()
+@click.argument("team")
+@click.option("--workers", "url", required=True, metavar="URL", help="The PostgreSQL to work from.")
+@click.option("--name", help="What the sidebar calls it. The default is HOST-PID.")
+@model_options
+def worker(team: str, url: str, name: str | None, model: str | None, base_url: str | None) -> None:
+    """Do TEAM's work for any cockpit that uses the same database. Prints `ready` once it does."""
+    require_workers()
+    from agent_cockpit.core.engine.launch import open_models
+    from agent_cockpit.core.workers.worker import Worker
+
+    loaded = load(team)
+    models = open_models(loaded, model, base_url, os.environ.get("OPENAI_BASE_URL"))
+    name = clean(name or f"{socket.gethostname().partition('.')[0]}-{os.getpid()}")
+    asyncio.run(_work(Worker(url, name, loaded, models)))
+
+
+async def _work(worker: "Worker") -> None:
+    ending = asyncio.Event()
+    async with worker.working():
+        _log_without_keys()
+        print("ready", file=stdout(), flush=True)
+        with on_signals(ending.set):
+            ends = [asyncio.create_task(end.wait()) for end in (ending, worker.dismissed)]
+            await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+    if not ending.is_set():
+        raise CockpitError(
+            "This worker was silent too long, and others have its work. Start it again."
+        )
+
+
+def _log_without_keys() -> None:
+    class Redacting(logging.Formatter):
+        def format(self, record: logging.LogRecord) -> str:
+            return clean(without_any_credentials(super().format(record)))
+
+    handler = logging.StreamHandler()
+    handler.setFormatter(Redacting("%(asctime)s %(name)s: %(message)s"))
+    for name in ("dbos", "cockpit.worker"):
+        logger = logging.getLogger(name)
+        logger.handlers, logger.propagate = [handler], False
+
+
+def connect(
+    url: str, team: str | None, thread: str | None, *, model: str | None, must_exist: bool
+) -> "WorkersDriver":
+    require_workers()
+    from agent_cockpit.core.workers.driver import WorkersDriver
+
+    driver = WorkersDriver(url, load(team) if team else None, thread, must_exist=must_exist)
+    if model:
+        say(f"note: --model is for 'cockpit worker'. These workers use: {driver.about.model}")
+    return driver
+
+
+def watch(
+    driver: "WorkersDriver",
+    view: RunView,
+    output: Output,
+    opening: Opening | None,
+    *,
+    prints_past: bool = False,
+) -> NoReturn:
+    status = asyncio.run(show(driver, view, output, opening, prints_past=prints_past))
+    again = shlex.join(
+        ["cockpit", "resume", driver.about.thread, "--workers", driver.database.shown]
+    )
+    if view.pending:
+        say(f"Answer with: {again} {ways_to_answer(view.pending)}")
+    elif view.running:
+        say(f"The run goes on. Watch it with: {again}")
+    elif view.outcome:
+        say(f"{'Go on' if status else 'See it again'} with: {again}")
+    sys.exit(1 if view.running and not output.is_app else status)

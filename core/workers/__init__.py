@@ -1,0 +1,1 @@
+"""Runs teams on many machines, on DBOS and PostgreSQL (the `workers` extra)."""

@@ -1,0 +1,36 @@
+"""What a cockpit asks of the worker that conducts a thread, and how it hears back."""
+
+from dataclasses import field
+from typing import NamedTuple
+
+from agent_cockpit.core.branch import ROOT, Branch
+from agent_cockpit.core.driver import Ability, Answer
+from agent_cockpit.core.frozen import frozen
+from agent_cockpit.core.messages import Json
+from agent_cockpit.core.store.codec import read_fields
+
+
+@frozen
+class Command:
+    do: Ability
+    branch: Branch = ROOT
+    text: str = ""
+    create: bool = False
+    answers: dict[str, Answer] = field(default_factory=dict)
+
+
+class Receipt(NamedTuple):
+    """A flag in the journal, stored with the command's first effects so that it is obeyed once."""
+
+    refusal: str | None
+    seq: int
+    """Events after this one follow from the command."""
+
+
+def receipt_id(token: str) -> str:
+    return f"command/{token}"
+
+
+def read_command(stored: dict[str, Json]) -> Command:
+    answers = {id: Answer(**answer) for id, answer in stored["answers"].items()}
+    return read_fields(Command, stored | {"answers": answers})

@@ -1,0 +1,151 @@
+"""The journal that workers and cockpits share."""
+
+import time
+import uuid
+from collections.abc import Callable, Iterable, Mapping
+
+from agent_cockpit.core.branch import Branch
+from agent_cockpit.core.errors import InputError, JournalError
+from agent_cockpit.core.events import Event, RunStarted
+from agent_cockpit.core.messages import Json
+from agent_cockpit.core.store.codec import to_json
+from agent_cockpit.core.store.store import StepRecord, Store, Thread, check_thread_name, rows_of
+from agent_cockpit.core.workers.database import Connection, Database, notify
+from agent_cockpit.core.workers.queues import Queues
+
+
+def events_topic(thread: Thread) -> str:
+    return f"events {thread.id}"
+
+
+class SharedJournal(Store):
+    def __init__(self, database: Database, *, owns_database: bool = False) -> None:
+        self.database, self._owns_database = database, owns_database
+        self._token = str(uuid.uuid4())
+        self.is_frozen = False
+
+    def threads(self) -> list[Thread]:
+        return self._select("ORDER BY used DESC")
+
+    def find(self, name: str) -> Thread | None:
+        return next(iter(self._select("WHERE name = %s", name) if name.isprintable() else ()), None)
+
+    def create(self, name: str, root: str, settings: dict[str, Json]) -> Thread:
+        """The thread of this name, made if there is none."""
+        check_thread_name(name)
+        self.database.rows(
+            "INSERT INTO cockpit.threads (uuid, name, root, settings, used) "
+            "VALUES (%s, %s, %s, %s, %s) ON CONFLICT (name) "
+            "DO UPDATE SET settings = excluded.settings, used = excluded.used",
+            *(str(uuid.uuid4()), name, root, to_json(settings), time.time()),
+        )
+        return self.get(name)
+
+    def lock(self, thread: Thread) -> Callable[[], None]:
+        """DBOS has chosen this writer. If the one before was only slow, its writes now fail."""
+        self.database.rows(
+            "UPDATE cockpit.threads SET writer = %s WHERE id = %s", self._token, thread.id
+        )
+        return lambda: None
+
+    def is_driven(self, thread: Thread) -> bool:
+        return isinstance(self.last_run_event(thread), RunStarted)
+
+    def is_empty(self, thread: Thread) -> bool:
+        """Someone may be about to send its first message, so only a user deletes a thread."""
+        return False
+
+    def append(
+        self, thread: Thread, events: Iterable[Event], steps: Mapping[str, StepRecord | None]
+    ) -> None:
+        event_rows, step_rows = rows_of(thread, events, steps)
+
+        def write(db: Connection) -> None:
+            self._require_writer(db, thread)
+            cursor = db.cursor()
+            cursor.executemany(
+                "INSERT INTO cockpit.events VALUES (%s, %s, %s, %s) ON CONFLICT DO NOTHING",
+                event_rows,
+            )
+            if steps:
+                db.execute(
+                    "DELETE FROM cockpit.steps WHERE thread = %s "
+                    "AND key IN (SELECT md5(id) FROM unnest(%s::text[]) AS id)",
+                    (thread.id, list(steps)),
+                )
+                cursor.executemany(
+                    "INSERT INTO cockpit.steps VALUES (%s, %s, %s, %s, %s, %s)", step_rows
+                )
+            notify(db, events_topic(thread))
+
+        self.database.run(write)
+
+    def event_rows(self, thread: Thread, after: int, most: int) -> list[tuple[int, str, str]]:
+        return self.database.rows(
+            "SELECT seq, kind, body FROM cockpit.events WHERE thread = %s AND seq > %s "
+            "ORDER BY seq LIMIT %s",
+            *(thread.id, after, most),
+        )
+
+    def last_run_event(self, thread: Thread) -> Event | None:
+        rows = self.database.rows(
+            "SELECT kind, body FROM cockpit.events WHERE thread = %s "
+            "AND kind IN ('RunStarted', 'RunEnded') ORDER BY seq DESC LIMIT 1",
+            thread.id,
+        )
+        return next(iter(self._events(thread, rows)), None)
+
+    def steps(self, thread: Thread, run: int) -> list[StepRecord]:
+        return self._steps(thread, "starts_with(id, %s)", f"{run}/")
+
+    def step(self, thread: Thread, id: str) -> StepRecord | None:
+        return next(iter(self._steps(thread, "key = md5(%s)", id)), None)
+
+    def erase(self, thread: Thread, top: Branch, step_prefixes: Iterable[str]) -> None:
+        doomed, paths = self._seqs_within(thread, top), list(step_prefixes)
+
+        def write(db: Connection) -> None:
+            self._require_writer(db, thread)
+            db.execute(
+                "DELETE FROM cockpit.events WHERE thread = %s AND seq = ANY(%s)",
+                (thread.id, doomed),
+            )
+            db.execute(
+                "DELETE FROM cockpit.steps WHERE thread = %s AND split_part(id, '/', 2) = ANY(%s)",
+                (thread.id, paths),
+            )
+
+        self.database.run(write)
+
+    def delete(self, thread: Thread) -> None:
+        if self.is_driven(thread):
+            raise InputError(
+                f"{thread.name!r} has a run going. Open it with resume, and stop it first."
+            )
+        self.database.rows("DELETE FROM cockpit.threads WHERE id = %s", thread.id)
+        with Queues(self.database) as queues:
+            queues.forget(thread)
+
+    def close(self) -> None:
+        if self._owns_database:
+            self.database.close()
+
+    def _require_writer(self, db: Connection, thread: Thread) -> None:
+        query = "SELECT 1 FROM cockpit.threads WHERE id = %s AND writer = %s FOR SHARE"
+        if self.is_frozen or not db.execute(query, (thread.id, self._token)).fetchall():
+            raise JournalError(f"Another worker has taken over the thread {thread.name!r}.")
+
+    def _select(self, clause: str, *values: str) -> list[Thread]:
+        query = f"SELECT id, uuid, name, root, settings, used FROM cockpit.threads {clause}"
+        return self._threads(self.database.rows(query, *values))
+
+    def _steps(self, thread: Thread, condition: str, value: str) -> list[StepRecord]:
+        rows = self.database.rows(
+            "SELECT id, kind, input_hashes, result, after_failures FROM cockpit.steps "
+            f"WHERE thread = %s AND {condition} ORDER BY place",
+            *(thread.id, value),
+        )
+        return self._step_records(thread, rows)
+
+    def _problem(self, cause: str) -> JournalError:
+        return self.database.problem(cause)

@@ -1,0 +1,87 @@
+"""What Cockpit asks of DBOS's queues. Each team has three: its runs, model calls and tools."""
+
+import logging
+import time
+import uuid
+from contextlib import AbstractContextManager, suppress
+from typing import Literal
+
+from dbos import DBOSClient, DBOSPortableJSONSerializer, WorkflowStatus
+from dbos import error as dbos_errors
+
+from agent_cockpit.core.store.store import Thread
+from agent_cockpit.core.workers.database import Database
+
+Kind = Literal["runs", "models", "tools"]
+APPLICATION = "cockpit"
+CONDUCT, JOB = "cockpit_conduct", "cockpit_job"
+_WINDING_DOWN_MS = 10_000
+
+
+def queue_name(kind: Kind, team: str) -> str:
+    return f"cockpit-{kind}-{team}"
+
+
+class Queues(AbstractContextManager["Queues"]):
+    def __init__(self, database: Database, *, is_worker: bool = False) -> None:
+        self._client = DBOSClient(
+            system_database_url=database.url,
+            serializer=DBOSPortableJSONSerializer(),
+            system_database_pool_size=4,
+            application_name=APPLICATION,
+        )
+        if not is_worker:  # Its warnings would draw over the screen.
+            logging.getLogger("dbos").setLevel(logging.CRITICAL)
+
+    def __exit__(self, *_: object) -> None:
+        self._client.destroy()
+
+    def call_conductor(self, thread: Thread, team: str) -> None:
+        """Have a worker see to this thread, unless one does already."""
+        with suppress(dbos_errors.DBOSQueueDeduplicatedError):
+            self._client.enqueue(
+                {
+                    "workflow_name": CONDUCT,
+                    "queue_name": queue_name("runs", team),
+                    "workflow_id": f"{thread.uuid}/conductor/{uuid.uuid4()}",
+                    "app_version": team,
+                    "deduplication_id": thread.uuid,
+                },
+                thread.name,
+            )
+
+    def submit(self, kind: Kind, team: str, id: str, job: str) -> None:
+        """A job that was submitted before under this id is not done again."""
+        self._client.enqueue(
+            {
+                "workflow_name": JOB,
+                "queue_name": queue_name(kind, team),
+                "workflow_id": id,
+                "app_version": team,
+            },
+            job,
+        )
+
+    def cancel(self, ids: list[str]) -> None:
+        self._client.cancel_workflows(ids)
+
+    def clear_jobs(self, thread: Thread) -> None:
+        """Once a run has ended: their inputs hold whole requests."""
+        ended, going = [], []
+        for each in self._list(f"{thread.uuid}/job/"):
+            age = time.time() * 1000 - (each.updated_at or 0)
+            if each.status in ("ENQUEUED", "PENDING"):
+                going.append(each.workflow_id)
+            # A worker learns that it must stop a job by reading its status.
+            elif each.status != "CANCELLED" or age > _WINDING_DOWN_MS:
+                ended.append(each.workflow_id)
+        self._client.cancel_workflows(going)
+        self._client.delete_workflows(ended)
+
+    def forget(self, thread: Thread) -> None:
+        self._client.delete_workflows([each.workflow_id for each in self._list(f"{thread.uuid}/")])
+
+    def _list(self, prefix: str) -> list[WorkflowStatus]:
+        return self._client.list_workflows(
+            workflow_id_prefix=prefix, load_input=False, load_output=False
+        )

@@ -1,0 +1,49 @@
+"""Cockpit's tables in PostgreSQL, beside DBOS's own. docs/workers.md describes them."""
+
+from typing import Any
+
+from psycopg import Connection
+
+VERSION = 1
+LOCKS = 0x636F636B
+"""The first key of Cockpit's advisory locks. The second is a thread's id, or 0 for these tables."""
+
+_OF_THREAD = "thread integer NOT NULL REFERENCES cockpit.threads ON DELETE CASCADE"
+_SCHEMA = f"""
+CREATE SCHEMA IF NOT EXISTS cockpit;
+CREATE TABLE cockpit.format (version integer NOT NULL);
+INSERT INTO cockpit.format VALUES ({VERSION});
+CREATE TABLE cockpit.workers (
+    id text PRIMARY KEY, name text NOT NULL, root text NOT NULL, team text NOT NULL,
+    parts text NOT NULL, model text NOT NULL, ready boolean NOT NULL DEFAULT false,
+    dead boolean NOT NULL DEFAULT false, beat timestamptz NOT NULL DEFAULT now());
+CREATE TABLE cockpit.threads (
+    id serial PRIMARY KEY, uuid text NOT NULL UNIQUE, name text NOT NULL UNIQUE,
+    root text NOT NULL, settings text NOT NULL, used double precision NOT NULL, writer text);
+CREATE TABLE cockpit.events (
+    {_OF_THREAD}, seq bigint NOT NULL, kind text NOT NULL, body text NOT NULL,
+    PRIMARY KEY (thread, seq));
+CREATE TABLE cockpit.steps (
+    {_OF_THREAD}, id text NOT NULL, kind text NOT NULL, input_hashes text NOT NULL,
+    result text NOT NULL, after_failures text NOT NULL, place bigserial,
+    key text GENERATED ALWAYS AS (md5(id)) STORED, PRIMARY KEY (thread, key));
+CREATE TABLE cockpit.inbox (
+    {_OF_THREAD}, id bigserial, token text NOT NULL UNIQUE, is_command boolean NOT NULL,
+    body text NOT NULL, PRIMARY KEY (thread, id));
+CREATE TABLE cockpit.attempts (
+    {_OF_THREAD}, job text NOT NULL, token text NOT NULL, PRIMARY KEY (thread, job, token));
+"""
+
+
+def version_of(db: Connection[Any]) -> int | None:
+    """None if no worker has ever used this database."""
+    if db.execute("SELECT to_regclass('cockpit.format')").fetchall()[0][0] is None:
+        return None
+    return int(db.execute("SELECT version FROM cockpit.format").fetchall()[0][0])
+
+
+def create(db: Connection[Any]) -> None:
+    db.execute("SELECT pg_advisory_lock(%s, 0)", (LOCKS,))
+    if version_of(db) is None:
+        db.execute(_SCHEMA)
+    db.execute("SELECT pg_advisory_unlock(%s, 0)", (LOCKS,))

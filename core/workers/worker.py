@@ -1,0 +1,161 @@
+"""A worker: DBOS hands it threads to conduct and jobs to do, and it watches over its peers."""
+
+import asyncio
+import contextvars
+import logging
+import threading
+import time
+import uuid
+from collections.abc import AsyncIterator, Coroutine, Mapping
+from contextlib import ExitStack, asynccontextmanager, closing, suppress
+from typing import TypeVar
+
+from dbos import DBOS, DBOSPortableJSONSerializer
+
+from agent_cockpit.core.engine.team import Team
+from agent_cockpit.core.engine.team_driver import close_models, model_names
+from agent_cockpit.core.errors import JournalError, crash_report, describe
+from agent_cockpit.core.models.base import Model
+from agent_cockpit.core.workers import roster
+from agent_cockpit.core.workers.conducting import Conducting, Post
+from agent_cockpit.core.workers.database import Database
+from agent_cockpit.core.workers.jobs import Jobs
+from agent_cockpit.core.workers.journal import SharedJournal
+from agent_cockpit.core.workers.queues import APPLICATION, CONDUCT, JOB, Kind, Queues, queue_name
+
+T = TypeVar("T")
+_POLL_SECONDS = 0.05
+log = logging.getLogger("cockpit.worker")
+
+
+class Worker:
+    def __init__(self, url: str, name: str, team: Team, models: Mapping[str, Model]) -> None:
+        parts = roster.parts_of(team)
+        self.member = roster.Member(
+            name, team.root, roster.digest_of(parts), parts, model_names(models)
+        )
+        self.dismissed = asyncio.Event()
+        """Set if the others have given it up for dead. It must then end at once."""
+        self._url, self._team, self._models = url, team, models
+        self._id = str(uuid.uuid4())
+        self._leaving, self._is_ready = threading.Event(), False
+        self._tasks: set[asyncio.Task[object]] = set()
+
+    @asynccontextmanager
+    async def working(self) -> AsyncIterator[None]:
+        """On leaving, what it had under way goes to the others, as if it had died."""
+        with ExitStack() as undo:
+            database = undo.enter_context(closing(Database(self._url, is_worker=True)))
+            jobs = Jobs(self.member.name, self._team, self._models, database)
+            # Listed before it claims anything, so that no work can die with it unnoticed.
+            roster.join(database, self._id, self.member)
+            loop = asyncio.get_running_loop()
+            threading.Thread(target=self._keep_watch, args=(database, loop), daemon=True).start()
+            try:
+                await self._launch(database, jobs, undo)
+                yield
+            finally:
+                self._leaving.set()
+                await asyncio.to_thread(DBOS.destroy, destroy_registry=True)
+                for task in self._tasks:
+                    task.cancel()
+                await asyncio.gather(*self._tasks, return_exceptions=True)
+                database.patience = 0
+                with suppress(JournalError):
+                    roster.resign(database, self._id)
+                await jobs.mcp.close()
+                await close_models(self._models)
+
+    async def _launch(self, database: Database, jobs: Jobs, undo: ExitStack) -> None:
+        member, limits, has_post = self.member, self._team.limits, asyncio.Event()
+        slots: dict[Kind, int | None] = {
+            "runs": None,
+            "models": limits.model_calls,
+            "tools": limits.tool_calls,
+        }
+        DBOS(
+            config={
+                "name": APPLICATION,
+                "system_database_url": database.url,
+                "executor_id": self._id,
+                "application_version": member.team,
+                "serializer": DBOSPortableJSONSerializer(),
+                "sys_db_pool_size": 8,
+                "enable_otlp": False,
+                "log_level": "ERROR",
+            }
+        )
+
+        @DBOS.step(name="cockpit_do", preemptible=True)
+        async def do(job: str) -> str:
+            return await self._apart(jobs.do(job))
+
+        @DBOS.workflow(name=JOB, max_recovery_attempts=None)
+        async def job(job: str) -> None:
+            await self._apart(jobs.report(job, await do(job)))
+
+        @DBOS.workflow(name=CONDUCT, max_recovery_attempts=None)
+        async def conduct(thread: str) -> None:
+            await has_post.wait()
+            await self._apart(self._conduct(post, thread))
+
+        DBOS.listen_queues([queue_name(kind, member.team) for kind in slots])
+        try:
+            DBOS.launch()
+        except Exception as error:
+            raise database.problem(describe(error)) from None
+        queues = undo.enter_context(await asyncio.to_thread(Queues, database, is_worker=True))
+        post = Post(member, self._team, self._models, database, queues)
+        has_post.set()
+        for kind, most in slots.items():
+            await DBOS.register_queue_async(
+                queue_name(kind, member.team),
+                worker_concurrency=most,
+                polling_interval_sec=_POLL_SECONDS,
+                on_conflict="always_update",
+            )
+        self._is_ready = True
+        await asyncio.to_thread(roster.beat, database, self._id, is_ready=True)
+
+    async def _apart(self, work: Coroutine[None, None, T]) -> T:
+        """Outside DBOS's context, which neither a team's code nor a run's many tasks may use."""
+        task = asyncio.create_task(work, context=contextvars.Context())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return await task
+
+    async def _conduct(self, post: Post, name: str) -> None:
+        """If it fails, as on a full disk, the run stays as it stood, and is taken up again."""
+        journal = SharedJournal(post.database)
+        while not self.dismissed.is_set():
+            try:
+                if thread := await asyncio.to_thread(journal.find, name):
+                    await (await asyncio.to_thread(Conducting, post, thread)).until_idle()
+                return
+            except Exception as error:
+                log.error("The thread %r will be tried again.\n%s", name, crash_report(error))
+                await asyncio.sleep(roster.DEAD_AFTER_SECONDS)
+
+    def _keep_watch(self, database: Database, loop: asyncio.AbstractEventLoop) -> None:
+        """In a thread, so that a tool which blocks the event loop is not taken for a death."""
+        last_beat = steady_since = time.monotonic()
+        while not self._leaving.wait(roster.BEAT_SECONDS):
+            try:
+                if not roster.beat(database, self._id, is_ready=self._is_ready):
+                    loop.call_soon_threadsafe(self.dismissed.set)
+                    return
+                now = time.monotonic()
+                # If this one could not reach the database, the others may not have either.
+                steady_since = now if now - last_beat > 3 * roster.BEAT_SECONDS else steady_since
+                last_beat = now
+                is_steady = now - steady_since > roster.DEAD_AFTER_SECONDS
+                if self._is_ready and (
+                    dead := roster.declare_dead(
+                        database, self.member.team, trusts_silence=is_steady
+                    )
+                ):
+                    DBOS.recover_workflows(dead)
+                    roster.remove(database, dead)
+            except Exception as error:
+                if not self._leaving.is_set():
+                    log.error("Cannot watch over the other workers: %s", describe(error))
