@@ -5,12 +5,13 @@ That takes no slot. It is the same driver as in one process, so it gives the sam
 
 import asyncio
 from collections.abc import Coroutine, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.engine.team import Team
 from agent_cockpit.core.engine.team_driver import TeamDriver
-from agent_cockpit.core.errors import CockpitError, describe
+from agent_cockpit.core.errors import CockpitError, JournalError, describe
 from agent_cockpit.core.messages import Json
 from agent_cockpit.core.models.base import Model
 from agent_cockpit.core.store.store import StepRecord, Thread
@@ -66,17 +67,18 @@ class Conducting:
                     for task in tasks:
                         task.cancel()
             except BaseException:
-                self._abandon()
+                await self._abandon()
                 raise
         read_to = self._read_to if self._commands.empty() else 0
         await self._driver.close()
         await asyncio.to_thread(inbox.clear, self._post.database, self._thread.id, read_to)
         await asyncio.to_thread(self._post.queues.clear_jobs, self._thread)
 
-    def _abandon(self) -> None:
+    async def _abandon(self) -> None:
         """Fall silent as a dead worker would, so that another finds the run as it stood."""
         self._dispatcher.is_abandoned = self._journal.is_frozen = True
-        self._driver.stop()
+        with suppress(JournalError):
+            await self._driver.close()
 
     async def _read_inbox(self) -> list[inbox.Letter]:
         database, thread = self._post.database, self._thread.id

@@ -7,6 +7,9 @@ from collections import defaultdict
 from contextlib import suppress
 from typing import NamedTuple
 
+from tenacity import AsyncRetrying, retry_if_exception_type, wait_fixed
+
+from agent_cockpit.core.errors import JournalError
 from agent_cockpit.core.messages import Json
 from agent_cockpit.core.store.codec import to_json
 from agent_cockpit.core.workers.database import Connection, Database, notify
@@ -90,4 +93,8 @@ class Outbox:
             self._next_write = None
             self._is_urgent.clear()
             for thread, items in batches.items():
-                await asyncio.to_thread(post, self._database, thread, items)
+                # Such as a full disk. If a job's end went unheard, its run would wait for ever.
+                patiently = AsyncRetrying(
+                    retry=retry_if_exception_type(JournalError), wait=wait_fixed(1)
+                )
+                await patiently(asyncio.to_thread, post, self._database, thread, items)

@@ -7,11 +7,13 @@ import threading
 import time
 import uuid
 from collections.abc import AsyncIterator, Coroutine, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, closing, suppress
 from typing import TypeVar
 
 from dbos import DBOS, DBOSPortableJSONSerializer
 
+from agent_cockpit.core.engine.supervisor import wind_up
 from agent_cockpit.core.engine.team import Team
 from agent_cockpit.core.engine.team_driver import close_models, model_names
 from agent_cockpit.core.errors import JournalError, crash_report, describe
@@ -40,6 +42,7 @@ class Worker:
         self._id = str(uuid.uuid4())
         self._leaving, self._is_ready = threading.Event(), False
         self._tasks: set[asyncio.Task[object]] = set()
+        self._left_pending: list[asyncio.Task[object]] = []
 
     @asynccontextmanager
     async def working(self) -> AsyncIterator[None]:
@@ -55,16 +58,20 @@ class Worker:
                 await self._launch(database, jobs, undo)
                 yield
             finally:
-                self._leaving.set()
-                await asyncio.to_thread(DBOS.destroy, destroy_registry=True)
-                for task in self._tasks:
-                    task.cancel()
-                await asyncio.gather(*self._tasks, return_exceptions=True)
-                database.patience = 0
-                with suppress(JournalError):
-                    roster.resign(database, self._id)
+                await self._leave(database)
                 await jobs.mcp.close()
                 await close_models(self._models)
+
+    async def _leave(self, database: Database) -> None:
+        self._leaving.set()
+        database.patience = 0
+        await wind_up(*self._tasks)
+        await asyncio.to_thread(DBOS.destroy, destroy_registry=True)
+        # DBOS had made its own the default, and has now shut that down.
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())
+        await wind_up(*self._left_pending)
+        with suppress(JournalError):
+            roster.resign(database, self._id)
 
     async def _launch(self, database: Database, jobs: Jobs, undo: ExitStack) -> None:
         member, limits, has_post = self.member, self._team.limits, asyncio.Event()
@@ -122,7 +129,15 @@ class Worker:
         task = asyncio.create_task(work, context=contextvars.Context())
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
-        return await task
+        try:
+            if self._leaving.is_set():
+                task.cancel()
+            return await task
+        finally:
+            # DBOS must record no end for work that was dropped, so that it can be recovered.
+            if self._leaving.is_set() and (caller := asyncio.current_task()):
+                self._left_pending.append(caller)
+                await asyncio.Future()
 
     async def _conduct(self, post: Post, name: str) -> None:
         """If it fails, as on a full disk, the run stays as it stood, and is taken up again."""

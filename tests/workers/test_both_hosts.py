@@ -26,6 +26,7 @@ from tests.support import Session
 
 pytestmark = pytest.mark.workers
 ONLY_IN_ONE_PROCESS = set()
+published, team = test_approvals.published, test_approvals.team
 
 
 class OnAWorker:

@@ -128,8 +128,8 @@ async def watching(url, thread="t"):
 def conductor(url):
     with psycopg.connect(url) as db:
         return db.execute(
-            "SELECT w.name FROM dbos.workflow_status s JOIN cockpit.workers w ON w.id = s.executor_id "
-            "WHERE s.name = 'cockpit_conduct' AND s.status = 'PENDING'"
+            "SELECT w.name FROM dbos.workflow_status s JOIN cockpit.workers w "
+            "ON w.id = s.executor_id WHERE s.name = 'cockpit_conduct' AND s.status = 'PENDING'"
         ).fetchone()[0]
 
 

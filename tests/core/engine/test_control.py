@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from agent_cockpit import Answer, Limits, Parallel, Sequence, Team
+from agent_cockpit.core import events as ev
 from tests.support import (
     Session,
     agent,
@@ -183,3 +184,59 @@ async def test_a_tool_that_takes_too_long_is_stopped_and_the_agent_goes_on():
     model = scripted(a=[calling(call("slow")), "end"])
     await run(Team(agent("a", tools=[slow]), limits=Limits(tool_seconds=0.01)), model)
     assert "slow was stopped after 0.01 seconds" in model.heard("a")[-1]
+
+
+async def test_a_stopped_delegate_can_be_retried_and_each_attempt_has_its_own_path():
+    model = scripted(lead=[calling(task("helper"), task("slow")), "end"])
+    (reached, release), (_, release_slow) = model.hold("helper"), model.hold("slow")
+    lead = agent("lead", delegates=[agent("helper"), agent("slow")])
+    async with Session(Parallel("p", [lead]), model, "t") as session:
+        turn = session.start()
+        await reached.wait()
+        await until(lambda: len(session.view.children.all) == 3)
+        session.driver.stop(branch := session.branch("helper"))
+        await until(lambda: session.view.children.counts["cancelled"])
+        await until(lambda: session.driver.refusal("retry", branch) is None)
+        assert "The user stopped it." in child(session.report, "helper")["error"]
+        release.set()
+        session.driver.retry(branch)
+        await until(lambda: session.view.children.counts["complete"])
+        release_slow.set()
+        await turn
+    own = [event for event in session.events if event.branch == branch]
+    assert [event.retried for event in own if isinstance(event, ev.ChildDiscarded)] == [False, True]
+    assert [(event.name, event.step) for event in own if isinstance(event, ev.ChildStarted)] == [
+        ("helper", "1/p/1:lead/2:helper"),
+        ("helper", "1/p/1:lead/2:helper~1"),
+    ]
+
+
+async def test_the_last_order_to_a_child_is_the_one_on_record():
+    model = scripted()
+    (reached, release), (_, release_b) = model.hold("a"), model.hold("b")
+    async with Session(Parallel("p", [agent("a"), agent("b")]), model, "t") as session:
+        turn = session.start()
+        await reached.wait()
+        session.driver.stop(branch := session.branch("a"))
+        await until(lambda: session.view.children.counts["cancelled"])
+        await until(lambda: session.driver.refusal("retry", branch) is None)
+        release.set()
+        session.driver.retry(branch)
+        await until(lambda: session.view.children.counts["complete"])
+        session.driver.stop()
+        await turn
+    release_b.set()
+    report = await resume(Parallel("p", [agent("a"), agent("b")]), model, "t")
+    assert statuses(report) == [("a", "complete"), ("b", "complete")]
+
+
+async def test_a_parent_is_told_by_name_which_delegate_was_stopped():
+    model = scripted(lead=[calling(task("helper")), "end"])
+    reached, _ = model.hold("helper")
+    async with Session(agent("lead", delegates=[agent("helper")]), model) as session:
+        turn = session.start()
+        await reached.wait()
+        await until(lambda: session.view.children.all)
+        session.driver.stop(session.branch("helper"))
+        await turn
+    assert model.heard("lead")[-1] == "Error: helper failed: The user stopped it."

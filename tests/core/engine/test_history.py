@@ -119,3 +119,20 @@ def test_state_lasts_for_the_parent_and_retained_agents_until_they_are_erased():
     assert (list(history.states), heard(history), heard(history, CHAT)) == ([()], ["root"], [])
     assert (history.storage("me", ()), history.storage("me", CHAT)) == ({"k": 1}, {})
     assert history.recall("me", CHAT, {}).replies_so_far == 0
+
+
+def test_a_result_counts_only_right_after_its_call_and_the_latest_may_be_a_reply():
+    calls = ToolCall("1", "f"), ToolCall("2", "f")
+    one, stray = (
+        said("one", role="tool", tool_call_id="1"),
+        said("x", role="tool", tool_call_id="9"),
+    )
+    two = said("two", role="tool", tool_call_id="2")
+    assert heard(History([said("ask", tool_calls=calls), one, stray, two])) == [
+        "ask",
+        "one",
+        "ask-2",
+    ]
+    history = History([said("ask", tool_calls=calls), said("next"), two])
+    assert heard(history) == ["ask", "ask-1", "ask-2", "next"]
+    assert history.recall("me", (), {}).latest == "next"

@@ -122,7 +122,8 @@ class Witness(Script):
             self.failed.add(seen)
             raise
         if request.agent != "router":
-            self.finished.append((listener.origin()["step"], seen))
+            step = listener.origin()["step"] if hasattr(listener, "origin") else None
+            self.finished.append((step, seen))
         return reply
 
     def requests_seen(self):
