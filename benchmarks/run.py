@@ -1,4 +1,7 @@
-"""Usage: python -m benchmarks.run [engine] [screen] [terminal] [replay]. Prints the tables."""
+"""Usage: python -m benchmarks.run [engine] [screen] [terminal] [replay] [workers].
+
+Prints the table of docs/performance.md.
+"""
 
 import json
 import os
@@ -142,7 +145,22 @@ def replay():
     row("The 10 MB, padded to 100: memory", padded["rss_mb"], small["rss_mb"], "10 MB", "MB")
 
 
-GROUPS = {group.__name__: group for group in (engine, screen, terminal, replay)}
+def workers():
+    one, four, few, many, takeover = medians(
+        *("workers tools 1", "workers tools 4", "workers tokens 10", "workers tokens 50"),
+        "workers takeover 2",
+        rounds=3,
+    )
+    row("64 blocking calls, 4 workers", four["seconds"], one["seconds"], "1 worker", "s", 1 / 3)
+    for count, each in ((10, few), (50, many)):
+        work = f"Token to screen, {count} children (p95 {figure(each['p95_ms'])} ms): median"
+        row(work, each["p50_ms"], 250, "The aim", "ms", 1)
+    row("SIGKILL to takeover", takeover["seconds"], 15, "The promise", "s", 1)
+    cost = f"{many['commits']:.0f} commits, {many['log_kb']:.0f} kB of log, {many['cpu_ms']:.0f} ms of CPU"
+    print(f"| PostgreSQL, for each of 50 children | {cost} | | | |")
+
+
+GROUPS = {group.__name__: group for group in (engine, screen, terminal, replay, workers)}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(GROUPS):

@@ -8,6 +8,7 @@ import sys
 from collections import defaultdict
 from contextlib import closing, contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import patch
 
 from agent_cockpit import Agent, Team
@@ -87,16 +88,21 @@ def agent(name, **options):
     return Agent(name, f"You are {name}.", **options)
 
 
+def _bytes_in_home():
+    return b"".join(path.read_bytes() for path in Journal().home.rglob("*") if path.is_file())
+
+
+HOST = SimpleNamespace(launch=launch, journal=Journal, stored_bytes=_bytes_in_home)
+"""Where teams run. tests/workers puts a worker in its place."""
+
+
 class Session:
     """A team on a thread, with a view that follows it."""
-
-    launch = staticmethod(launch)
-    """tests/workers puts another host in its place."""
 
     def __init__(self, team, model, thread=None, attended=False, **options):
         self.attended = attended
         team = team if isinstance(team, Team) else Team(team)
-        self.driver = self.launch(team, model=model, thread=thread, **options)
+        self.driver = HOST.launch(team, model=model, thread=thread, **options)
         self.view, self.events = RunView(), []
 
     async def __aenter__(self):
@@ -112,6 +118,11 @@ class Session:
 
     def start(self, text="go"):
         return asyncio.create_task(self.driver.send(text))
+
+    async def order(self, command, *arguments):
+        """Return once the run has it: at once in one process, and a moment later on a worker."""
+        command(*arguments)
+        await asyncio.gather(*getattr(self.driver, "_chores", ()))
 
     def branch(self, name):
         (found,) = [each for each in self.view.children.all if each.name == name]
@@ -142,7 +153,7 @@ async def resume(team, model, thread, answers=None):
 
 def stored(name):
     """A thread's events, and the steps of its first run."""
-    with closing(Journal()) as journal:
+    with closing(HOST.journal()) as journal:
         thread = journal.get(name)
         return [event for page in journal.pages(thread) for event in page], journal.steps(thread, 1)
 
@@ -152,7 +163,7 @@ def ask(kind, name, message="Hello."):
 
 
 def journal_bytes():
-    return b"".join(path.read_bytes() for path in Journal().home.rglob("*") if path.is_file())
+    return HOST.stored_bytes()
 
 
 def rewound(writes, name, root):

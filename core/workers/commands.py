@@ -17,6 +17,7 @@ class Command:
     text: str = ""
     create: bool = False
     answers: dict[str, Answer] = field(default_factory=dict)
+    leaves_paused_run: bool = False
 
 
 class Receipt(NamedTuple):

@@ -118,7 +118,7 @@ class Conducting:
         if await self._receipt(letter):
             return
         command, driver = read_command(letter.body), self._driver
-        if command.do == "send" and not command.branch and driver.run and driver.run.only_waits:
+        if command.leaves_paused_run:
             await self._stop()
         if command.do == "send" or (command.do == "resume" and not self._turns):
             if not self._turns:

@@ -52,6 +52,7 @@ class WorkersDriver:
         self._outcome: ev.Outcome | None = None
         self._seq = self._settled_at = 0
         """The last event, and the last at which the run ended or came to wait."""
+        self._open_questions: set[str] = set()
         self._changed = asyncio.Event()
         self._failure: CockpitError | None = None
         self._watcher: asyncio.Task[None] | None = None
@@ -66,7 +67,7 @@ class WorkersDriver:
             return None if is_retained(branch) else "Only a retained agent can be deleted."
         if ability not in ("send", "resume"):
             return None if self.is_running else "Nothing is running."
-        if self.is_running and not branch and (self._attended or not self._is_idle):
+        if not (branch or self._is_at_rest):
             return "The team is still working. Wait for it, or stop it first."
         if ability == "resume" and not self.is_running and self._outcome in (None, "success"):
             return "There is nothing to resume: the last run finished."
@@ -80,7 +81,12 @@ class WorkersDriver:
         self._is_open = True
 
     async def send(self, text: str, to: Branch = ROOT, *, create: bool = False) -> None:
-        await self._see_out((await self._command(Command("send", to, text, create))).seq)
+        is_paused, joins_a_run = self.is_running and self._is_at_rest, not self._is_at_rest
+        receipt = await self._command(
+            Command("send", to, text, create, leaves_paused_run=is_paused)
+        )
+        if not joins_a_run:
+            await self._see_out(receipt.seq)
 
     async def resume(self, answers: Mapping[str, Answer]) -> None:
         """A run that is going is only watched, once it has these answers."""
@@ -93,6 +99,9 @@ class WorkersDriver:
         self._order(Command("steer", branch, text))
 
     def answer(self, question_id: str, answer: Answer) -> None:
+        if question_id not in self._open_questions:
+            raise InputError(f"The question {question_id!r} is no longer open.")
+        self._open_questions.remove(question_id)
         self._order(Command("answer", answers={question_id: answer}))
 
     def stop(self, branch: Branch = ROOT) -> None:
@@ -113,6 +122,7 @@ class WorkersDriver:
         """Commands that have been given still go out."""
         if self._chores:
             await asyncio.wait(self._chores, timeout=_SILENT_SECONDS)
+        self.leave()
         tasks = [task for task in (self._watcher, *self._chores) if task]
         for task in tasks:
             task.cancel()
@@ -124,6 +134,7 @@ class WorkersDriver:
             try:
                 await self._command(command)
             except CockpitError as error:
+                self._open_questions |= command.answers.keys()
                 self._warn(f"{error} {command.text and f'Not sent: {command.text}'}".strip())
 
         self._chores.add(task := asyncio.create_task(give()))
@@ -160,13 +171,18 @@ class WorkersDriver:
         return Receipt(None, self._seq)
 
     async def _see_out(self, after: int) -> None:
-        while not (self._has_left or self._settled_at > after):
+        # What was said too late for one run begins another at once.
+        while not (self._has_left or (self._settled_at > after and self._is_at_rest)):
             if self._failure:
                 raise self._failure
             self._changed.clear()
             await self._changed.wait()
         if self._is_idle and self._sink and not self._attended:
             self._sink(ev.RunEnded(outcome="interrupted"))
+
+    @property
+    def _is_at_rest(self) -> bool:
+        return not self.is_running or (self._is_idle and not self._attended)
 
     async def _watch(self) -> None:
         assert self._thread is not None
@@ -219,6 +235,10 @@ class WorkersDriver:
             self.is_running = True
         elif isinstance(event, ev.RunEnded):
             self.is_running, self._outcome, self._settled_at = False, event.outcome, event.seq
+        elif isinstance(event, ev.Asked):
+            self._open_questions.add(event.question_id)
+        elif isinstance(event, ev.Answered):
+            self._open_questions.discard(event.question_id)
         elif self._is_idle and not self._attended:
             self._settled_at = event.seq
 

@@ -69,8 +69,8 @@ class Postgres:
             db.execute(f"CREATE DATABASE {(name := f'test{next(self._numbers)}')}")
         return self.url(name)
 
-    def dump(self, url):
-        command = [self._programs / "pg_dump", url]
+    def dump(self, url, tables="(cockpit|dbos).*"):
+        command = [self._programs / "pg_dump", "--data-only", "--table", tables, url]
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
     def _spawn(self, program, *arguments):
@@ -100,3 +100,12 @@ def workers(url, *names, team="team.yaml"):
         for process in started.values():
             process.kill()
             process.communicate()
+
+
+def conductor(url):
+    """The name of the worker that conducts the one run."""
+    with psycopg.connect(url) as db:
+        return db.execute(
+            "SELECT w.name FROM dbos.workflow_status s JOIN cockpit.workers w "
+            "ON w.id = s.executor_id WHERE s.name = 'cockpit_conduct' AND s.status = 'PENDING'"
+        ).fetchone()[0]

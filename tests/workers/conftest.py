@@ -10,5 +10,5 @@ def postgres():
 
 
 @pytest.fixture
-def url(postgres, folder):
+def url(postgres):
     return postgres.new_database()

@@ -9,7 +9,6 @@ from collections import Counter
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-import psycopg
 import pytest
 
 from agent_cockpit import Answer, load_team
@@ -18,9 +17,9 @@ from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.workers.driver import WorkersDriver
 from tests.scenes import LARGE, screen_text
 from tests.support import COCKPIT, cockpit, free_port, reported, texts, until
-from tests.workers.cluster import PASSWORD, workers
+from tests.workers.cluster import PASSWORD, conductor, workers
 
-pytestmark = pytest.mark.workers
+pytestmark = [pytest.mark.workers, pytest.mark.usefixtures("folder")]
 
 CODE = """
 import os, time
@@ -123,14 +122,6 @@ async def watching(url, thread="t"):
     finally:
         await driver.close()
     assert not view.wrong
-
-
-def conductor(url):
-    with psycopg.connect(url) as db:
-        return db.execute(
-            "SELECT w.name FROM dbos.workflow_status s JOIN cockpit.workers w "
-            "ON w.id = s.executor_id WHERE s.name = 'cockpit_conduct' AND s.status = 'PENDING'"
-        ).fetchone()[0]
 
 
 @pytest.mark.parametrize("victim_conducts", [True, False], ids=["conductor", "other"])

@@ -103,7 +103,7 @@ async def test_stopping_a_child_withdraws_its_question(team, published):
     async with Session(team, publishing(), attended=True) as session:
         turn = session.start()
         await session.questions(2)
-        session.driver.stop(session.branch("b"))
+        await session.order(session.driver.stop, session.branch("b"))
         assert list(await session.questions(1)) == ["a"]
     await turn
     assert published == []

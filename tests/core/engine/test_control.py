@@ -36,8 +36,8 @@ async def test_a_child_hears_the_user_at_its_next_step_and_nobody_else_does():
     async with Session(BRIEF, model) as session:
         turn = session.start()
         await reached.wait()
-        session.driver.steer("be brief", session.branch("a"))
-        session.driver.steer("for the root")
+        await session.order(session.driver.steer, "be brief", session.branch("a"))
+        await session.order(session.driver.steer, "for the root")
         release.set()
         await turn
     assert model.heard("a") == ["go", "", "ok", "be brief"]
@@ -52,7 +52,7 @@ async def test_what_comes_too_late_for_any_step_begins_the_next_turn():
     async with Session(PAIR, model) as session:
         turn = session.start()
         await reached.wait()
-        session.driver.steer("one more thing")
+        await session.order(session.driver.steer, "one more thing")
         release.set()
         await turn
     assert model.heard("b") == ["go", "ok", "one more thing"]
@@ -64,10 +64,10 @@ async def test_steering_survives_a_stop_whether_or_not_it_was_delivered():
     async with Session(agent("a"), model, "t") as session:
         turn = session.start()
         await holds[0][0].wait()
-        session.driver.steer("delivered")
+        await session.order(session.driver.steer, "delivered")
         holds[0][1].set()
         await holds[1][0].wait()
-        session.driver.steer("still queued")
+        await session.order(session.driver.steer, "still queued")
     await turn
     holds[1][1].set()
     report = await resume(agent("a"), model, "t")
@@ -87,7 +87,7 @@ async def test_stopping_a_subtree_spares_its_siblings_and_holds_after_a_resume()
     async with Session(BRIEF, model, "t") as session:
         turn = session.start()
         await reached.wait()
-        session.driver.stop(session.branch("a"))
+        await session.order(session.driver.stop, session.branch("a"))
         await until(lambda: ("a", "cancelled") in statuses(session.report))
         assert statuses(session.report)[1:] == [("b", "running"), ("deep", "cancelled")]
         assert "handed on" in session.driver.refusal("retry", session.branch("deep"))
@@ -111,7 +111,7 @@ async def test_a_failed_child_can_be_retried_while_its_sibling_runs(team):
         turn = session.start()
         await until(lambda: ("a", "failed") in statuses(session.report))
         model.replies |= scripted(a="mended").replies
-        session.driver.retry(session.branch("a"))
+        await session.order(session.driver.retry, session.branch("a"))
         await until(lambda: ("a", "complete") in statuses(session.report))
         release.set()
         await turn
@@ -128,7 +128,7 @@ async def test_a_retried_child_starts_from_what_it_first_saw():
     async with Session(BRIEF, model) as session:
         turn = session.start()
         await reached.wait()
-        session.driver.retry(session.branch("a"))
+        await session.order(session.driver.retry, session.branch("a"))
         await until(lambda: len(model.requests["a"]) == 4)
         release.set()
         await turn
@@ -172,7 +172,7 @@ async def test_stopping_ends_a_tools_subprocesses(folder, tool, whole_run):
         await until(Path("pid").exists)
         pid = int(Path("pid").read_text())
         assert not is_gone(pid)
-        session.driver.stop(() if whole_run else session.branch("a"))
+        await session.order(session.driver.stop, () if whole_run else session.branch("a"))
         await turn
         await until(lambda: is_gone(pid))
 
@@ -194,12 +194,12 @@ async def test_a_stopped_delegate_can_be_retried_and_each_attempt_has_its_own_pa
         turn = session.start()
         await reached.wait()
         await until(lambda: len(session.view.children.all) == 3)
-        session.driver.stop(branch := session.branch("helper"))
+        await session.order(session.driver.stop, branch := session.branch("helper"))
         await until(lambda: session.view.children.counts["cancelled"])
         await until(lambda: session.driver.refusal("retry", branch) is None)
         assert "The user stopped it." in child(session.report, "helper")["error"]
         release.set()
-        session.driver.retry(branch)
+        await session.order(session.driver.retry, branch)
         await until(lambda: session.view.children.counts["complete"])
         release_slow.set()
         await turn
@@ -217,13 +217,13 @@ async def test_the_last_order_to_a_child_is_the_one_on_record():
     async with Session(Parallel("p", [agent("a"), agent("b")]), model, "t") as session:
         turn = session.start()
         await reached.wait()
-        session.driver.stop(branch := session.branch("a"))
+        await session.order(session.driver.stop, branch := session.branch("a"))
         await until(lambda: session.view.children.counts["cancelled"])
         await until(lambda: session.driver.refusal("retry", branch) is None)
         release.set()
-        session.driver.retry(branch)
+        await session.order(session.driver.retry, branch)
         await until(lambda: session.view.children.counts["complete"])
-        session.driver.stop()
+        await session.order(session.driver.stop)
         await turn
     release_b.set()
     report = await resume(Parallel("p", [agent("a"), agent("b")]), model, "t")
@@ -237,6 +237,6 @@ async def test_a_parent_is_told_by_name_which_delegate_was_stopped():
         turn = session.start()
         await reached.wait()
         await until(lambda: session.view.children.all)
-        session.driver.stop(session.branch("helper"))
+        await session.order(session.driver.stop, session.branch("helper"))
         await turn
     assert model.heard("lead")[-1] == "Error: helper failed: The user stopped it."

@@ -151,7 +151,7 @@ async def test_a_custom_agent_receives_what_the_user_says_and_can_end_its_loop()
     async with Session(Loop("l", [custom(judge, agent("worker"))]), model) as session:
         turn = session.start()
         await reached.wait()
-        session.driver.steer("enough")
+        await session.order(session.driver.steer, "enough")
         release.set()
         await turn
     assert len(model.requests["worker"]) == 1

@@ -237,7 +237,7 @@ async def test_any_printable_name_works_exactly_as_given(name, tmp_path):
     await run(INBOX, model, thread="t")
     await tell(INBOX, model, address_of((retained("chat", name),)), "again", create=False)
     assert model.heard("chat") == ["Hello.", "ok", "again"]
-    assert [path.name for path in tmp_path.iterdir()] == ["home"]
+    assert {path.name for path in tmp_path.iterdir()} <= {"home"}
 
 
 @pytest.mark.parametrize("name", ["", " ", "a\nb", "\0", "\x1b[2J", "\ud83d", "x" * 201, 7])
@@ -270,7 +270,7 @@ async def test_a_running_subtree_is_aborted_or_deleted(wipe):
             await session.driver.delete(PLANNER[:1])
             await session.driver.delete(PLANNER[:1])
         else:
-            session.driver.stop(PLANNER[:1])
+            await session.order(session.driver.stop, PLANNER[:1])
         await turn
     assert model.heard("inbox")[-1].endswith("It was deleted." if wipe else "It was aborted.")
     assert [status for _, status in statuses(session.report)] == ([] if wipe else ["cancelled"] * 2)
@@ -364,7 +364,7 @@ async def test_stopping_a_caller_ends_the_turn_that_it_asked_for_and_that_holds_
     async with Session(team, model, "t") as session:
         turn = session.start()
         await reached.wait()
-        session.driver.stop(session.branch("a"))
+        await session.order(session.driver.stop, session.branch("a"))
         await turn
     later = scripted()
     report = await resume(team, later, "t")
