@@ -10,7 +10,8 @@ RUNTIME := build/runtime-$(FILES)
 DEV := build/dev-$(FILES)
 WITH_POSTGRES := found=$$(scripts/find-postgres.sh .cache/postgres) && COCKPIT_TEST_POSTGRES=$$found
 
-.PHONY: test-workers demo install test lint check test-model test-servers test-install test-crashes mutate bench peers snapshots screenshots
+.PHONY: demo install test lint check test-model test-servers test-workers test-install \
+	test-crashes mutate bench peers snapshots screenshots
 
 demo: $(RUNTIME)
 	$(BIN)/cockpit demo

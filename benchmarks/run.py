@@ -156,7 +156,7 @@ def workers():
         work = f"Token to screen, {count} children (p95 {figure(each['p95_ms'])} ms): median"
         row(work, each["p50_ms"], 250, "The aim", "ms", 1)
     row("SIGKILL to takeover", takeover["seconds"], 15, "The promise", "s", 1)
-    cost = f"{many['commits']:.0f} commits, {many['log_kb']:.0f} kB of log, {many['cpu_ms']:.0f} ms of CPU"
+    cost = "{commits:.0f} commits, {log_kb:.0f} kB of log, {cpu_ms:.0f} ms of CPU".format(**many)
     print(f"| PostgreSQL, for each of 50 children | {cost} | | | |")
 
 

@@ -9,6 +9,7 @@ from textual.app import ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.screen import Screen
+from textual.widgets import Input
 
 from agent_cockpit.controls import Controls
 from agent_cockpit.core.driver import Driver, Opening, Recording
@@ -94,6 +95,10 @@ class CockpitApp(Controls, Inspection):
                 if key.action not in ("command_palette", "interrupt"):
                     where = f"{title} · {' or '.join(key.shown)}"
                     yield SystemCommand(key.effect, where, partial(self.run_action, key.action))
+
+    def on_command_palette_opened(self) -> None:
+        for field in self.screen.query(Input):
+            field.cursor_blink = False
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "command_palette" or len(self.screen_stack) == 1

@@ -13,7 +13,7 @@ _TOO_DEEP = f"its JSON is nested more than {DEEPEST} deep"
 def parse_json(text: str) -> Any:
     """Raises ValueError. NaN and Infinity, which are not JSON, become text."""
     try:
-        return from_json(text, allow_inf_nan=False)
+        return from_json(text, allow_inf_nan=False, cache_strings="keys")
     except (ValueError, TypeError):
         pass  # It is twice as fast, but refuses lone surrogates.
     try:

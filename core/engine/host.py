@@ -25,7 +25,7 @@ Action = Callable[[], Awaitable[Json]]
 
 @dataclass(frozen=True, slots=True)
 class ChildSpec:
-    """A child to start. It is plain data, so that it could start in another process."""
+    """A child to start."""
 
     agent: str
     slot: str

@@ -10,6 +10,7 @@ from agent_cockpit.core.events import Event, RunStarted
 from agent_cockpit.core.messages import Json
 from agent_cockpit.core.store.codec import to_json
 from agent_cockpit.core.store.store import StepRecord, Store, Thread, check_thread_name, rows_of
+from agent_cockpit.core.workers import roster
 from agent_cockpit.core.workers.database import Connection, Database, notify
 from agent_cockpit.core.workers.queues import Queues
 
@@ -118,7 +119,8 @@ class SharedJournal(Store):
         self.database.run(write)
 
     def delete(self, thread: Thread) -> None:
-        if self.is_driven(thread):
+        members = roster.living(self.database)
+        if self.is_driven(thread) and any(m.parts == thread.settings["parts"] for m in members):
             raise InputError(
                 f"{thread.name!r} has a run going. Open it with resume, and stop it first."
             )

@@ -8,6 +8,7 @@ from typing import Literal
 
 from dbos import DBOSClient, DBOSPortableJSONSerializer, WorkflowStatus
 from dbos import error as dbos_errors
+from sqlalchemy.exc import OperationalError
 
 from agent_cockpit.core.store.store import Thread
 from agent_cockpit.core.workers.database import Database
@@ -29,6 +30,8 @@ class Queues(AbstractContextManager["Queues"]):
             serializer=DBOSPortableJSONSerializer(),
             system_database_pool_size=4,
             application_name=APPLICATION,
+            # A cockpit tries again itself, and must be able to quit during an outage.
+            retry_connection_errors=is_worker,
         )
         if not is_worker:  # Its warnings would draw over the screen.
             logging.getLogger("dbos").setLevel(logging.CRITICAL)
@@ -37,8 +40,8 @@ class Queues(AbstractContextManager["Queues"]):
         self._client.destroy()
 
     def call_conductor(self, thread: Thread, team: str) -> None:
-        """Have a worker see to this thread, unless one does already."""
-        with suppress(dbos_errors.DBOSQueueDeduplicatedError):
+        """Have a worker see to this thread, unless one does already. It may need repeating."""
+        with suppress(dbos_errors.DBOSQueueDeduplicatedError, OperationalError):
             self._client.enqueue(
                 {
                     "workflow_name": CONDUCT,

@@ -88,6 +88,8 @@ class Worker:
                 "application_version": member.team,
                 "serializer": DBOSPortableJSONSerializer(),
                 "sys_db_pool_size": 8,
+                # So that a worker which freezes holds no lock for long.
+                "sys_db_idle_transaction_timeout_sec": 5,
                 "enable_otlp": False,
                 "log_level": "ERROR",
             }

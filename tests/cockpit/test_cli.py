@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -201,3 +202,10 @@ async def test_the_python_api_runs_a_team_and_returns_the_report(team):
     report = await agent_cockpit.run(agent_cockpit.load_team(team), "go", thread="t")
     assert (report["thread"], report["transcript"][-1]["text"]) == ("t", "first summary")
     assert all(hasattr(agent_cockpit, name) for name in agent_cockpit.__all__)
+
+
+def test_a_run_in_one_process_imports_nothing_of_the_workers():
+    command = [sys.executable, "-X", "importtime", "-m", "agent_cockpit", "demo", "--fast"]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "core.engine" in imported
+    assert not [name for name in ("core.workers", "dbos", "psycopg") if name in imported]

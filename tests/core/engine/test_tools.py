@@ -1,11 +1,13 @@
 import asyncio
 import os
 import threading
+import uuid
 from typing import Annotated, Literal
 
 import pytest
 from pydantic import BaseModel, Field
 
+from agent_cockpit import CockpitError, idempotency_key
 from agent_cockpit.core.engine.file_tools import list_files, read_file, search_files
 from agent_cockpit.core.engine.tools import Tool, ToolError
 from agent_cockpit.core.errors import InputError
@@ -149,3 +151,14 @@ def test_a_long_file_comes_in_parts_that_add_up(folder):
     *first, hint = read_file("long.txt").split("\n")
     assert f"start_line={len(first) + 1}" in hint
     assert first + read_file("long.txt", len(first) + 1).split("\n") == lines
+
+
+async def test_each_call_has_an_idempotency_key_of_its_own_and_nothing_else_has_one():
+    def key() -> str:
+        return idempotency_key()
+
+    model = scripted(a=[calling(call("key"), call("key")), "end"])
+    await run(agent("a", tools=[key]), model)
+    assert len({uuid.UUID(text) for text in model.heard("a")[-2:]}) == 2
+    with pytest.raises(CockpitError, match="only inside a tool"):
+        idempotency_key()
