@@ -3,14 +3,30 @@
 Its depth is nested sequences, as ADK's is; with NESTED_BRANCHES set, each level is a child.
 """
 
+import asyncio
 import os
 
 from agent_cockpit import Agent, Limits, Parallel, Sequence, Team
 from agent_cockpit.core.engine.launch import launch
 from agent_cockpit.core.events import Delta
-from agent_cockpit.core.models.scripted import ScriptedModel, ScriptedReply
+from agent_cockpit.core.models.base import ModelReply
 from agent_cockpit.core.view.run_view import RunView
 from benchmarks.measure import TOKENS, expect, measure_fan_out
+
+
+class Scripted:
+    """The same loop as the peers' models."""
+
+    name = "scripted"
+
+    async def reply(self, request, listener):
+        for _ in range(TOKENS):
+            await asyncio.sleep(0)
+            listener.delta("tok ")
+        return ModelReply("tok " * TOKENS)
+
+    async def close(self):
+        pass
 
 
 def build(children, depth):
@@ -29,7 +45,7 @@ def build(children, depth):
 
 async def run(built):
     team, children = built
-    driver = launch(team, model=ScriptedModel({"*": [ScriptedReply("tok " * TOKENS)]}))
+    driver = launch(team, model=Scripted())
     view, tokens = RunView(), 0
 
     def sink(event):

@@ -1,6 +1,7 @@
 """What the cases share. It needs only the standard library, as the peers import it too."""
 
 import asyncio
+import gc
 import json
 import resource
 import sys
@@ -11,7 +12,7 @@ TOKENS = 100
 
 
 def finish(**figures):
-    print(json.dumps(figures | {"rss_mb": peak_megabytes()}), flush=True)
+    print(json.dumps(figures | {"rss_mb": peak_megabytes()}), file=sys.__stdout__, flush=True)
 
 
 def peak_megabytes():
@@ -29,6 +30,7 @@ def expect(what, counted, wanted):
 def measure_fan_out(build, run):
     """Usage: CHILDREN DEPTH. `run` gives the tokens that it saw. Building and imports are free."""
     children, depth = map(int, sys.argv[1:])
+    gc.set_threshold(10_000, 2, 100)  # As the cockpit command sets it, and so for the peers too.
     asyncio.run(run(build(1, 1)))
     team = build(children, depth)
     start = time.process_time()

@@ -67,7 +67,7 @@ class RunApp(ThemedApp[None]):
         view, about = self.panes.view, self.run_driver.about
         is_live, changes = view is self.view, view.changes.take()
         # The clocks of a paused run, or of the past, stand where the events stop.
-        now = self._clock() if is_live and view.running else view.clock.now or self._clock()
+        now = self._clock() if is_live and view.running else view.clock.now or 0
         if changes.children or self._reviewed != (view, view.noted_findings):
             self._reviewed, self.findings = (view, view.noted_findings), view.findings()
             if is_live:

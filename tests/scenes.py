@@ -59,7 +59,9 @@ class MidRun(Scene):
         self.held = [self.model.hold("archivist", 12, reply=1), self.model.hold("numbers", 14, 1)]
 
     async def reach(self):
-        await asyncio.gather(self.skeptic[0].wait(), self.research[0].wait())
+        await asyncio.gather(
+            self.skeptic[0].wait(), self.research[0].wait(), self.held[1][0].wait()
+        )
         self.now += 3
         self.skeptic[1].set()
         self.research[1].set()

@@ -68,7 +68,10 @@ class LocalSteps:
 
     def stream(self, step: str, attempt: int, message_id: str, text: str, thinking: str) -> None:
         runtime = self.current.runtime
-        delta = ev.Delta(
+        # To call the class would first pack these into a dictionary, for every token.
+        delta = ev.Delta.__new__(ev.Delta)
+        ev.Delta.__init__(
+            delta,
             branch=self.branch,
             author=self.name,
             time=runtime.clock(),
@@ -122,7 +125,8 @@ class LocalSteps:
     def reply(self, step: str, request: ModelRequest, listener: Listener) -> Awaitable[ModelReply]:
         if dispatch := self.current.runtime.dispatch:
             return dispatch.reply(self, step, request, listener)
-        return self.model().reply(request, listener)
+        # In a task of its own, or each token would wake every agent above this one in turn.
+        return asyncio.create_task(self.model().reply(request, listener))
 
     async def carry_out(self, id: str, effect: Effect, call: Action) -> Json:
         if dispatch := self._dispatch_of(effect):

@@ -9,6 +9,9 @@ from agent_cockpit.core.errors import JournalError
 from agent_cockpit.core.events import Event
 from agent_cockpit.core.store.store import StepRecord, Store, Thread
 
+_ROWS_PER_SECOND, _LONGEST_DELAY = 2500, 0.5
+"""With hundreds of replies under way, each row holds more of one."""
+
 
 class ThreadWriter:
     """Holds the thread's lock."""
@@ -16,6 +19,7 @@ class ThreadWriter:
     def __init__(self, journal: Store, thread: Thread, batch_seconds: float = 0.1) -> None:
         self.journal, self.thread, self._batch_seconds = journal, thread, batch_seconds
         self._unlock = journal.lock(thread)
+        self._delay = batch_seconds
         self._batch = Batch()
         self._unwritten: list[Event] = []
         """Those from before the batch."""
@@ -28,7 +32,7 @@ class ThreadWriter:
     def append(self, event: Event) -> None:
         self._batch.add(event)
         if self._timer is None:
-            self._timer = asyncio.get_running_loop().call_later(self._batch_seconds, self._schedule)
+            self._timer = asyncio.get_running_loop().call_later(self._delay, self._schedule)
 
     async def record(self, step: StepRecord) -> None:
         """Return once the step, and all before it, is on disk."""
@@ -85,6 +89,9 @@ class ThreadWriter:
             )
             self._unwritten, self._steps, self._erasures = [], {}, []
             self._timer = self._next_write = None
+            self._delay = min(
+                max(self._batch_seconds, len(queued) / _ROWS_PER_SECOND), _LONGEST_DELAY
+            )
 
             def write() -> None:
                 for erasure in erasures:
