@@ -6,8 +6,9 @@ from collections.abc import Callable
 from textual.timer import Timer
 
 from agent_cockpit.addressing import completion
+from agent_cockpit.core.classifier import classify
 from agent_cockpit.core.driver import Driver
-from agent_cockpit.core.events import Event
+from agent_cockpit.core.events import Delta, Event
 from agent_cockpit.core.view.checks import Diagnosis
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.tape import Tape
@@ -46,7 +47,10 @@ class RunApp(ThemedApp[None]):
         if self.view.first_error and self.tape.first_error is None:
             self.tape.first_error = len(self.tape.events)
         if self._frame is None and self.is_running:
-            self._frame = self.set_timer(FRAME_SECONDS, self._draw_frame)
+            # Words that only the sidebar shows can wait for the spinners' next turn.
+            is_aside = type(event) is Delta and classify(event) and not self.panes.reader.child
+            delay = look.SPINNER_SECONDS if is_aside else FRAME_SECONDS
+            self._frame = self.set_timer(delay, self._draw_frame)
 
     def _draw_frame(self) -> None:
         if self._tick:
