@@ -13,6 +13,7 @@ from agent_cockpit.core.messages import Json
 from agent_cockpit.core.redaction import without_secrets
 
 _key: ContextVar[str] = ContextVar("idempotency_key")
+_EDITED = "not run again: the agent is asked to use other arguments"
 
 
 class DeclinedError(CockpitError):
@@ -57,7 +58,7 @@ async def run_once(
             except CutOffError:
                 pass
         text = f"{name} was cut off, and may or may not have had its effect. Run it again?"
-        answer = await host.ask(again, Question("approval", text, effect.args, call_id))
+        answer = await host.ask(again, Question("approval", text, effect.args, call_id, _EDITED))
         if not answer.approve:
             said = f"{name} was cut off, and the user chose not to run it again. {answer.text}"
             raise DeclinedError(said.strip())

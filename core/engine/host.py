@@ -50,6 +50,8 @@ class Question:
     text: str
     args: dict[str, Json] | None = None
     call_id: str | None = None
+    on_edit: str = "approved with other arguments"
+    """What an answer with other arguments does, in a few words."""
 
 
 class Effect(NamedTuple):

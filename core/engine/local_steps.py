@@ -253,4 +253,4 @@ def _in_words(answer: Answer, question: Question) -> str:
         return f"denied: {answer.text}" if answer.text else "denied"
     if question.kind == "question":
         return "answered"
-    return "approved" if answer.args is None else "approved with other arguments"
+    return "approved" if answer.args is None else question.on_edit

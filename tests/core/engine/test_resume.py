@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from agent_cockpit import Agent, Answer, CockpitError, Limits, Parallel, Python, Sequence, Team
+from agent_cockpit.core.events import Answered
 from tests.support import (
     Session,
     agent,
@@ -77,7 +78,7 @@ async def test_a_failure_that_finished_work_was_built_on_stands():
     assert (list(model.requests), statuses(report)[0]) == (["final"], ("a", "failed"))
 
 
-@pytest.mark.parametrize("then", ["approve", "deny", "repeatable"])
+@pytest.mark.parametrize("then", ["approve", "deny", "edit", "repeatable"])
 async def test_a_tool_that_was_cut_off_is_not_run_again_unasked(then):
     runs, started = [], asyncio.Event()
 
@@ -97,9 +98,13 @@ async def test_a_tool_that_was_cut_off_is_not_run_again_unasked(then):
     if then != "repeatable":
         (question,) = report["pending"]
         assert (len(runs), "pay was cut off" in question["question"]) == (1, True)
-        report = await resume(team, model, "t", {question["id"]: Answer(approve=then == "approve")})
-    assert (report["outcome"], len(runs)) == ("success", 1 if then == "deny" else 2)
-    assert ("chose not to run it again" if then == "deny" else "paid") in model.heard("a")[-1]
+        answer = Answer(approve=then != "deny", args={"sum": 2} if then == "edit" else None)
+        report = await resume(team, model, "t", {question["id"]: answer})
+    told = {"deny": "chose not to run it again", "edit": "asks for it with: {'sum': 2}"}
+    assert (report["outcome"], len(runs)) == ("success", 1 if then in told else 2)
+    assert told.get(then, "paid") in model.heard("a")[-1]
+    said = [event.answer for event in stored("t")[0] if isinstance(event, Answered)]
+    assert any(words.startswith("approved") for words in said) == (then == "approve")
 
 
 async def test_a_custom_agent_gets_its_recorded_steps_back():
