@@ -1,7 +1,7 @@
 """Ties each tool child to the call that started it. Guesses yield to better evidence."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.children import Children, is_speaking
@@ -38,19 +38,21 @@ class Attribution:
             self._claim(child, call, Evidence.CHILD_NAMES_CALL)
             child.call_id = call_id
 
-    def guess(self, child: Child, among: Iterable[Call] | None = None) -> None:
+    def guess(self, child: Child, among: Collection[Call] | None = None) -> None:
         """Give the child the best open call that nobody has a better claim to."""
         if child.kind != "tool" or child.evidence >= Evidence.EQUAL_RESULT:
             return
-        best, evidence = None, child.evidence
-        for call in child.owner.transcript.open_calls if among is None else among:
-            fit = _fit(child, call)
-            if fit > evidence and all(fit > o.evidence for o in call.children if o is not child):
-                best, evidence = call, fit
-                if fit == Evidence.EQUAL_TEXT or not child.inputs:
-                    break
-        if best is not None:
-            self._claim(child, best, evidence)
+        calls = child.owner.transcript.open_calls if among is None else among
+        for evidence, fitting in _fits(child.inputs, calls):
+            if evidence <= child.evidence:
+                return
+            for call in fitting:
+                for rival in call.children:
+                    if rival.evidence >= evidence and rival is not child:
+                        break
+                else:
+                    self._claim(child, call, evidence)
+                    return
 
     def offer_calls(self, owner: Stream) -> None:
         """Try again for children with no call: one may have arrived, or been given up."""
@@ -151,18 +153,24 @@ def _open_first(call: Call) -> list[Call]:
     return sorted(call.entry.calls, key=lambda other: other.result is not None)
 
 
-def _fit(child: Child, call: Call) -> Evidence:
-    asked = [value.strip() for value in call.request.args.values() if isinstance(value, str)]
-    # A subagent_type that twins share would match them all alike.
-    asked = [text for text in asked if text and text != call.request.args.get("subagent_type")]
-    if any(text in child.inputs for text in asked):
-        return Evidence.EQUAL_TEXT
-    for text in asked:
-        for given in child.inputs:
-            shorter, longer = sorted((text, given), key=len)
-            if len(shorter) >= _SHORTEST_TELLING_TEXT and shorter in longer:
-                return Evidence.CONTAINED_TEXT
-    return Evidence.OLDEST_OPEN_CALL
+def _fits(
+    inputs: tuple[str, ...], calls: Collection[Call]
+) -> Iterator[tuple[Evidence, Iterable[Call]]]:
+    """Each kind of guess, best first, with the calls that it would hold for."""
+    if inputs:
+        yield Evidence.EQUAL_TEXT, (c for c in calls for text in c.texts if text in inputs)
+        telling = [given for given in inputs if len(given) >= _SHORTEST_TELLING_TEXT]
+        yield (
+            Evidence.CONTAINED_TEXT,
+            (
+                call
+                for call in calls
+                for text in call.texts
+                for given in telling
+                if given in text or (text in given and len(text) >= _SHORTEST_TELLING_TEXT)
+            ),
+        )
+    yield Evidence.OLDEST_OPEN_CALL, calls
 
 
 def _is_reply_of(child: Child, call: Call) -> bool:

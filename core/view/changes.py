@@ -24,3 +24,10 @@ class Changes:
         self.removed = []
         self.items, self.children, self.states, self.tree = {}, {}, {}, False
         return taken
+
+    def clear(self) -> None:
+        self.items.clear()
+        self.children.clear()
+        self.states.clear()
+        self.removed.clear()
+        self.tree = False

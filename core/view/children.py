@@ -179,6 +179,8 @@ class Children:
 
     def owner_spoke(self, owner: Stream, superstep: int | None) -> None:
         """Settle the children of steps that their owner has left behind."""
+        if superstep is None:
+            return
         for child in list(owner.running_children):
             if child.latest_superstep is None:
                 child.latest_superstep = superstep
@@ -222,9 +224,9 @@ def is_speaking(stream: Stream) -> bool:
     return False
 
 
-def _is_left_behind(child: Child, superstep: int | None) -> bool:
+def _is_left_behind(child: Child, superstep: int) -> bool:
     owner = child.owner
-    if superstep is None or is_speaking(child):
+    if is_speaking(child):
         return False
     if owner.synced_at:
         # The whole state comes between steps, so speech after it is from a later one.

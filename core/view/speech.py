@@ -128,7 +128,7 @@ class Speech:
     def _start(
         self, stream: Stream, event: Event, message: Message, before: Entry | None = None
     ) -> Entry:
-        author = message.author or ("user" if message.role == "user" else event.author)
+        author = message.author or (_sender(stream) if message.role == "user" else event.author)
         node, cause = event.node or event.author, cause_of(event, message)
         entry = Entry(message.id, message.role, author, node, self._clock.moment(), cause)
         entry.hidden = self._is_hidden(stream, entry)
@@ -145,9 +145,9 @@ class Speech:
         return entry.node in self.hidden_nodes
 
     def _fill(self, stream: Stream, entry: Entry, message: Message, invocation: str | None) -> None:
-        was, entry.source = entry.source, message
-        if entry.phase == "whole" and message is was:
+        if entry.phase == "whole" and message is entry.source:
             return
+        entry.source = message
         if (
             entry.phase == "whole"
             and (str(entry.text), entry.tool_call_id) == (message.text, message.tool_call_id)
@@ -157,7 +157,8 @@ class Speech:
         ):
             return
         entry.text = GrowingText(message.text)
-        entry.thinking = GrowingText(message.thinking or str(entry.thinking))
+        if message.thinking:
+            entry.thinking = GrowingText(message.thinking)
         entry.failed, entry.tool_call_id = message.failed, message.tool_call_id
         self._finish(stream, entry, message.tool_calls, message.usage)
         if entry.role == "tool" and (call := stream.transcript.answer(entry)):
@@ -180,6 +181,17 @@ class Speech:
         entry.usage = usage or entry.usage
 
 
+def _sender(stream: Stream) -> str:
+    """Of an unsigned user-role message. A tool child's first is its caller's brief."""
+    if isinstance(stream, Child) and stream.kind == "tool" and not stream.transcript.items:
+        return stream.owner.name if isinstance(stream.owner, Child) else "parent"
+    return "user"
+
+
 def _is_inherited(stream: Stream, message: Message) -> bool:
     """Whether a child's state is only repeating a message of one of its ancestors."""
-    return any(message.id in above.transcript.by_id for above in stream.lineage())
+    while isinstance(stream, Child):
+        stream = stream.owner
+        if message.id in stream.transcript.by_id:
+            return True
+    return False

@@ -51,6 +51,8 @@ class Call:
     """It waits for the user's answer."""
     abandoned: bool = False
     """Its agent or run ended before a result came."""
+    texts: tuple[str, ...] = ()
+    """Its arguments that a child may repeat as its input."""
 
 
 @dataclass(slots=True, eq=False)
@@ -150,6 +152,8 @@ class Transcript:
     def find_synced(self, message: Message) -> Entry | None:
         """The entry that a message from the state repeats: by id, else by its text or call."""
         entry = self.by_id.get(message.id)
+        if not self._unsynced:
+            return entry
         key = message.role, message.tool_call_id or message.text
         if twin := self._unsynced.get(key):
             if entry is None:
@@ -176,6 +180,8 @@ class Transcript:
 
     def set_calls(self, entry: Entry, requests: tuple[ToolCall, ...]) -> list[Call]:
         """Give a reply its calls, and return those that are new."""
+        if not requests:
+            return []
         known = {call.request.id: call for call in entry.calls}
         added = []
         for request in requests:
@@ -185,6 +191,7 @@ class Transcript:
                 call = self.calls[request.id] = Call(request, entry)
                 self.open_calls[call] = None
                 added.append(call)
+            call.texts = _texts_of(request)
         entry.calls += added
         return added
 
@@ -195,3 +202,9 @@ class Transcript:
             call.result, call.abandoned, result.answers = result, False, call
             self.open_calls.pop(call, None)
         return call
+
+
+def _texts_of(request: ToolCall) -> tuple[str, ...]:
+    texts = [value.strip() for value in request.args.values() if isinstance(value, str)]
+    # A subagent_type that twins share would match them all alike.
+    return tuple([text for text in texts if text and text != request.args.get("subagent_type")])

@@ -86,3 +86,10 @@ def test_a_call_id_used_again_in_a_later_turn_is_a_new_call():
         ("sailor", "complete"),
         ("pilot", "running"),
     ]
+
+
+def test_a_brief_is_from_the_caller_and_not_from_the_user():
+    inner = (*X, *Y)
+    report = fold(TWO_CALLS, starts(X, "Tides"), starts(inner, "Dig"), starts(subgraph("s"), "Hi"))
+    authors = [child["messages"][0]["author"] for child in report["children"]]
+    assert authors == ["parent", "sailor", "user"]
