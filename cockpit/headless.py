@@ -1,7 +1,9 @@
 """Plain text as it happens, for pipes and logs."""
 
+from collections import Counter
 from typing import TextIO
 
+from agent_cockpit.core.classifier import classify
 from agent_cockpit.core.events import Delta, Event
 from agent_cockpit.core.text import as_text, clean, one_line, revealed
 from agent_cockpit.core.view.run_view import RunView
@@ -29,25 +31,29 @@ class Printer:
         """Messages that are out, with how many of their calls. More may follow the text."""
         self._noticed: dict[Notice, str] = {}
         self._statuses: dict[Child, str] = {}
+        self._labels = _Labels()
         self._open_line: Entry | None = None
 
     def __call__(self, event: Event) -> None:
         self._view.apply(event)
         changes = self._view.changes
+        children, items = changes.children, changes.items
         # A child's words wait until its message is whole.
-        if not changes.children and (not changes.items or (type(event) is Delta and event.branch)):
+        if not children and (
+            not items or (type(event) is Delta and (not event.text or classify(event)))
+        ):
             return
-        changes = changes.take()
-        for child in changes.children:
+        for child in children:
             if child.status == "running":
                 self._status(child)
-        for item, stream in changes.items.items():
+        for item, stream in items.items():
             if isinstance(item, Entry) and self._speech:
                 self._entry(stream, item)
             elif isinstance(item, Notice):
                 self._notice(stream, item)
-        for child in changes.children:
+        for child in children:
             self._status(child)
+        changes.clear()
 
     def summarise(self) -> None:
         view = self._view
@@ -71,13 +77,14 @@ class Printer:
         if self._statuses.get(child) != status and not (unnamed and child.kind == "tool"):
             self._statuses[child] = status
             why = f": {one_line(child.result)}" if child.status == "error" else ""
-            self._lines(_prefix(child), f"{one_line(child.name)} — {status}{why}")
+            self._lines(self._labels.prefix(child), f"{one_line(child.name)} — {status}{why}")
 
     def _entry(self, stream: Stream, entry: Entry) -> None:
         if entry.hidden:
             return
         if (stream, entry) in self._done:
-            self._calls(stream, entry)
+            if entry.calls:
+                self._calls(stream, entry)
             return
         if stream.transcript.by_id.get(entry.id) is not entry:
             if self._printed.pop(entry, None):
@@ -87,7 +94,7 @@ class Printer:
             self._stream_reply(entry)
         if entry.phase == "streaming":
             return
-        prefix, text = _prefix(stream), str(entry.text)
+        prefix, text = self._labels.prefix(stream), str(entry.text)
         if entry.role == "tool":
             if not (entry.answers and entry.answers.children):
                 self._lines(prefix, f"  ← {one_line(text, 120)}")
@@ -100,13 +107,15 @@ class Printer:
 
     def _calls(self, stream: Stream, entry: Entry) -> None:
         for call in entry.calls[self._done.get((stream, entry), 0) :]:
-            self._lines(_prefix(stream), f"  → {call_label(call)}")
+            self._lines(self._labels.prefix(stream), f"  → {call_label(call)}")
         self._done[stream, entry] = len(entry.calls)
 
     def _notice(self, stream: Stream, notice: Notice) -> None:
         if self._noticed.get(notice) != notice.text and not _repeats_status(stream, notice):
             self._noticed[notice] = notice.text
-            self._lines(_prefix(stream), f"{notice.level}: {notice.text}", self._warnings)
+            self._lines(
+                self._labels.prefix(stream), f"{notice.level}: {notice.text}", self._warnings
+            )
 
     def _stream_reply(self, entry: Entry) -> None:
         text, out = str(entry.text), self._printed.get(entry, "")
@@ -140,13 +149,26 @@ class Printer:
             (file or self._out).write(text)
 
 
-def _prefix(stream: Stream) -> str:
-    if not isinstance(stream, Child):
-        return ""
-    path = one_line(stream.name)
-    for above in stream.ancestors():
-        path = f"{one_line(above.name)}/{path}"
-    return f"  [{path}] "
+class _Labels:
+    """What a child's lines start with. Namesakes are numbered, as their lines interleave."""
+
+    def __init__(self) -> None:
+        self._given: dict[Child, tuple[str, str]] = {}
+        """The name that each had, and its path."""
+        self._taken: Counter[str] = Counter()
+
+    def prefix(self, stream: Stream) -> str:
+        return f"  [{self._path(stream)}] " if isinstance(stream, Child) else ""
+
+    def _path(self, child: Child) -> str:
+        name, given = child.name, self._given.get(child)
+        if given is None or given[0] != name:
+            path = f"{self._path(child.parent)}/" if child.parent else ""
+            path += one_line(name)
+            self._taken[path] += 1
+            number = self._taken[path]
+            given = self._given[child] = name, f"{path} #{number}" if number > 1 else path
+        return given[1]
 
 
 def _speaker(entry: Entry) -> str:

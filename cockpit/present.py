@@ -14,6 +14,7 @@ from agent_cockpit.core.view.report import report
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.headless import Printer
 from agent_cockpit.stdio import on_signals, stdout
+from agent_cockpit.tuning import tune_for_text
 
 _EXIT_STATUS = {None: 0, "success": 0, "error": 1, "aborted": 1, "interrupted": 3}
 
@@ -95,6 +96,7 @@ async def _in_app(
 async def _as_text(
     driver: Driver, view: RunView, opening: Opening | None, as_json: bool, prints_past: bool
 ) -> None:
+    tune_for_text()
     out = stdout()
     printer = Printer(view, sys.stderr if as_json else out, sys.stderr, speech=not as_json)
 

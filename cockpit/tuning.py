@@ -13,3 +13,8 @@ def tune_process() -> None:
     sys.setswitchinterval(0.0005)
     # At Textual's 60, a key that comes just after a frame of streaming waits out the whole period.
     os.environ.setdefault("TEXTUAL_FPS", "240")
+
+
+def tune_for_text() -> None:
+    """With no keys to answer, a longer pause costs nothing, and fewer of them cost less."""
+    gc.set_threshold(10_000, 100, 100)

@@ -8,6 +8,7 @@ from pydantic_core import from_json
 DEEPEST = 200
 """Also the fast parser's own limit."""
 _TOO_DEEP = f"its JSON is nested more than {DEEPEST} deep"
+_LONGEST_ENDING, _MOST_ENDINGS = 8192, 2048
 
 
 def parse_json(text: str) -> Any:
@@ -22,6 +23,34 @@ def parse_json(text: str) -> Any:
         raise ValueError(_TOO_DEEP) from None
     check_size(value)
     return value
+
+
+class PairParser:
+    """For `[a,b]` where `b` mostly repeats, as a LangGraph chunk's metadata does on its channel.
+
+    That is most of such a stream's bytes. It is parsed once and shared, so it must not be changed.
+    """
+
+    def __init__(self) -> None:
+        self._endings: dict[str, tuple[str, Any]] = {}
+
+    def parse(self, channel: str, text: str) -> Any:
+        """As `parse_json`."""
+        if not text.startswith("[{"):
+            return parse_json(text)
+        # Wherever the cut falls, two halves that are each JSON can only be the array's two items.
+        try:
+            known = self._endings.get(channel)
+            if known is None or not text.endswith(known[0]):
+                ending = text[text.rindex("},{") + 1 :]
+                if not ending.endswith("]") or len(ending) > _LONGEST_ENDING:
+                    raise ValueError
+                if len(self._endings) >= _MOST_ENDINGS:
+                    self._endings.clear()
+                known = self._endings[channel] = ending, parse_json(ending[1:-1])
+            return [parse_json(text[1 : -len(known[0])]), known[1]]
+        except ValueError:
+            return parse_json(text)
 
 
 def check_size(value: Any, most_values: int | None = None) -> None:

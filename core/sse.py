@@ -43,7 +43,7 @@ class Lines:
         lines = (text + "\n" if self._after_cr else text).split("\n")
         if "\r" in text:
             lines = [line.removesuffix("\r") for line in lines]
-            if any("\r" in line for line in lines):
+            if "\r" in "".join(lines):
                 lines = [part for line in lines for part in line.split("\r")]
         rest = lines.pop()
         if lines:
@@ -68,27 +68,32 @@ class SseFrames:
         self._data: list[str] = []
 
     def feed(self, lines: list[str]) -> list[Frame]:
-        frames = []
-        for self.line, line in enumerate(lines, self.line + 1):  # noqa: B020
-            if line.startswith("data:"):
-                self._first_line = self._first_line if self._event or self._data else self.line
-                self._data.append(line[6:] if line[5:6] == " " else line[5:])
+        frames, data = [], self._data
+        for number, line in enumerate(lines, self.line + 1):
+            if not line or line.isspace():
+                if self._event or data:
+                    frames.append(Frame(self._event, "\n".join(data), self._first_line, self._id))
+                    data.clear()
+                self._event = self._id = ""
+                self.held = 0
+                continue
+            if not (self._event or data):
+                self._first_line = number
+            field, _, value = line.partition(":")
+            if field == "data":
+                data.append(value.removeprefix(" "))
                 self.held += len(line)
-            elif not line or line.isspace():
-                if frame := self.finish():
-                    frames.append(frame)
-            elif line.startswith("event:"):
-                self._first_line = self._first_line if self._event or self._data else self.line
-                self._event = line[6:].strip()
-            elif line.startswith("id:"):
-                self._id = line[3:].strip()
+            elif field == "event":
+                self._event = value.strip()
+            elif field == "id":
+                self._id = value.strip()
+        self.line += len(lines)
         return frames
 
     def finish(self) -> Frame | None:
         """The frame so far. Unless a blank line closed it, it may have been cut short."""
-        event, data, id = self._event, self._data, self._id
-        self._event, self._data, self._id, self.held = "", [], "", 0
-        return Frame(event, "\n".join(data), self._first_line, id) if event or data else None
+        frames = self.feed([""])
+        return frames[0] if frames else None
 
 
 class SseParser:

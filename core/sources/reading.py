@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from agent_cockpit.core.events import Event, Warned
-from agent_cockpit.core.json_text import check_size, parse_json
+from agent_cockpit.core.json_text import PairParser, check_size, parse_json
 from agent_cockpit.core.sources.catalog import decoder_for
 from agent_cockpit.core.sources.wire import Decoder, Packet
 from agent_cockpit.core.sse import Frame
@@ -16,19 +16,27 @@ _MOST_WARNINGS = 1000
 """Further broken frames are only counted."""
 _BETWEEN_ITEMS = re.compile(r"[\s,]*")
 _JSON = json.JSONDecoder(parse_constant=str)
+_PAIRS = PairParser()
 
 
-def packets_of(frame: Frame, time: float | None = None) -> Iterator[Packet]:
+def packets_of(frame: Frame, time: float | None = None) -> Iterable[Packet]:
     """The frame's packet, or one for each item of an array of them. Raises ValueError."""
     if frame.data == "[DONE]":
-        return
+        return ()
+    if not frame.event:
+        return _unnamed(frame, time)
+    data = _PAIRS.parse(frame.event, frame.data or "null")
+    return (Packet(frame.event, data, frame.line, time, frame.data),)
+
+
+def _unnamed(frame: Frame, time: float | None) -> Iterator[Packet]:
     try:
-        packet = Packet(frame.event, parse_json(frame.data or "null"), frame.line, time, frame.data)
+        packet = Packet("", parse_json(frame.data or "null"), frame.line, time, frame.data)
     except ValueError:
-        if not frame.event and frame.data.startswith("["):
+        if frame.data.startswith("["):
             yield from _whole_items(frame, time)
         raise
-    if not frame.event and isinstance(packet.data, list) and not decoder_for(packet):
+    if isinstance(packet.data, list) and not decoder_for(packet):
         yield from _whole_items(frame, time)
     else:
         yield packet

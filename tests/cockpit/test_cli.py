@@ -92,6 +92,14 @@ def test_headless_output_keeps_each_childs_lines_under_its_name(team):
     assert "noise" not in done.stdout
 
 
+def test_headless_output_tells_namesakes_apart():
+    lines = cockpit("replay", RECORDINGS / "task-identical-swapped.sse").stdout.splitlines()
+    assert sorted(line for line in lines if line.endswith("— complete")) == [
+        "  [researcher #2] researcher — complete",
+        "  [researcher] researcher — complete",
+    ]
+
+
 def test_a_thread_is_continued_and_replayed(team):
     cockpit("run", team, "one", "--thread", "t")
     second = cockpit("run", team, "--thread", "t", "--json", input="two\n")

@@ -10,12 +10,13 @@ from itertools import groupby
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.errors import ServerError
+from agent_cockpit.core.json_text import parse_json
 from agent_cockpit.core.messages import Json, Message
 from agent_cockpit.core.sources.client import Client, Follow, RemoteThread, Replies
 from agent_cockpit.core.sources.langgraph import history
 from agent_cockpit.core.sources.langgraph.decoder import LangGraphDecoder
 from agent_cockpit.core.sources.langgraph.interrupts import BREAKPOINT, resume_value
-from agent_cockpit.core.sources.reading import events_of, packets_of
+from agent_cockpit.core.sources.reading import events_of
 from agent_cockpit.core.sources.server import Server, Stream, path
 from agent_cockpit.core.sources.wire import CANCELLED, Packet, mapping, mappings, new_id, string
 from agent_cockpit.core.sse import Frame
@@ -285,7 +286,7 @@ class LangGraphClient(Client):
     async def _watched(self, frame: Frame) -> None:
         about: dict[str, Json] = {}
         with suppress(ValueError):
-            about = mapping(next(packets_of(frame)).data) if frame.event == "metadata" else {}
+            about = mapping(parse_json(frame.data)) if frame.event == "metadata" else {}
         run_id = string(about.get("run_id"))
         if about.get("status") == "run_done":
             if self.decoder.in_run:

@@ -67,7 +67,7 @@ class LangGraphDecoder(Decoder):
         }
         if not part.namespace and part.mode in ("metadata", "end", "lifecycle"):
             return list(self._boundary(part, origin))
-        events = list(self.read(part, origin))
+        events = self.read(part, origin)
         if events and not self.in_run:
             events.insert(0, self._begin("", origin))
         if events and isinstance(events[-1], ev.RunEnded):
@@ -105,39 +105,39 @@ class LangGraphDecoder(Decoder):
             mark = self.run_id if is_final else None
             yield ev.RunEnded(outcome=outcome, error=error, time=time, mark=mark)
 
-    def read(self, part: Part, origin: ev.Origin) -> Events:
+    def read(self, part: Part, origin: ev.Origin) -> list[ev.Event]:
         """The events of a part, whatever run it is in."""
         mode, data = part.mode, part.data
         if part.is_v2 and mode in _V2_CHANNELS:
-            yield from self._channel(part, origin)
-            return
-        if origin["branch"] not in self._tasks.seen:
-            yield from self._tasks.first_seen(origin)
+            return list(self._channel(part, origin))
+        is_new = origin["branch"] not in self._tasks.seen
+        events = list(self._tasks.first_seen(origin)) if is_new else []
         if mode == "messages":
             if not (isinstance(data, list) and len(data) == 2 and isinstance(data[0], dict)):
                 raise ValueError("it is not a [message, metadata] pair")
             raw, metadata = unwrapped(data[0]), mapping(data[1])
-            yield from self._attribute(metadata, origin)
+            events += self._attribute(metadata, origin)
             if raw.get("type") == "AIMessageChunk":
-                yield from self._replies.chunk(raw, metadata, origin)
+                events += self._replies.chunk(raw, metadata, origin)
             else:
-                yield whole(raw, metadata, origin)
+                events.append(whole(raw, metadata, origin))
         elif mode == "values":
             self._modes.add(mode)
-            yield from self._values(data, origin)
+            events += self._values(data, origin)
         elif mode == "updates":
             self._modes.add(mode)
             if part.is_v2 and "values" in mapping(data):
                 data = {string(data.get("node")): data["values"]}
-            yield from self._updates(mapping(data), origin)
+            events += self._updates(mapping(data), origin)
         elif mode in ("tasks", "checkpoints", "debug"):
-            yield from self._debug(mode, mapping(data), origin)
+            events += self._debug(mode, mapping(data), origin)
         elif mode.startswith("messages/"):
-            yield from self._legacy(part, origin)
+            events += self._legacy(part, origin)
         elif mode == "error":
-            yield self._failure(data, origin)
+            events.append(self._failure(data, origin))
         else:
-            yield ev.Progress(**origin, note=_note(data) if mode == "custom" else "")
+            events.append(ev.Progress(**origin, note=_note(data) if mode == "custom" else ""))
+        return events
 
     def _begin(self, run_id: str, origin: ev.Origin) -> ev.RunStarted:
         started = ev.RunStarted(time=origin["time"], resumed=self.paused)
@@ -254,10 +254,11 @@ class LangGraphDecoder(Decoder):
         return ev.Forked(time=time, dropped=tuple(m.id for m in before if m.id not in kept))
 
     def _updates(self, data: dict[str, Json], origin: ev.Origin) -> Events:
-        nodes = [node for node in data if node not in ("__interrupt__", "__metadata__")]
-        has_values = "values" in self._modes
-        for node in nodes:
-            values, messages = split_update(data[node], self._read)
+        has_values, has_nodes = "values" in self._modes, False
+        for node, update in data.items():
+            if node in ("__interrupt__", "__metadata__"):
+                continue
+            has_nodes, (values, messages) = True, split_update(update, self._read)
             # A message with no id gets one on entering the state, so `values` brings it.
             named = [m if m.id else self._named(m) for m in messages if m.id or not has_values]
             by_node = origin.copy()
@@ -265,7 +266,7 @@ class LangGraphDecoder(Decoder):
             yield ev.StateUpdated(**by_node, values=values, messages=tuple(named))
         if "__interrupt__" in data:
             yield from self._questions(data["__interrupt__"], origin)
-        elif not nodes:
+        elif not has_nodes:
             yield ev.Progress(**origin)
 
     def _named(self, message: Message) -> Message:

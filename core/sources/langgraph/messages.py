@@ -23,7 +23,8 @@ _ROLES: dict[str, Role] = {
 
 def unwrapped(raw: Json) -> dict[str, Json]:
     """A message's fields, also from `dumpd` and `messages_to_dict`, which nest them."""
-    raw = mapping(raw)
+    if not isinstance(raw, dict):
+        return {}
     return raw if "content" in raw else mapping(raw.get("kwargs") or raw.get("data")) or raw
 
 

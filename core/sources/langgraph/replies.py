@@ -12,7 +12,7 @@ from agent_cockpit.core.sources.langgraph.messages import (
     with_content_id,
 )
 from agent_cockpit.core.sources.langgraph.namespaces import parse_namespace
-from agent_cockpit.core.sources.wire import integer, mapping, mappings, string
+from agent_cockpit.core.sources.wire import integer, mappings, string
 
 
 @dataclass(slots=True)
@@ -102,5 +102,7 @@ def whole(raw: dict[str, Json], metadata: dict[str, Json], origin: ev.Origin) ->
 
 
 def _has_ended(raw: dict[str, Json]) -> bool:
-    reasons = mapping(raw.get("response_metadata"))
-    return bool(reasons.get("finish_reason") or reasons.get("stop_reason"))
+    reasons = raw.get("response_metadata")
+    return isinstance(reasons, dict) and bool(
+        reasons.get("finish_reason") or reasons.get("stop_reason")
+    )

@@ -30,7 +30,8 @@ def part_of(packet: Packet) -> Part | None:
         namespace, when = _joined(params.get("namespace")), params.get("timestamp")
         return Part(string(data["method"]), namespace, params.get("data"), True, when)
     if packet.event:
-        return _named(packet.event, data)
+        mode, _, namespace = packet.event.partition("|")
+        return Part(mode, namespace, data)
     if isinstance(data, dict):
         return _keyed(data)
     return _listed(data) if isinstance(data, list) else None
