@@ -15,6 +15,8 @@ Ending = Literal["complete", "failed", "cancelled", "lost"]
 Basis = Literal["recorded", "rules", "input"]
 """A request is recorded, worked out from the source's rules, or only an input that is guessed."""
 
+CANCELLED = "The run was cancelled."
+"""The error of a run that was aborted on purpose, so that its children were not lost."""
 CUT_OFF = "This run was cut off before it ended."
 UNFINISHED = "The record stops here: this run was cut off, or is still going elsewhere."
 
@@ -296,3 +298,10 @@ class Warned(Event):
     """Something went wrong that does not end the run."""
 
     warning: str
+
+
+def end_of_record(last: Event | None, why: str) -> RunEnded:
+    """For a stored run that has no end. On workers, one that only waits for an answer has none."""
+    if isinstance(last, Idled):
+        return RunEnded(outcome="interrupted")
+    return RunEnded(outcome="aborted", error=why)

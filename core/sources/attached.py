@@ -169,7 +169,7 @@ class Attached:
         try:
             await work
         except asyncio.CancelledError:
-            self.client.finish("Stopped by you." if self._stopped else self.client.hang_up())
+            self.client.finish(ev.CANCELLED if self._stopped else self.client.hang_up())
         except (ServerError, InputError) as error:
             if not self._running:
                 if not (self._attended and asyncio.current_task() is self._watcher):

@@ -12,8 +12,6 @@ from agent_cockpit.core.frozen import frozen
 from agent_cockpit.core.json_text import parse_json
 from agent_cockpit.core.messages import Json
 
-CANCELLED = "The run was cancelled."
-
 
 @frozen
 class Packet:
@@ -76,9 +74,13 @@ def mappings(value: Json) -> list[dict[str, Json]]:
 
 
 def integer(value: Json) -> int | None:
-    if isinstance(value, float) and value.is_integer():  # As protobuf's JSON writes one.
+    if not isinstance(value, int):
+        # Protobuf's JSON writes one as a float, or a long one as text.
+        is_digits = isinstance(value, str) and value.isdecimal() and len(value) < 16
+        if not (is_digits or (isinstance(value, float) and value.is_integer())):
+            return None
         value = int(value)
-    return value if isinstance(value, int) and abs(value) < 1 << 53 else None
+    return value if abs(value) < 1 << 53 else None
 
 
 def seconds(value: Json, per_second: int = 1) -> float | None:

@@ -137,11 +137,10 @@ class RunView:
         if outcome == "interrupted":
             return
         self._questions.drop(keep_answerable=outcome != "success")
+        ending = "cancelled" if error == ev.CANCELLED else _ENDING_OF[outcome]
         for child in list(self.children.running):
             if child.status == "running":
-                self.children.settle(
-                    child, _ENDING_OF[outcome], error or "", why="The run ended first"
-                )
+                self.children.settle(child, ending, error or "", why="The run ended first")
         self.children.fall_silent(self.parent, whole=outcome == "success")
         if error:
             self._notice(self.parent, Notice(error, "error" if outcome == "error" else "warning"))

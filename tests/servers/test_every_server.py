@@ -66,7 +66,8 @@ async def test_a_stopped_run_is_aborted_and_keeps_what_had_arrived(served):
         await turn
     assert view.outcome == "aborted"
     assert view.is_held()
-    assert not view.children.counts["running"]
+    assert view.children.counts["cancelled"]
+    assert view.children.counts["running"] == view.children.counts["lost"] == 0
 
 
 @pytest.mark.parametrize("name", ["langgraph", "adk"])

@@ -21,7 +21,6 @@ from agent_cockpit.core.sources.adk.fields import (
 from agent_cockpit.core.sources.adk.requests import CONFIRMATION, FRAMEWORK_CALLS, question
 from agent_cockpit.core.sources.adk.sight import Sight
 from agent_cockpit.core.sources.wire import (
-    CANCELLED,
     Decoder,
     Packet,
     mapping,
@@ -220,7 +219,7 @@ class AdkDecoder(Decoder):
             *_, node = author, *node_path(event)
             yield self._said(Message(id, "tool", node, result_text(output)), event, origin)
         if code == "INVOCATION_ABORTED":
-            yield from self._end("aborted", CANCELLED, origin["time"])
+            yield from self._end("aborted", ev.CANCELLED, origin["time"])
         elif code:
             yield from self._failed(f"{code}: {string(pick(event, 'errorMessage'))}", origin)
         elif output is not None and pick(event, "nodeInfo", "outputFor"):

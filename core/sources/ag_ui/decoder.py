@@ -20,7 +20,6 @@ from agent_cockpit.core.sources.langgraph.decoder import LangGraphDecoder
 from agent_cockpit.core.sources.langgraph.messages import split_state
 from agent_cockpit.core.sources.langgraph.namespaces import parse_namespace
 from agent_cockpit.core.sources.wire import (
-    CANCELLED,
     Decoder,
     Packet,
     integer,
@@ -229,7 +228,7 @@ class AgUiDecoder(Decoder):
                 warning=f"The server leaves these calls to its client: {', '.join(waiting)}."
             )
         if outcome.get("type") == "cancelled":
-            yield self._end("aborted", CANCELLED, origin["time"])
+            yield self._end("aborted", ev.CANCELLED, origin["time"])
         else:
             paused = questions or self._asked or self._hinted
             yield self._end("interrupted" if paused else "success", None, origin["time"])

@@ -18,7 +18,7 @@ from agent_cockpit.core.sources.langgraph.decoder import LangGraphDecoder
 from agent_cockpit.core.sources.langgraph.interrupts import BREAKPOINT, resume_value
 from agent_cockpit.core.sources.reading import events_of
 from agent_cockpit.core.sources.server import Server, Stream, path
-from agent_cockpit.core.sources.wire import CANCELLED, Packet, mapping, mappings, new_id, string
+from agent_cockpit.core.sources.wire import Packet, mapping, mappings, new_id, string
 from agent_cockpit.core.sse import Frame
 
 KEY_VARIABLES = ("LANGGRAPH_API_KEY", "LANGSMITH_API_KEY", "LANGCHAIN_API_KEY")
@@ -249,7 +249,7 @@ class LangGraphClient(Client):
         if status == "success" or (status == "interrupted" and self.decoder.paused):
             self.emit(self.decoder.end("success", None, time))
         elif status == "interrupted":
-            self.emit(self.decoder.end("aborted", CANCELLED, time))
+            self.emit(self.decoder.end("aborted", ev.CANCELLED, time))
         else:
             self.emit(self.decoder.end("error", f"The run ended with the status {status}.", time))
 

@@ -18,7 +18,6 @@ from agent_cockpit.core.sources.langgraph.replies import Replies, whole
 from agent_cockpit.core.sources.langgraph.shapes import MODES, Part, part_of
 from agent_cockpit.core.sources.langgraph.tasks import Tasks, error_text, written
 from agent_cockpit.core.sources.wire import (
-    CANCELLED,
     Decoder,
     Packet,
     mapping,
@@ -164,7 +163,7 @@ class LangGraphDecoder(Decoder):
             yield from self.begin(self.run_id, time)
         elif event == "interrupted":
             # It may be said early, while other nodes go on. With no question, it is a cancel.
-            yield from () if self.paused else self.end("aborted", CANCELLED, time)
+            yield from () if self.paused else self.end("aborted", ev.CANCELLED, time)
         elif event == "failed":
             yield from self.end("error", as_text(data.get("error") or "The run failed."), time)
         elif event == "completed":
@@ -300,7 +299,7 @@ class LangGraphDecoder(Decoder):
         if origin["branch"]:
             return ev.ChildEnded(**origin, ending="failed", result=error_text(data))
         if mapping(data).get("error") in ("UserInterrupt", "CancelledError"):
-            return ev.RunEnded(**origin, outcome="aborted", error=CANCELLED, mark=self.run_id)
+            return ev.RunEnded(**origin, outcome="aborted", error=ev.CANCELLED, mark=self.run_id)
         return ev.RunEnded(**origin, outcome="error", error=error_text(data), mark=self.run_id)
 
 
