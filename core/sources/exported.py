@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 class ExportDecoder(Decoder):
     SOURCE = "cockpit"
     _is_paused = False
+    _last: ev.Event | None = None
 
     @staticmethod
     def recognises(packet: Packet) -> bool:
@@ -52,12 +53,13 @@ class ExportDecoder(Decoder):
             self._is_paused = isinstance(event, ev.RunEnded) and event.outcome == "interrupted"
         elif event.branch and not self._is_paused:
             self.in_run = True  # Its start may have been on a line that was skipped.
+        self._last = event
         yield event
 
     def finish(self, cut: str | None = None) -> Iterator[ev.Event]:
         if self.in_run:
             self.in_run = False
-            yield ev.RunEnded(outcome="aborted", error=ev.UNFINISHED)
+            yield ev.end_of_record(self._last, ev.UNFINISHED)
 
 
 def _adapter(kind: type) -> "TypeAdapter[ev.Event]":

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterable
 
 from agent_cockpit.core.driver import About, Recording, Sink
-from agent_cockpit.core.events import UNFINISHED, Event, RunEnded, RunStarted
+from agent_cockpit.core.events import UNFINISHED, Event, RunEnded, RunStarted, end_of_record
 from agent_cockpit.core.store.store import Store, Thread
 
 
@@ -15,8 +15,8 @@ def about_thread(thread: Thread) -> About:
 
 
 async def play(pages: Iterable[list[Event]], sink: Sink, unfinished: str) -> None:
-    """Give `sink` the thread's events. A last run with no end is aborted, for that reason."""
-    running = False
+    """Give `sink` the thread's events. `unfinished` says why a last run may have no end."""
+    running, event = False, None
     for page in pages:
         for event in page:
             sink(event)
@@ -24,7 +24,7 @@ async def play(pages: Iterable[list[Event]], sink: Sink, unfinished: str) -> Non
                 running = isinstance(event, RunStarted)
         await asyncio.sleep(0)
     if running:
-        sink(RunEnded(outcome="aborted", error=unfinished))
+        sink(end_of_record(event, unfinished))
 
 
 class SavedThread(Recording):
