@@ -43,7 +43,9 @@ class Database:
     def __init__(self, url: str, *, is_worker: bool = False) -> None:
         """A worker makes the tables, and waits out any outage. A cockpit waits a minute."""
         self.url, self._passwords = _checked(url)
-        self.shown = without_credentials(self.url)
+        role = urlsplit(self.url).username
+        self.shown = without_credentials(self.url).replace("//", f"//{role}@" if role else "//", 1)
+        """It keeps the role, so that it still works with PGPASSWORD or ~/.pgpass."""
         self.is_down = False
         self.patience = float("inf") if is_worker else 60
         self._closed = threading.Event()

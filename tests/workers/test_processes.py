@@ -233,7 +233,8 @@ async def test_a_run_goes_on_without_its_cockpit_and_two_others_watch_it(url):
         await until(lambda: len(effects("slow")) == 2)
         first.terminate()
         said = first.communicate()[1]
-        assert ("cockpit resume t --workers" in said, PASSWORD in said) == (True, False)
+        again = f"cockpit resume t --workers {url.replace(f':{PASSWORD}', '')}"
+        assert (again in said, PASSWORD in said) == (True, False)
         driver = WorkersDriver(url, None, "t")
         async with (
             watching(url) as (_, view),
