@@ -138,6 +138,7 @@ def replay():
         small, large, parsed, padded = medians(
             *(f"replay cockpit {folder}/10", f"replay cockpit {folder}/100"),
             *(f"replay json {folder}/100", f"replay cockpit {folder}/padded"),
+            rounds=9,
         )
     row("Replay of 100 MB", large["seconds"], parsed["seconds"], "`json.loads`", "s", 3)
     row("Replay of 100 MB", large["seconds"], small["seconds"], "10 MB", "s", 12)

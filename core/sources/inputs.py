@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from agent_cockpit.core.errors import InputError
 
-_CHUNK_BYTES = 1 << 18
+_CHUNK_BYTES = 1 << 16
 _POLL_SECONDS = 0.1
 
 

@@ -62,9 +62,7 @@ class SavedStreams(Recording):
                     self._finish(sink)
                 empty, now = empty and not chunk.strip(), time.time() if fresh else None
                 for frames in framer.feed(chunk):
-                    for frame in frames:
-                        self._take(frame, now, source.name, sink)
-                    self._describe()
+                    self._take_all(frames, now, source.name, sink)
         if last := framer.finish():
             self._take(last, None, source.name, sink, is_last=True)
             self._describe()
@@ -72,6 +70,17 @@ class SavedStreams(Recording):
             self._cut = "The gzip file is cut short."
         if self._held is not None:
             raise InputError(_why_unknown(self._held, empty, framer.http_status))
+
+    def _take_all(self, frames: list[Frame], now: float | None, where: str, sink: Sink) -> None:
+        """Decoding them all before folding any is kinder to the processor's caches."""
+        events: list[Event] = []
+        try:
+            for frame in frames:
+                self._take(frame, now, where, events.append)
+        finally:
+            for event in events:
+                sink(event)
+        self._describe()
 
     def _take(
         self, frame: Frame, now: float | None, where: str, sink: Sink, *, is_last: bool = False
