@@ -158,17 +158,23 @@ class _Labels:
         self._taken: Counter[str] = Counter()
 
     def prefix(self, stream: Stream) -> str:
-        return f"  [{self._path(stream)}] " if isinstance(stream, Child) else ""
+        if not isinstance(stream, Child):
+            return ""
+        if not self._is_current(stream):
+            for child in reversed([stream, *stream.ancestors()]):
+                if not self._is_current(child):
+                    self._give(child)
+        return f"  [{self._given[stream][1]}] "
 
-    def _path(self, child: Child) -> str:
-        name, given = child.name, self._given.get(child)
-        if given is None or given[0] != name:
-            path = f"{self._path(child.parent)}/" if child.parent else ""
-            path += one_line(name)
-            self._taken[path] += 1
-            number = self._taken[path]
-            given = self._given[child] = name, f"{path} #{number}" if number > 1 else path
-        return given[1]
+    def _is_current(self, child: Child) -> bool:
+        return child in self._given and self._given[child][0] == child.name
+
+    def _give(self, child: Child) -> None:
+        above = f"{self._given[child.parent][1]}/" if child.parent else ""
+        path = above + one_line(child.name)
+        self._taken[path] += 1
+        number = self._taken[path]
+        self._given[child] = child.name, f"{path} #{number}" if number > 1 else path
 
 
 def _speaker(entry: Entry) -> str:
