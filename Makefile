@@ -1,5 +1,6 @@
 PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.11 python; do \
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
+OTHER_PYTHON ?= 3.13
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check \
 	--config-settings editable_mode=strict --editable
@@ -11,7 +12,7 @@ DEV := build/dev-$(FILES)
 WITH_POSTGRES := found=$$(scripts/find-postgres.sh .cache/postgres) && COCKPIT_TEST_POSTGRES=$$found
 
 .PHONY: demo install test lint check test-model test-servers test-workers test-install \
-	test-crashes mutate bench peers snapshots screenshots
+	test-crashes test-python mutate bench peers snapshots screenshots
 
 demo: $(RUNTIME)
 	$(BIN)/cockpit demo
@@ -42,6 +43,11 @@ test-workers: $(DEV)
 
 bench: $(DEV) peers
 	$(WITH_POSTGRES) $(BIN)/python -m benchmarks.run $(ONLY)
+
+test-python:
+	rm -rf .cache/other-python && git clone --quiet . .cache/other-python
+	found=$$(scripts/find-python.sh $(OTHER_PYTHON) .cache/python$(OTHER_PYTHON)) && \
+		$(MAKE) -C .cache/other-python test PYTHON="$$found"
 
 test-crashes: $(DEV)
 	COCKPIT_TEST_KILLS=100 $(BIN)/pytest tests/cockpit/test_crashes.py -k kill_9

@@ -10,6 +10,7 @@ from pathlib import Path
 from agent_cockpit.core.driver import Driver, Opening
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.events import Event
+from agent_cockpit.core.tasks import spawn
 from agent_cockpit.core.view.report import report
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.headless import Printer
@@ -128,7 +129,7 @@ async def _as_text(
             loop.call_soon(flush)
 
     printer.muted = not prints_past
-    reading = asyncio.ensure_future(driver.open(sink, attended=False))
+    reading = spawn(driver.open(sink, attended=False))
     # A pipe or a growing file is read until Ctrl+C, and what came is still reported.
     with on_signals(reading.cancel), suppress(asyncio.CancelledError):
         await reading

@@ -1,5 +1,6 @@
-"""What the cockpit and the picker share: their look."""
+"""What the cockpit and the picker share: their look, and their hold on terminal and loop."""
 
+import asyncio
 import os
 import sys
 from collections.abc import Sequence
@@ -31,6 +32,10 @@ class ThemedApp(App[Result]):
         self._is_light = read_preferences().get("theme") == "light"
         self.theme = THEMES["light" if self._is_light else "dark"].name
         self.animation_level = "none"
+
+    def on_load(self) -> None:
+        """From Python 3.12 Textual starts workers eagerly, but not under its own test pilot."""
+        asyncio.get_running_loop().set_task_factory(None)
 
     def _fatal_error(self) -> None:
         """Textual's own report would print every local variable, keys and all."""

@@ -16,6 +16,7 @@ from agent_cockpit.commands.teams import load
 from agent_cockpit.core.driver import Opening
 from agent_cockpit.core.errors import CockpitError
 from agent_cockpit.core.redaction import without_any_credentials
+from agent_cockpit.core.tasks import spawn
 from agent_cockpit.core.text import clean
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.present import Output, show
@@ -49,7 +50,7 @@ async def _work(worker: "Worker") -> None:
         _log_without_keys()
         print("ready", file=stdout(), flush=True)
         with on_signals(ending.set):
-            ends = [asyncio.create_task(end.wait()) for end in (ending, worker.dismissed)]
+            ends = [spawn(end.wait()) for end in (ending, worker.dismissed)]
             await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
     if not ending.is_set():
         raise CockpitError(

@@ -12,6 +12,7 @@ from agent_cockpit.core.engine.run import Run
 from agent_cockpit.core.engine.supervisor import wind_up
 from agent_cockpit.core.errors import JournalError
 from agent_cockpit.core.messages import Message
+from agent_cockpit.core.tasks import spawn
 
 Prompts = list[tuple[str, str]]
 """The user's messages to the root, each with its id. Empty in a run for a retained agent."""
@@ -67,11 +68,11 @@ class RunConductor:
     async def _outcome(self, stop: asyncio.Event) -> tuple[ev.Outcome, str | None]:
         run = self.run
         others = descendants() if self._owns_process else set()
-        work = asyncio.create_task(self._work())
-        fit = asyncio.create_task(run.require_catching_up())
-        ends: list[asyncio.Future[Any]] = [work, asyncio.create_task(stop.wait())]
+        work = spawn(self._work())
+        fit = spawn(run.require_catching_up())
+        ends: list[asyncio.Future[Any]] = [work, spawn(stop.wait())]
         if not self._attended:
-            ends.append(asyncio.create_task(run.until_it_only_waits()))
+            ends.append(spawn(run.until_it_only_waits()))
         checks: list[asyncio.Future[None]] = [fit, self.mailboxes.broken]
         try:
             while not any(end.done() for end in ends):

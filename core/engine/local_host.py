@@ -19,6 +19,7 @@ from agent_cockpit.core.engine.team import Team
 from agent_cockpit.core.errors import AgentError, JournalError, MismatchError, describe
 from agent_cockpit.core.messages import Finding, Json, Message
 from agent_cockpit.core.store.codec import as_stored
+from agent_cockpit.core.tasks import spawn_all
 
 T = TypeVar("T")
 _STOPPED = "The user stopped it."
@@ -245,7 +246,7 @@ class LocalHost(LocalSteps):
 async def _all(work: Iterable[Coroutine[None, None, T]]) -> list[T]:
     try:
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(each) for each in work]
+            tasks = spawn_all(group, work)
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from None
     return [task.result() for task in tasks]

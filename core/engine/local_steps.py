@@ -28,6 +28,7 @@ from agent_cockpit.core.models.base import Listener, Model, ModelReply, ModelReq
 from agent_cockpit.core.registry import Registry
 from agent_cockpit.core.store.codec import as_stored
 from agent_cockpit.core.store.store import StepKind, StepRecord
+from agent_cockpit.core.tasks import spawn
 
 
 @dataclass(eq=False, kw_only=True)
@@ -126,7 +127,7 @@ class LocalSteps:
         if dispatch := self.current.runtime.dispatch:
             return dispatch.reply(self, step, request, listener)
         # In a task of its own, or each token would wake every agent above this one in turn.
-        return asyncio.create_task(self.model().reply(request, listener))
+        return spawn(self.model().reply(request, listener))
 
     async def carry_out(self, id: str, effect: Effect, call: Action) -> Json:
         if dispatch := self._dispatch_of(effect):

@@ -19,6 +19,7 @@ from agent_cockpit.core.engine.run import Run
 from agent_cockpit.core.engine.supervisor import wind_up
 from agent_cockpit.core.errors import AgentError, InputError
 from agent_cockpit.core.messages import Json
+from agent_cockpit.core.tasks import spawn
 
 _ASKED, _ENDED = "!asked", "!ended"
 
@@ -169,7 +170,7 @@ class Mailboxes:
             if not task.cancelled() and (error := task.exception()) and not self.broken.done():
                 self.broken.set_exception(error)
 
-        turn.task = asyncio.create_task(self._take(turn))
+        turn.task = spawn(self._take(turn))
         turn.task.add_done_callback(report)
 
     async def _take(self, turn: Turn) -> None:

@@ -15,6 +15,7 @@ from agent_cockpit.core.errors import AgentError, InputError, describe
 from agent_cockpit.core.messages import Json
 from agent_cockpit.core.models.base import ToolSpec
 from agent_cockpit.core.redaction import without_secrets
+from agent_cockpit.core.tasks import spawn
 from agent_cockpit.core.text import as_text, one_line
 
 _START_SECONDS = 120
@@ -86,7 +87,7 @@ class McpConnections:
     async def client(self, name: str) -> Any:
         if name not in self._open or self._open[name][0].done():
             ready: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
-            self._open[name] = asyncio.create_task(self._keep_open(name, ready)), ready
+            self._open[name] = spawn(self._keep_open(name, ready)), ready
         client = await asyncio.shield(self._open[name][1])
         if isinstance(client, str):
             raise AgentError(client)

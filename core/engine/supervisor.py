@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from agent_cockpit.core.branch import Branch
 from agent_cockpit.core.engine.node import Result
+from agent_cockpit.core.tasks import spawn
 
 Order = Literal["stop", "retry"]
 
@@ -43,7 +44,7 @@ class Handle:
     async def attempt(self, work: Coroutine[None, None, Result]) -> Result | Order:
         """The child's result, or the order that cut it short."""
         order = self._order = asyncio.get_running_loop().create_future()
-        task = asyncio.create_task(work)
+        task = spawn(work)
         try:
             await asyncio.wait((task, order), return_when=asyncio.FIRST_COMPLETED)
         finally:

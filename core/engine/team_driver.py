@@ -20,6 +20,7 @@ from agent_cockpit.core.errors import InputError, JournalError
 from agent_cockpit.core.models.base import Model
 from agent_cockpit.core.store.saved_thread import play
 from agent_cockpit.core.store.writer import ThreadWriter
+from agent_cockpit.core.tasks import spawn
 
 
 class TeamDriver:
@@ -133,7 +134,7 @@ class TeamDriver:
     def stop(self, branch: Branch = ROOT) -> None:
         if is_retained(branch):
             self._allowed("stop", branch)
-            self._aborts.append(asyncio.create_task(self._mailboxes.abort(branch)))
+            self._aborts.append(spawn(self._mailboxes.abort(branch)))
         elif branch:
             self._allowed("stop", branch)
             assert self._run is not None
@@ -178,7 +179,7 @@ class TeamDriver:
         self, run: Run, prompts: Prompts, direct: tuple[Branch, str] | None = None
     ) -> None:
         self._stopping = asyncio.Event()
-        self._turn = asyncio.create_task(self._converse(self._begin(run, prompts), direct))
+        self._turn = spawn(self._converse(self._begin(run, prompts), direct))
         # Whatever happens to the caller, the turn's end is recorded.
         await asyncio.shield(self._turn)
 

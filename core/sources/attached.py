@@ -15,6 +15,7 @@ from agent_cockpit.core.sources.client import Client, Follow
 from agent_cockpit.core.sources.repeats import Repeats
 from agent_cockpit.core.store.saved_thread import play
 from agent_cockpit.core.store.writer import ThreadWriter
+from agent_cockpit.core.tasks import spawn
 
 QUIET_SECONDS = 15.0
 _CANCEL_SECONDS = 5.0
@@ -67,7 +68,7 @@ class Attached:
         self._sink, self._attended = sink, attended
         await play(self._writer.journal.pages(self._writer.thread), self._replayed, ev.CUT_OFF)
         if self._watch:
-            self._watcher = asyncio.create_task(self._guarded(self.client.watch()))
+            self._watcher = spawn(self._guarded(self.client.watch()))
         elif not self._is_new:
             try:
                 if follow := await self.client.catch_up():
@@ -161,7 +162,7 @@ class Attached:
             while self._answers and self._can_send_answers and not self._running:
                 await self._guarded(self._send_answers())
 
-        self._stopped, self._turn = False, asyncio.create_task(converse())
+        self._stopped, self._turn = False, spawn(converse())
         return self._turn
 
     async def _guarded(self, work: Awaitable[None]) -> None:
@@ -220,7 +221,7 @@ class Attached:
             except CockpitError as error:
                 self._emit([ev.Warned(warning=str(error))])
 
-        task = asyncio.create_task(carry_out())
+        task = spawn(carry_out())
         self._chores.add(task)
         task.add_done_callback(self._chores.discard)
 

@@ -8,6 +8,7 @@ from agent_cockpit.core.branch import Branch, is_within
 from agent_cockpit.core.errors import JournalError
 from agent_cockpit.core.events import Event
 from agent_cockpit.core.store.store import StepRecord, Store, Thread
+from agent_cockpit.core.tasks import spawn
 
 _ROWS_PER_SECOND, _LONGEST_DELAY = 2500, 0.5
 """With hundreds of replies under way, each row holds more of one."""
@@ -75,7 +76,7 @@ class ThreadWriter:
         self._unlock()
 
     def _schedule(self) -> "asyncio.Task[JournalError | None]":
-        self._next_write = self._next_write or asyncio.create_task(self._write())
+        self._next_write = self._next_write or spawn(self._write())
         return self._next_write
 
     async def _write(self) -> JournalError | None:

@@ -16,6 +16,7 @@ from agent_cockpit.core.messages import Json
 from agent_cockpit.core.models.base import Model
 from agent_cockpit.core.store.store import StepRecord, Thread
 from agent_cockpit.core.store.writer import ThreadWriter
+from agent_cockpit.core.tasks import spawn, spawn_all
 from agent_cockpit.core.workers import inbox, roster
 from agent_cockpit.core.workers.commands import Command, Receipt, read_command, receipt_id
 from agent_cockpit.core.workers.database import Database
@@ -59,7 +60,7 @@ class Conducting:
             try:
                 async with asyncio.TaskGroup() as group:
                     chores = self._listen(news), self._tell_of_idling(), self._match_workers()
-                    tasks = [group.create_task(chore) for chore in chores]
+                    tasks = spawn_all(group, chores)
                     await self._take_over(commands)
                     while self._turns or not self._commands.empty():
                         if letter := await self._commands.get():
@@ -175,7 +176,7 @@ class Conducting:
 
         self._unconfirmed = token
         self._confirmed.clear()
-        self._turns.add(task := asyncio.create_task(turn()))
+        self._turns.add(task := spawn(turn()))
         await self._confirmed.wait()
 
     def _confirm(self, refusal: str | None) -> None:

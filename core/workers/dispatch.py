@@ -10,6 +10,7 @@ from agent_cockpit.core.messages import Json
 from agent_cockpit.core.models.base import Listener, ModelReply, ModelRequest
 from agent_cockpit.core.store.codec import read_fields, to_json
 from agent_cockpit.core.store.store import Thread
+from agent_cockpit.core.tasks import spawn
 from agent_cockpit.core.workers.queues import Kind, Queues
 
 _QUEUED_AFTER_SECONDS = 0.5
@@ -50,9 +51,7 @@ class Dispatcher:
         workflow = f"{self._thread.uuid}/job/{id}"
         job = to_json(work | {"thread": self._thread.id, "id": id, "agent": host.name})
         await self._submitting.acquire()
-        submitted = asyncio.ensure_future(
-            asyncio.to_thread(self._queues.submit, kind, self._team, workflow, job)
-        )
+        submitted = spawn(asyncio.to_thread(self._queues.submit, kind, self._team, workflow, job))
         submitted.add_done_callback(lambda _: self._submitting.release())
         try:
             await asyncio.shield(submitted)

@@ -12,6 +12,7 @@ from agent_cockpit.core.engine.launch import check_root, new_thread_name
 from agent_cockpit.core.engine.team import Team
 from agent_cockpit.core.errors import CockpitError, InputError
 from agent_cockpit.core.store.store import check_thread_name
+from agent_cockpit.core.tasks import spawn
 from agent_cockpit.core.workers import inbox, roster
 from agent_cockpit.core.workers.commands import Command, Receipt, receipt_id
 from agent_cockpit.core.workers.database import Database
@@ -77,7 +78,7 @@ class WorkersDriver:
         self._sink, self._attended = sink, attended
         if self._thread:
             await self._catch_up()
-            self._watcher = asyncio.create_task(self._watch())
+            self._watcher = spawn(self._watch())
         self._is_open = True
 
     async def send(self, text: str, to: Branch = ROOT, *, create: bool = False) -> None:
@@ -137,7 +138,7 @@ class WorkersDriver:
                 self._open_questions |= command.answers.keys()
                 self._warn(f"{error} {command.text and f'Not sent: {command.text}'}".strip())
 
-        self._chores.add(task := asyncio.create_task(give()))
+        self._chores.add(task := spawn(give()))
         task.add_done_callback(self._chores.discard)
 
     async def _command(self, command: Command) -> Receipt:
@@ -149,7 +150,7 @@ class WorkersDriver:
                 self._thread = await asyncio.to_thread(
                     journal.create, about.thread, about.root, settings
                 )
-                self._watcher = self._watcher or asyncio.create_task(self._watch())
+                self._watcher = self._watcher or spawn(self._watch())
             elif self._thread.settings["parts"] != self._parts:
                 raise InputError(
                     f"{about.thread!r} has a run going with a different team. Wait for it."
@@ -206,9 +207,7 @@ class WorkersDriver:
             self._changed.set()
 
     async def _explain_silence(self) -> bool:
-        asking = asyncio.ensure_future(
-            asyncio.to_thread(roster.serving, self.database, self._parts)
-        )
+        asking = spawn(asyncio.to_thread(roster.serving, self.database, self._parts))
         if not (await asyncio.wait([asking], timeout=1.5))[0]:
             self._warn(f"{self.database.shown} does not answer. Trying again for a minute.")
         try:

@@ -12,6 +12,7 @@ from tenacity import AsyncRetrying, retry_if_exception_type, wait_fixed
 from agent_cockpit.core.errors import JournalError
 from agent_cockpit.core.messages import Json
 from agent_cockpit.core.store.codec import to_json
+from agent_cockpit.core.tasks import spawn
 from agent_cockpit.core.workers.database import Connection, Database, notify
 from agent_cockpit.core.workers.tables import LOCKS
 
@@ -78,7 +79,7 @@ class Outbox:
             return
         self._items[thread].append(item := [job, attempt, kind, *values])
         self._open_deltas[attempt] = item if kind == "delta" else []
-        self._next_write = self._next_write or asyncio.create_task(self._write())
+        self._next_write = self._next_write or spawn(self._write())
 
     async def flush(self) -> None:
         if self._next_write:

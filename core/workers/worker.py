@@ -18,6 +18,7 @@ from agent_cockpit.core.engine.team import Team
 from agent_cockpit.core.engine.team_driver import close_models, model_names
 from agent_cockpit.core.errors import JournalError, crash_report, describe
 from agent_cockpit.core.models.base import Model
+from agent_cockpit.core.tasks import spawn
 from agent_cockpit.core.workers import roster
 from agent_cockpit.core.workers.conducting import Conducting, Post
 from agent_cockpit.core.workers.database import Database
@@ -128,7 +129,7 @@ class Worker:
 
     async def _apart(self, work: Coroutine[None, None, T]) -> T:
         """Outside DBOS's context, which neither a team's code nor a run's many tasks may use."""
-        task = asyncio.create_task(work, context=contextvars.Context())
+        task = spawn(work, context=contextvars.Context())
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         try:

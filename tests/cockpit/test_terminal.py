@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 from tests.core.sources.replaying import recording
-from tests.support import COCKPIT, cockpit
+from tests.support import COCKPIT, cockpit, reported
 
 KEY = "sk-not-a-real-key-123"
 TOOLS = """
@@ -150,6 +150,15 @@ def test_a_crash_restores_the_terminal_and_its_report_holds_no_key_or_local(
     assert KEY.encode() not in terminal.seen
     assert b"A LOCAL VARIABLE" not in terminal.seen
     assert has_ended(folder / "daemon")
+
+
+def test_a_run_in_the_app_finishes_and_is_stored_whole(team):
+    team("noisy")
+    with in_terminal("run", "team.yaml", "go", "--thread", "seen") as terminal:
+        terminal.wait_for("— complete")
+        terminal.press("\x11")
+    replayed = reported("replay", "seen")
+    assert (replayed["outcome"], replayed["transcript"][-1]["text"]) == ("success", "all done")
 
 
 def test_what_a_tool_prints_stays_out_of_the_report(team, folder):

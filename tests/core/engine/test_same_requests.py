@@ -3,6 +3,7 @@
 import asyncio
 import os
 import random
+import sys
 from collections import Counter
 
 import pytest
@@ -16,8 +17,10 @@ from tests.support import (
     call,
     calling,
     failing,
+    fold,
     noting_writes,
     rewound,
+    stored,
     task,
     transfer,
 )
@@ -200,3 +203,16 @@ def outline(report):
         c["key"]: (c["status"], c["state"], said(c["messages"])) for c in report["children"]
     }
     return report["outcome"], report["state"], report["usage"], said(report["transcript"]), children
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="Eager tasks came with Python 3.12.")
+@pytest.mark.parametrize("seed", SEEDS)
+async def test_on_a_loop_that_starts_tasks_eagerly(seed):
+    order, loop = random.Random(seed), asyncio.get_running_loop()
+    expected, lazy = await two_turns(seed, "root", order, attended=True)
+    loop.set_task_factory(asyncio.eager_task_factory)
+    model, eager = await two_turns(seed, "root", order, attended=True)
+    assert loop.get_task_factory() is asyncio.eager_task_factory
+    assert model.requests_seen() == expected.requests_seen()
+    events, _ = stored(eager.report["thread"])
+    assert outline(fold(*events)) == outline(lazy.report)
