@@ -1,11 +1,13 @@
 """`worker`, and what `run` and `resume` do with `--workers`."""
 
 import asyncio
+import atexit
 import logging
 import os
 import shlex
 import socket
 import sys
+import threading
 from typing import TYPE_CHECKING, NoReturn
 
 import click
@@ -25,6 +27,8 @@ from agent_cockpit.stdio import on_signals, stdout
 if TYPE_CHECKING:
     from agent_cockpit.core.workers.driver import WorkersDriver
     from agent_cockpit.core.workers.worker import Worker
+
+_LEAVING_SECONDS = 10
 
 
 @click.command()
@@ -52,10 +56,26 @@ async def _work(worker: "Worker") -> None:
         with on_signals(ending.set):
             ends = [spawn(end.wait()) for end in (ending, worker.dismissed)]
             await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+        _end_soon(0 if ending.is_set() else 2)
     if not ending.is_set():
         raise CockpitError(
             "This worker was silent too long, and others have its work. Start it again."
         )
+
+
+def _end_soon(status: int) -> None:
+    """While the database is away DBOS's threads retry for ever, and Python would wait for them."""
+
+    def end() -> None:
+        logging.getLogger("cockpit.worker").error(
+            "Leaving took too long: is the database away? Other workers will recover its work."
+        )
+        atexit._run_exitfuncs()
+        os._exit(status)
+
+    timer = threading.Timer(_LEAVING_SECONDS, end)
+    timer.daemon = True
+    timer.start()
 
 
 def _log_without_keys() -> None:

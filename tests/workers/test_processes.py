@@ -222,6 +222,25 @@ async def test_a_run_survives_a_restart_of_the_database(url, postgres):
     assert [each.result for each in view.scouts()] == [FINDING] * 20
 
 
+async def test_workers_told_to_leave_during_an_outage_end_and_another_goes_on(url, postgres):
+    write_team(20, publishes=False)
+    with workers(url, "a", "b") as processes:
+        async with watching(url) as (driver, view):
+            turn = asyncio.create_task(driver.send("go"))
+            await until(lambda: view.speaking_on("a"))
+            postgres.stop()
+            try:
+                await asyncio.sleep(1)
+                for process in processes.values():
+                    process.terminate()
+                await until(lambda: all(each.poll() == 0 for each in processes.values()), 30)
+            finally:
+                postgres.start()
+            with workers(url, "c"):
+                await turn
+    assert [each.result for each in view.scouts()] == [FINDING] * 20
+
+
 async def test_a_run_goes_on_without_its_cockpit_and_two_others_watch_it(url):
     write_team(2, "slow")
     Path("gate").touch()
