@@ -8,6 +8,7 @@ from agent_cockpit.core import events as ev
 from agent_cockpit.core.address import address_of, home_of, is_retained, parse_address, retained
 from agent_cockpit.core.branch import Segment, check_depth, is_within, key_of
 from agent_cockpit.core.classifier import classify
+from agent_cockpit.core.engine.local_host import _all
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.messages import Message, Usage
 from agent_cockpit.core.registry import Registry
@@ -155,3 +156,11 @@ def test_finished_work_starts_an_agent_and_those_above_it(event, has):
 def test_an_agents_usage_adds_up_and_its_last_activity_is_the_last_with_a_time():
     registry = registry_after(said(CHAT, "assistant", time=5), said((*CHAT, TOOL), "assistant"))
     assert (registry.usage(CHAT), registry.describe(CHAT)["last_activity"]) == (Usage(2, 4), 5)
+
+
+async def test_of_errors_raised_together_the_first_is_reported():
+    async def fail(text):
+        raise InputError(text)
+
+    with pytest.raises(InputError, match="first"):
+        await _all(map(fail, ("first", "second")))

@@ -212,22 +212,27 @@ async def test_a_stopped_delegate_can_be_retried_and_each_attempt_has_its_own_pa
 
 
 async def test_the_last_order_to_a_child_is_the_one_on_record():
-    model = scripted()
-    (reached, release), (_, release_b) = model.hold("a"), model.hold("b")
-    async with Session(Parallel("p", [agent("a"), agent("b")]), model, "t") as session:
+    model, pair = scripted(), Parallel("p", [agent("a"), agent("b")])
+    (reached, release), _ = model.hold("a"), model.hold("b")
+    async with Session(pair, model, "t") as session:
         turn = session.start()
         await reached.wait()
-        await session.order(session.driver.stop, branch := session.branch("a"))
+        session.driver.stop(branch := session.branch("a"))
         await until(lambda: session.view.children.counts["cancelled"])
+        session.driver.stop()
+        await turn
+    release.set()
+    b_is_back, release_b = model.hold("b")
+    async with Session(pair, model, "t") as session:
+        turn = asyncio.create_task(session.driver.resume({}))
+        await b_is_back.wait()
         await until(lambda: session.driver.refusal("retry", branch) is None)
-        release.set()
-        await session.order(session.driver.retry, branch)
+        session.driver.retry(branch)
         await until(lambda: session.view.children.counts["complete"])
-        await session.order(session.driver.stop)
+        session.driver.stop()
         await turn
     release_b.set()
-    report = await resume(Parallel("p", [agent("a"), agent("b")]), model, "t")
-    assert statuses(report) == [("a", "complete"), ("b", "complete")]
+    assert statuses(await resume(pair, model, "t")) == [("a", "complete"), ("b", "complete")]
 
 
 async def test_a_parent_is_told_by_name_which_delegate_was_stopped():

@@ -81,8 +81,8 @@ def mapped(**options):
 async def test_a_map_gives_each_item_a_fresh_child_and_collects_their_outputs_in_order():
     model = scripted(planner='{"topics": ["tides", "winds"]}', worker="found")
     report = await run(mapped(), model, "one", "two")
-    assert [r.instruction for r in model.requests["worker"][:2]] == ["Study tides.", "Study winds."]
-    assert model.heard("worker", 1)[-1] == "winds"
+    asked = {r.instruction: r.messages[-1].text for r in model.requests["worker"][:2]}
+    assert asked == {"Study tides.": "tides", "Study winds.": "winds"}
     assert model.heard("last", 0)[2:] == [f"[worker: {t}] said:\nfound" for t in ("tides", "winds")]
     assert (len(report["children"]), report["state"]["notes"]) == (4, ["found", "found"])
     assert "topic" not in report["state"]
