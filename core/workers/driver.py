@@ -168,7 +168,8 @@ class WorkersDriver:
                 return receipt
             await asyncio.to_thread(self._queues.call_conductor, thread, member.team)
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._changed.wait(), _RETRY_SECONDS)
+                async with asyncio.timeout(_RETRY_SECONDS):
+                    await self._changed.wait()
         return Receipt(None, self._seq)
 
     async def _see_out(self, after: int) -> None:
@@ -198,7 +199,8 @@ class WorkersDriver:
                         (self.is_running and not self._is_idle) or self._chores or not self._seq
                     )
                     try:
-                        await asyncio.wait_for(news.wait(), _SILENT_SECONDS if is_due else None)
+                        async with asyncio.timeout(_SILENT_SECONDS if is_due else None):
+                            await news.wait()
                     except TimeoutError:
                         has_warned = has_warned or await self._explain_silence()
         except CockpitError as error:

@@ -88,7 +88,8 @@ class Outbox:
 
     async def _write(self) -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._is_urgent.wait(), _BATCH_SECONDS)
+            async with asyncio.timeout(_BATCH_SECONDS):
+                await self._is_urgent.wait()
         async with self._writing:
             batches, self._items, self._open_deltas = self._items, defaultdict(list), {}
             self._next_write = None

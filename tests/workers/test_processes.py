@@ -268,6 +268,20 @@ async def test_a_run_goes_on_without_its_cockpit_and_two_others_watch_it(url):
     assert view.outcome == pilot.app.view.outcome == "success"
 
 
+async def test_a_cockpit_closes_even_just_as_news_arrives(url):
+    write_team(1, publishes=False)
+    with workers(url, "a"):
+        async with watching(url) as (driver, _):
+            await driver.send("go")
+    for turns_of_the_loop in range(5):
+        async with asyncio.timeout(10), watching(url) as (driver, _):
+            await asyncio.sleep(0.3)
+            driver.database._wake(*driver.database._wakers)
+            for _ in range(turns_of_the_loop):
+                await asyncio.sleep(0)
+        assert driver._watcher.cancelled()
+
+
 def test_headless_commands_pause_answer_list_export_and_delete(url, postgres):
     write_team(2)
     with workers(url, "a") as processes:
