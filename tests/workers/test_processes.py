@@ -269,10 +269,13 @@ async def test_a_run_goes_on_without_its_cockpit_and_two_others_watch_it(url):
 
 
 async def test_a_cockpit_closes_even_just_as_news_arrives(url):
-    write_team(1, publishes=False)
+    write_team(1, "slow", publishes=False)
+    Path("gate").touch()
     with workers(url, "a"):
         async with watching(url) as (driver, _):
-            await driver.send("go")
+            turn = asyncio.create_task(driver.send("go"))
+            await until(lambda: effects("slow"))
+        await turn
     for turns_of_the_loop in range(5):
         async with asyncio.timeout(10), watching(url) as (driver, _):
             await asyncio.sleep(0.3)
