@@ -80,7 +80,7 @@ class RunApp(ThemedApp[None]):
         bar.view, bar.about, bar.findings = view, about, len(self.findings)
         bar.quiet = view.children.count_quiet(now)
         bar.reading = self.view.clock.count if self.is_reading else None
-        bar.refresh()
+        bar.refresh_if_changed()
         self.panes.take_in(changes, now, about.root)
         if self.view.pending.keys() - self._asked and self.run_driver.refusal("answer") is None:
             self.bell()

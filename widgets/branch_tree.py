@@ -3,7 +3,6 @@
 from textual.strip import Strip
 
 from agent_cockpit.core.text import one_line
-from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.streams import Node
 from agent_cockpit.widgets import look
 from agent_cockpit.widgets.node_list import NodeList
@@ -11,12 +10,6 @@ from agent_cockpit.widgets.node_list import NodeList
 
 class BranchTree(NodeList):
     root_name = ""
-    _drawn: tuple[int | None, str] | None = None
-
-    def has_moved(self, changes: Changes) -> bool:
-        turn = None if self.spin_time is None else look.spinner_turn(self.spin_time)
-        drawn, self._drawn = self._drawn, (turn, self.root_name)
-        return bool(changes.children) or drawn != self._drawn or turn is None
 
     def lists(self, node: Node) -> bool:
         return True
@@ -32,7 +25,8 @@ class BranchTree(NodeList):
         guides += "└─ " if _is_last(node) else "├─ "
         pieces = [(look.clip_start(guides, width // 2), look.GUIDE)]
         if node.child:
-            glyph, style = look.status_mark(node.child, self.spin_time)
+            # No spinner, so that the tree is repainted only when there is news.
+            glyph, style = look.status_mark(node.child)
             pieces.append((f"{glyph} ", style))
         pieces.append((one_line(node.name), look.agent_style(node.name, self.view.cast)))
         if node.child is None:

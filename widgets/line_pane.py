@@ -11,10 +11,23 @@ from textual.strip import Strip
 class LinePane(ScrollView, can_focus=True):
     """Works out its width and style once a frame. Each costs as much as drawing a line."""
 
-    _painting: tuple[int, Style] | None = None
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._painting: tuple[int, Style] | None = None
+        self._painted: dict[int, Strip] = {}
 
     @abstractmethod
     def paint_line(self, y: int, width: int, style: Style) -> Strip: ...
+
+    def refresh_if_changed(self) -> None:
+        """Drawing a line to compare it costs a fraction of what Textual spends to show it."""
+        size, style = self.scrollable_content_region.size, self.rich_style
+        if not size:
+            self.refresh()  # It is hidden, and Textual would bring back the lines it has kept.
+        for y in size.line_range:
+            if self.paint_line(y, size.width, style) != self._painted.get(y):
+                self.refresh(size.region)
+                return
 
     def render_lines(self, crop: Region) -> list[Strip]:
         self._painting = self.scrollable_content_region.width, self.rich_style
@@ -25,7 +38,8 @@ class LinePane(ScrollView, can_focus=True):
 
     def render_line(self, y: int) -> Strip:
         if self._painting:
-            return self.paint_line(y, *self._painting)
+            self._painted[y] = self.paint_line(y, *self._painting)
+            return self._painted[y]
         # Outside a frame it is asked what is under the mouse, and only that needs offsets.
         strip = self.paint_line(y, self.scrollable_content_region.width, self.rich_style)
         return strip.apply_offsets(0, y + self.scroll_offset.y)

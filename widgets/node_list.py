@@ -55,10 +55,6 @@ class NodeList(LinePane):
     def draw_header(self, width: int) -> Strip:
         return Strip.blank(width)
 
-    def has_moved(self, changes: Changes) -> bool:
-        """Whether a row may look different now."""
-        return True
-
     def passes(self, child: Child) -> bool:
         return FILTERS[self.filter](child, self.now)
 
@@ -76,9 +72,7 @@ class NodeList(LinePane):
         if self.display:
             if self._is_stale:
                 self._relist()
-            elif not self.has_moved(changes):
-                return
-            self.refresh()
+            self.refresh_if_changed()
 
     def select(self, node: Node) -> None:
         self.selected = node

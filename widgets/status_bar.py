@@ -21,8 +21,18 @@ class StatusBar(Widget):
         self.findings = self.quiet = 0
         self.reading: int | None = None
         """How many events have come, while a thread or file is still being read."""
+        self._painted: Strip | None = None
+
+    def refresh_if_changed(self) -> None:
+        """It spans the screen, so repainting it makes Textual go over every pane below."""
+        if self._draw() != self._painted:
+            self.refresh()
 
     def render_line(self, y: int) -> Strip:
+        self._painted = self._draw()
+        return self._painted
+
+    def _draw(self) -> Strip:
         about, width = self.about, self.size.width
         left = [("cockpit", look.STRONG + look.ACCENT)]
         # The counts come first: they lose their words before any is left out.
