@@ -134,6 +134,11 @@ class Session:
         return {question.asker: question.id for question in self.view.pending.values()}
 
     @property
+    def has_tool_result(self):
+        done = (event for event in self.events if isinstance(event, ev.MessageDone))
+        return any(event.message.role == "tool" for event in done)
+
+    @property
     def report(self):
         return report(self.view, self.driver.about)
 

@@ -153,7 +153,11 @@ class LocalHost(LocalSteps):
         return Result(findings, values, exits_loop=exits, branch=fork), results
 
     async def gather(self, work: Iterable[Coroutine[None, None, None]]) -> None:
-        await _all(work)
+        outer, self._failures_before_calls = self._failures_before_calls, self.built_on
+        try:
+            await _all(work)
+        finally:
+            self._failures_before_calls = outer
 
     def _below(self, agent: str, slot: str, branch: Branch, dynamic: bool) -> "LocalHost":
         return LocalHost(
@@ -174,6 +178,7 @@ class LocalHost(LocalSteps):
         # What the children begin with, however much later one of them is retried.
         start = replace(
             self,
+            failures=self.built_on,
             horizon=self.current.history.horizon_below(fork, self.horizon),
             scope=Scope(fork, dict(self.state)),
         )

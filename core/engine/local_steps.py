@@ -39,8 +39,15 @@ class LocalSteps:
     branch: Branch
     failures: frozenset[str] = frozenset()
     """The failed steps that have led up to here."""
+    _failures_before_calls: frozenset[str] | None = None
     _slots: int = 0
     _emitted: Counter[tuple[str | None, type]] = field(default_factory=Counter)
+
+    @property
+    def built_on(self) -> frozenset[str]:
+        """The failures that work begun now may depend on: not those of calls made with it."""
+        before = self._failures_before_calls
+        return self.failures if before is None else before
 
     def origin(self, step: str | None = None, attempt: int = 0) -> ev.Origin:
         runtime = self.current.runtime
@@ -98,7 +105,7 @@ class LocalSteps:
     async def step(
         self, id: str, input: Mapping[str, Json], action: Action, *, note: bool = False
     ) -> Json:
-        record = self.current.ledger.visit(id, input)
+        record, built_on = self.current.ledger.visit(id, input), self.built_on
         self.current.check_progress()
         if record is None:
             async with self._working():
@@ -109,7 +116,7 @@ class LocalSteps:
                     result = await action()
                 except AgentError as error:
                     kind, result = "failed", str(error)
-                record = await self._record(id, kind, input, result)
+                record = await self._record(id, kind, input, result, built_on)
         if record.kind == "failed":
             self.failures |= {id}
             raise AgentError(record.result)
@@ -139,7 +146,7 @@ class LocalSteps:
 
     async def flag(self, id: str, value: Json) -> None:
         async with self._working():
-            await self._record(id, "flag", {}, value)
+            await self._record(id, "flag", {}, value, self.built_on)
 
     async def ask(self, id: str, question: Question) -> Answer:
         input = {"question": question.text, "arguments": question.args}
@@ -211,9 +218,14 @@ class LocalSteps:
             self.current.work(-1)
 
     async def _record(
-        self, id: str, kind: StepKind, input: Mapping[str, Json], result: Json
+        self,
+        id: str,
+        kind: StepKind,
+        input: Mapping[str, Json],
+        result: Json,
+        built_on: frozenset[str],
     ) -> StepRecord:
-        record = StepRecord(id, kind, hashes_of(input), as_stored(result), sorted(self.failures))
+        record = StepRecord(id, kind, hashes_of(input), as_stored(result), sorted(built_on))
         await self.current.runtime.writer.record(record)
         return record
 

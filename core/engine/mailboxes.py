@@ -75,7 +75,7 @@ class Mailboxes:
         ticket = short_id(step or f"{run.runtime.next_seq()} {text}")
         path = f"{run.number}/@{self._registry.id_of(branch)}/{ticket}:{kind}"
         sender = _sender(caller) if caller else "user"
-        failures = caller.failures if caller else frozenset()
+        failures = caller.built_on if caller else frozenset()
         turn = self.turns[path] = Turn(path, branch, text, sender, step, failures, made)
         self._flag(turn, _ASKED, [address_of(branch), text, sender, step])
         self._start(turn)

@@ -70,6 +70,48 @@ async def test_a_delegate_that_failed_in_an_outage_gives_its_real_result():
     assert texts(report["transcript"], "tool") == ["A"]
 
 
+async def test_a_call_made_together_with_one_that_fails_is_not_built_on_its_failure():
+    paid = []
+
+    def pay() -> str:
+        paid.append(1)
+        return "paid"
+
+    team = agent("lead", tools=[pay], confirm=["pay"], delegates=[agent("a")])
+    broken = scripted(lead=[calling(task("a"), call("pay")), failing("down")], a=failing("down"))
+    async with Session(team, broken, "t", attended=True) as session:
+        turn = session.start()
+        await until(lambda: session.has_tool_result)
+        session.driver.answer((await session.questions(1))["lead"], Answer(approve=True))
+        await turn
+    model = scripted(lead=["unused", "end"], a="A")
+    await resume(team, model, "t")
+    assert (model.heard("lead"), paid) == (["go", "", "A", "paid"], [1])
+
+
+async def test_a_step_begun_before_a_failure_is_not_built_on_it():
+    begun, failed, runs = asyncio.Event(), asyncio.Event(), []
+
+    async def slow():
+        runs.append(1)
+        begun.set()
+        await failed.wait()
+
+    async def lead(ctx):
+        step = asyncio.ensure_future(ctx.step(slow))
+        await begun.wait()
+        await ctx.run("a")
+        failed.set()
+        await step
+        await ctx.run("last")
+
+    team = Python("lead", lead, agents=[agent("a"), agent("last")])
+    await run(team, scripted(a=failing("down"), last=failing("down")), thread="t")
+    model = scripted()
+    await resume(team, model, "t")
+    assert (list(model.requests), runs) == (["a", "last"], [1])
+
+
 async def test_a_failure_that_finished_work_was_built_on_stands():
     team = Sequence("s", [BRIEF, agent("final")])
     await run(team, scripted(a=failing("down"), final=failing("down")), thread="t")

@@ -322,12 +322,18 @@ async def test_an_approval_inside_a_retained_agent_pauses_and_resumes():
     assert len(model.requests["chat"]) == 2
 
 
-async def test_after_an_outage_the_parent_collects_finished_children_and_the_rest_go_on():
+@pytest.mark.parametrize("slower", ["planner", "researcher"])
+async def test_after_an_outage_the_parent_collects_finished_children_and_the_rest_go_on(slower):
     broken = two_level_script()
     for name in ("inbox", "chat"):
         broken.replies[name] = [broken.replies[name][0], failing("down")]
-    broken.replies["researcher"] = [failing("down")]
-    await run(INBOX, broken, thread="t")
+    broken.replies["researcher"] = [failing("down", "Looking")]
+    _, release = broken.hold(slower)
+    async with Session(INBOX, broken, "t") as session:
+        turn = session.start()
+        await until(lambda: session.has_tool_result)
+        release.set()
+        await turn
     model = two_level_script()
     report = await resume(INBOX, model, "t")
     assert (report["outcome"], list(model.requests)) == ("success", ["researcher", "chat", "inbox"])
