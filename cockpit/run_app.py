@@ -20,6 +20,7 @@ from agent_cockpit.widgets.status_bar import StatusBar
 
 FRAME_SECONDS = 1 / 20
 _NEWS_SECONDS = 5
+_TYPING_PAUSE_SECONDS = 0.25
 
 
 class RunApp(ThemedApp[None]):
@@ -36,6 +37,9 @@ class RunApp(ThemedApp[None]):
         self._clock = clock
         self._frame: Timer | None = None
         self._tick: Timer | None = None
+        self._typing_until = 0.0
+        self._is_urgent = self._awaits_key = False
+        """Whether the next frame cannot wait for the user's typing, and whether it is waiting."""
         self._asked: set[str] = set()
         self._announced: set[tuple[str, object]] = set()
         self._reviewed: tuple[RunView, int] | None = None
@@ -46,16 +50,38 @@ class RunApp(ThemedApp[None]):
         self.view.apply(event)
         if self.view.first_error and self.tape.first_error is None:
             self.tape.first_error = len(self.tape.events)
-        if self._frame is None and self.is_running:
+        if not self._is_urgent and self.is_running:
             # Words that only the sidebar shows can wait for the spinners' next turn.
-            is_aside = type(event) is Delta and classify(event) and not self.panes.reader.child
-            delay = look.SPINNER_SECONDS if is_aside else FRAME_SECONDS
-            self._frame = self.set_timer(delay, self._draw_frame)
+            if type(event) is not Delta or not classify(event) or self.panes.reader.child:
+                self._is_urgent = True
+                self._plan_frame(FRAME_SECONDS, self._draw_frame)
+            elif self._frame is None:
+                self._plan_frame(look.SPINNER_SECONDS, self._draw_between_keys)
+
+    def on_text_area_changed(self) -> None:
+        self._typing_until = time.monotonic() + _TYPING_PAUSE_SECONDS
+        if self._awaits_key:
+            self._awaits_key = False
+            self.call_after_refresh(self._draw_frame)
+
+    def _plan_frame(self, delay: float, draw: Callable[[], None]) -> None:
+        if self._frame:
+            self._frame.stop()
+        self._frame, self._awaits_key = self.set_timer(delay, draw), False
+
+    def _draw_between_keys(self) -> None:
+        """A key that comes during a frame waits for it, and is least likely just after another."""
+        if not self._is_urgent and (wait := self._typing_until - time.monotonic()) > 0:
+            self._plan_frame(wait, self._draw_frame)
+            self._awaits_key = True
+        else:
+            self._draw_frame()
 
     def _draw_frame(self) -> None:
-        if self._tick:
-            self._tick.stop()
+        for timer in filter(None, (self._frame, self._tick)):
+            timer.stop()
         self._frame = self._tick = None
+        self._is_urgent = self._awaits_key = False
         self.paint()
         # Spinners and clocks move only during a run, so an idle app has no timer.
         if self.view.running:
@@ -65,7 +91,7 @@ class RunApp(ThemedApp[None]):
     def _on_tick(self) -> None:
         self._tick = None
         if self._frame is None:
-            self._draw_frame()
+            self._draw_between_keys()
 
     def paint(self) -> None:
         view, about = self.panes.view, self.run_driver.about

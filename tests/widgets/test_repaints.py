@@ -5,6 +5,7 @@ from unittest.mock import patch
 import pytest
 from textual._compositor import Compositor
 
+from agent_cockpit import run_app
 from agent_cockpit.core import events as ev
 from tests.scenes import LARGE, drawn, running, screen_text
 from tests.support import subgraph, until
@@ -43,6 +44,45 @@ async def test_a_childs_words_repaint_the_sidebar_alone():
             await drawn(pilot)
         assert repainted == {pilot.app.panes.sidebar}
         assert "first second" in screen_text(pilot.app)
+
+
+async def start_typing(pilot):
+    await drawn(pilot)
+    pilot.app.prompt.disabled = False
+    pilot.app.prompt.focus()
+    await pilot.press("a")
+    assert pilot.app.prompt.text == "a"
+
+
+async def hold_a_frame(pilot, monkeypatch):
+    monkeypatch.setattr(run_app, "_TYPING_PAUSE_SECONDS", 3600)
+    await start_typing(pilot)
+    await until(lambda: pilot.app._awaits_key)
+    pilot.app.take_event(words("second"))
+    await pilot.pause()
+    assert "first second" not in screen_text(pilot.app)
+
+
+async def test_while_the_user_types_a_childs_words_follow_the_next_key(monkeypatch):
+    async with running(Speaking(), LARGE) as pilot:
+        await hold_a_frame(pilot, monkeypatch)
+        await pilot.press("b")
+        await until(lambda: "first second" in screen_text(pilot.app))
+
+
+async def test_a_change_of_status_does_not_wait_for_a_key(monkeypatch):
+    async with running(Speaking(), LARGE) as pilot:
+        await hold_a_frame(pilot, monkeypatch)
+        pilot.app.take_event(ev.ChildEnded(branch=SCOUT, ending="complete", result="found"))
+        await until(lambda: "scout — complete" in screen_text(pilot.app))
+
+
+async def test_a_childs_words_appear_when_the_user_stops_typing():
+    async with running(Speaking(), LARGE) as pilot:
+        await start_typing(pilot)
+        pilot.app.prompt.insert("b")
+        pilot.app.take_event(words("second"))
+        await until(lambda: "first second" in screen_text(pilot.app))
 
 
 @pytest.mark.parametrize(
