@@ -3,7 +3,7 @@
 from agent_cockpit.core.address import address_of, parse_address
 from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.errors import InputError, suggest
-from agent_cockpit.core.text import clean
+from agent_cockpit.core.text.display import clean
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child
 

@@ -14,7 +14,7 @@ from textual.widgets import Input
 from agent_cockpit.controls import Controls
 from agent_cockpit.core.driver import Driver, Opening, Recording
 from agent_cockpit.core.errors import CockpitError
-from agent_cockpit.core.text import clean
+from agent_cockpit.core.text.display import clean
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.inspection import Inspection
 from agent_cockpit.keys import GROUPS, IN_PANE, KEYS

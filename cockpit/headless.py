@@ -5,7 +5,8 @@ from typing import TextIO
 
 from agent_cockpit.core.classifier import classify
 from agent_cockpit.core.events import Delta, Event
-from agent_cockpit.core.text import as_text, clean, one_line, revealed
+from agent_cockpit.core.formats.json import as_text
+from agent_cockpit.core.text.display import clean, one_line, revealed
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Stream
 from agent_cockpit.core.view.summaries import (

@@ -1,6 +1,6 @@
 """The part of the app that looks into what the panes show."""
 
-from agent_cockpit.core.text import clean, counted
+from agent_cockpit.core.text.display import clean, counted
 from agent_cockpit.core.view.placement import why_child, why_message
 from agent_cockpit.core.view.streams import Child
 from agent_cockpit.core.view.summaries import whole_text

@@ -5,7 +5,7 @@ from urllib.parse import unquote
 
 from agent_cockpit.core.branch import Branch, Segment
 from agent_cockpit.core.errors import InputError
-from agent_cockpit.core.text import clean
+from agent_cockpit.core.text.display import clean
 
 LONGEST_NAME = 200
 

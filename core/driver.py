@@ -6,7 +6,7 @@ from typing import Literal, NoReturn, Protocol
 
 from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.events import Event
-from agent_cockpit.core.messages import Json
+from agent_cockpit.core.formats.json import Json
 
 Sink = Callable[[Event], None]
 Opening = Callable[[], Awaitable[None]]

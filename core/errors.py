@@ -4,7 +4,7 @@ import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from agent_cockpit.core.redaction import without_any_credentials
+from agent_cockpit.core.text.secrets import without_any_credentials
 
 
 class CockpitError(Exception):

@@ -7,8 +7,9 @@ from dataclasses import field
 from typing import Literal, TypedDict
 
 from agent_cockpit.core.branch import ROOT, Branch
+from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.frozen import frozen_keywords
-from agent_cockpit.core.messages import Finding, Json, Message, ToolCall, Usage
+from agent_cockpit.core.messages import Finding, Message, ToolCall, Usage
 
 Outcome = Literal["success", "error", "interrupted", "aborted"]
 Ending = Literal["complete", "failed", "cancelled", "lost"]

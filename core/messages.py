@@ -1,12 +1,11 @@
 """Finished messages, and the values that they carry."""
 
 from dataclasses import field
-from typing import Any, Literal
+from typing import Literal
 
+from agent_cockpit.core.formats.json import Json, parse_json
 from agent_cockpit.core.frozen import frozen
-from agent_cockpit.core.json_text import parse_json
 
-Json = Any
 Role = Literal["user", "assistant", "tool"]
 
 

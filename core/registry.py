@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.address import address_of, home_of
 from agent_cockpit.core.branch import Branch, is_within
-from agent_cockpit.core.messages import Json, Usage, add_usage, usage_as_json
+from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.messages import Usage, add_usage, usage_as_json
 
 
 @dataclass(slots=True)

@@ -3,7 +3,7 @@
 from textual import events
 from textual.widgets import Input
 
-from agent_cockpit.core.text import clean
+from agent_cockpit.core.text.display import clean
 
 
 class Field(Input):

@@ -8,7 +8,7 @@ from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
-from agent_cockpit.core.text import one_line
+from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.streams import Child
 from agent_cockpit.widgets.themes import AGENT_COLOURS, COLOURS
 

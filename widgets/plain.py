@@ -10,7 +10,7 @@ from rich.style import Style
 from rich.text import Text
 from textual.strip import Strip
 
-from agent_cockpit.core.text import clean
+from agent_cockpit.core.text.display import clean
 from agent_cockpit.widgets import look
 
 LONGEST_STYLED = 20_000

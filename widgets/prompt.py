@@ -5,7 +5,7 @@ from collections.abc import Callable
 from textual import events
 from textual.widgets import TextArea
 
-from agent_cockpit.core.text import clean
+from agent_cockpit.core.text.display import clean
 from agent_cockpit.widgets.messages import Typed
 
 _NEW_LINE = ("shift+enter", "alt+enter", "ctrl+j")

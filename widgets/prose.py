@@ -17,7 +17,7 @@ from rich.table import Table
 from rich.theme import Theme
 from textual.strip import Strip
 
-from agent_cockpit.core.text import clean
+from agent_cockpit.core.text.display import clean
 from agent_cockpit.widgets import look
 from agent_cockpit.widgets.plain import LONGEST_STYLED, plain_lines
 from agent_cockpit.widgets.themes import AGENT_COLOURS, COLOURS

@@ -4,7 +4,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from agent_cockpit.core.text import one_line
+from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child

@@ -3,7 +3,8 @@
 from textual.cache import LRUCache
 from textual.strip import Strip
 
-from agent_cockpit.core.text import as_text, one_line
+from agent_cockpit.core.formats.json import as_text
+from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Stream

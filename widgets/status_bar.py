@@ -4,7 +4,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from agent_cockpit.core.driver import About
-from agent_cockpit.core.text import counted, one_line
+from agent_cockpit.core.text.display import counted, one_line
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.summaries import counts, spending
 from agent_cockpit.widgets import look

@@ -7,7 +7,7 @@ from rich.text import Text
 from textual.strip import Strip
 
 from agent_cockpit.core.messages import Usage
-from agent_cockpit.core.text import one_line
+from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Node, Stream

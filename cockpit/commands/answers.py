@@ -10,7 +10,7 @@ import click
 from agent_cockpit.commands.options import Command
 from agent_cockpit.core.driver import Answer
 from agent_cockpit.core.errors import InputError
-from agent_cockpit.core.json_text import parse_json
+from agent_cockpit.core.formats.json import parse_json
 from agent_cockpit.core.view.questions import Question, check_answers
 
 _OPTIONS = (

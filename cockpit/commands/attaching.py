@@ -14,7 +14,7 @@ from agent_cockpit.commands.options import output_options, piped_prompt, say
 from agent_cockpit.commands.tables import print_table, when
 from agent_cockpit.core.driver import Source
 from agent_cockpit.core.errors import InputError
-from agent_cockpit.core.text import one_line
+from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.present import Output, show
 

@@ -13,7 +13,7 @@ import click
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.store.journal import Journal
 from agent_cockpit.core.store.store import Store
-from agent_cockpit.core.text import clean
+from agent_cockpit.core.text.display import clean
 from agent_cockpit.present import Output
 
 Command = Callable[..., None]

@@ -12,7 +12,7 @@ from agent_cockpit.core.errors import CockpitError
 from agent_cockpit.core.store.journal import Journal
 from agent_cockpit.core.store.saved_thread import SavedThread
 from agent_cockpit.core.store.store import Thread
-from agent_cockpit.core.text import one_line
+from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.demos import PROMPTS
 from agent_cockpit.present import Output, present

@@ -21,7 +21,7 @@ from agent_cockpit.core.registry import Registry
 from agent_cockpit.core.store.journal import default_home
 from agent_cockpit.core.store.saved_thread import about_thread, play
 from agent_cockpit.core.store.store import Store, Thread
-from agent_cockpit.core.text import clean, one_line
+from agent_cockpit.core.text.display import clean, one_line
 from agent_cockpit.core.view.markdown import markdown_blocks
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.summaries import spending

@@ -17,9 +17,9 @@ from agent_cockpit.commands.options import model_options, require_workers, say
 from agent_cockpit.commands.teams import load
 from agent_cockpit.core.driver import Opening
 from agent_cockpit.core.errors import CockpitError
-from agent_cockpit.core.redaction import without_any_credentials
 from agent_cockpit.core.tasks import spawn
-from agent_cockpit.core.text import clean
+from agent_cockpit.core.text.display import clean
+from agent_cockpit.core.text.secrets import without_any_credentials
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.present import Output, show
 from agent_cockpit.stdio import on_signals, stdout

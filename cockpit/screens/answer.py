@@ -12,8 +12,8 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, Static, TextArea
 
 from agent_cockpit.core.driver import Answer
-from agent_cockpit.core.json_text import parse_json
-from agent_cockpit.core.text import as_text, clean, one_line, revealed
+from agent_cockpit.core.formats.json import as_text, parse_json
+from agent_cockpit.core.text.display import clean, one_line, revealed
 from agent_cockpit.core.view.questions import Question
 from agent_cockpit.widgets import look
 from agent_cockpit.widgets.field import Field

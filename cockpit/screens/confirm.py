@@ -9,7 +9,7 @@ from textual.containers import Vertical
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
-from agent_cockpit.core.text import clean
+from agent_cockpit.core.text.display import clean
 
 
 class ConfirmScreen(ModalScreen[bool]):

@@ -11,7 +11,7 @@ from textual.containers import Vertical
 from textual.screen import ModalScreen
 from textual.widgets import Input, OptionList
 
-from agent_cockpit.core.text import clean, counted, one_line
+from agent_cockpit.core.text.display import clean, counted, one_line
 from agent_cockpit.core.view.checks import Diagnosis
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.search import Hit, search

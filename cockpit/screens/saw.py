@@ -11,7 +11,7 @@ from textual.widgets import Static
 
 from agent_cockpit.core.events import Basis
 from agent_cockpit.core.messages import Finding
-from agent_cockpit.core.text import counted, one_line
+from agent_cockpit.core.text.display import counted, one_line
 from agent_cockpit.core.view.requests import Request
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.sight import Missed, what_it_saw

@@ -9,8 +9,8 @@ from contextlib import suppress
 from agent_cockpit.core.engine.file_tools import MOST_CHARACTERS, confined
 from agent_cockpit.core.engine.processes import family, kill_all
 from agent_cockpit.core.engine.tools import ToolError
-from agent_cockpit.core.redaction import without_secrets
-from agent_cockpit.core.text import counted
+from agent_cockpit.core.text.display import counted
+from agent_cockpit.core.text.secrets import without_secrets
 
 
 def write_file(path: str, content: str) -> str:

@@ -12,7 +12,8 @@ from agent_cockpit.core.engine.host import Host
 from agent_cockpit.core.engine.node import Reply, Result
 from agent_cockpit.core.engine.tools import as_json
 from agent_cockpit.core.errors import AgentError, InputError
-from agent_cockpit.core.messages import Finding, Json
+from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.messages import Finding
 
 
 async def retained_step(

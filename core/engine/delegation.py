@@ -9,7 +9,8 @@ from agent_cockpit.core.engine.agent_ref import ask_agent
 from agent_cockpit.core.engine.host import ChildSpec, Host, short_id
 from agent_cockpit.core.engine.node import Node
 from agent_cockpit.core.errors import AgentError, InputError, suggest
-from agent_cockpit.core.messages import Json, ToolCall
+from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.messages import ToolCall
 from agent_cockpit.core.models.base import ToolSpec
 
 TASK = "task"

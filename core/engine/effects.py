@@ -9,8 +9,8 @@ from itertools import count
 from agent_cockpit.core.engine.host import Action, CutOffError, Effect, Host, Question
 from agent_cockpit.core.engine.limits import Limits
 from agent_cockpit.core.errors import CockpitError, InputError, describe
-from agent_cockpit.core.messages import Json
-from agent_cockpit.core.redaction import without_secrets
+from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.text.secrets import without_secrets
 
 _key: ContextVar[str] = ContextVar("idempotency_key")
 _EDITED = "not run again: the agent is asked to use other arguments"

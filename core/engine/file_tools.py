@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from agent_cockpit.core.engine.tools import ToolError
-from agent_cockpit.core.text import encoding_of
+from agent_cockpit.core.formats.encoding import encoding_of
 
 MOST_FILES = 500
 MOST_MATCHES = 100

@@ -11,7 +11,8 @@ from agent_cockpit.core.engine.graph_edges import OTHERWISE, START, Edges, route
 from agent_cockpit.core.engine.host import ChildSpec, Host, short_id
 from agent_cockpit.core.engine.node import Member, Node, Problem, Result
 from agent_cockpit.core.errors import AgentError
-from agent_cockpit.core.text import as_text, one_line
+from agent_cockpit.core.formats.json import as_text
+from agent_cockpit.core.text.display import one_line
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 from agent_cockpit.core.engine.node import Member, Node, Problem, name_of
-from agent_cockpit.core.yaml_file import Where
+from agent_cockpit.core.formats.yaml import Where
 
 START, END, OTHERWISE = "START", "END", "*"
 _EXAMPLE = "such as [START, a, [b, c], d]"

@@ -8,7 +8,8 @@ from itertools import takewhile
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.address import home_of
 from agent_cockpit.core.branch import Branch, is_within
-from agent_cockpit.core.messages import Finding, Json, Message
+from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.messages import Finding, Message
 
 Horizon = Mapping[int, int]
 """How far history had come when a branch forked from each ancestor, by that one's length."""

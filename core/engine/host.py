@@ -12,7 +12,8 @@ from agent_cockpit.core.engine.history import Recall
 from agent_cockpit.core.engine.limits import Limits
 from agent_cockpit.core.engine.node import Result
 from agent_cockpit.core.events import Event, Origin
-from agent_cockpit.core.messages import Json, Usage
+from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.messages import Usage
 from agent_cockpit.core.models.base import Listener, Model, ModelReply, ModelRequest
 from agent_cockpit.core.registry import Registry
 

@@ -17,7 +17,7 @@ from agent_cockpit.core.models.spec import anchored, open_model
 from agent_cockpit.core.store.journal import Journal
 from agent_cockpit.core.store.store import Thread
 from agent_cockpit.core.store.writer import ThreadWriter
-from agent_cockpit.core.urls import without_credentials
+from agent_cockpit.core.text.urls import without_credentials
 
 
 def launch(

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from agent_cockpit.core.engine.history import is_under
 from agent_cockpit.core.engine.host import short_id
 from agent_cockpit.core.errors import MismatchError
-from agent_cockpit.core.messages import Json
+from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.store.codec import to_json
 from agent_cockpit.core.store.store import StepRecord
 

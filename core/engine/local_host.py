@@ -17,7 +17,8 @@ from agent_cockpit.core.engine.node import Result
 from agent_cockpit.core.engine.supervisor import Handle, Order, Siblings
 from agent_cockpit.core.engine.team import Team
 from agent_cockpit.core.errors import AgentError, JournalError, MismatchError, describe
-from agent_cockpit.core.messages import Finding, Json, Message
+from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.messages import Finding, Message
 from agent_cockpit.core.store.codec import as_stored
 from agent_cockpit.core.tasks import spawn_all
 

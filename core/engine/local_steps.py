@@ -23,7 +23,8 @@ from agent_cockpit.core.engine.ledger import hashes_of
 from agent_cockpit.core.engine.mcp_tools import McpConnections
 from agent_cockpit.core.engine.run import INBOX, Run
 from agent_cockpit.core.errors import AgentError
-from agent_cockpit.core.messages import Json, Message, Usage
+from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.messages import Message, Usage
 from agent_cockpit.core.models.base import Listener, Model, ModelReply, ModelRequest
 from agent_cockpit.core.registry import Registry
 from agent_cockpit.core.store.codec import as_stored

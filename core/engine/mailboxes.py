@@ -18,7 +18,7 @@ from agent_cockpit.core.engine.routing import route
 from agent_cockpit.core.engine.run import Run
 from agent_cockpit.core.engine.supervisor import wind_up
 from agent_cockpit.core.errors import AgentError, InputError
-from agent_cockpit.core.messages import Json
+from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.tasks import spawn
 
 _ASKED, _ENDED = "!asked", "!ended"

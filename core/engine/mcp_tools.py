@@ -12,11 +12,11 @@ from typing import IO, Any
 
 from agent_cockpit.core.engine.tools import ToolError
 from agent_cockpit.core.errors import AgentError, InputError, describe
-from agent_cockpit.core.messages import Json
+from agent_cockpit.core.formats.json import Json, as_text
 from agent_cockpit.core.models.base import ToolSpec
-from agent_cockpit.core.redaction import without_secrets
 from agent_cockpit.core.tasks import spawn
-from agent_cockpit.core.text import as_text, one_line
+from agent_cockpit.core.text.display import one_line
+from agent_cockpit.core.text.secrets import without_secrets
 
 _START_SECONDS = 120
 

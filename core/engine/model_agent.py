@@ -19,10 +19,10 @@ from agent_cockpit.core.engine.tool_use import ToolUse, Usable
 from agent_cockpit.core.engine.toolbox import make_tool
 from agent_cockpit.core.engine.tools import problems_in
 from agent_cockpit.core.errors import AgentError, InputError, suggest
-from agent_cockpit.core.messages import Finding, Json, Message
+from agent_cockpit.core.formats.json import Json, as_text
+from agent_cockpit.core.messages import Finding, Message
 from agent_cockpit.core.models.base import Model, ToolSpec
 from agent_cockpit.core.models.spec import split_spec
-from agent_cockpit.core.text import as_text
 
 _TRIES_AT_TYPE = 3
 

@@ -6,7 +6,8 @@ from agent_cockpit.core import events as ev
 from agent_cockpit.core.engine.host import Host, Sent, short_id
 from agent_cockpit.core.engine.limits import overspent
 from agent_cockpit.core.errors import AgentError
-from agent_cockpit.core.messages import Json, Message, ToolCall, Usage
+from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.messages import Message, ToolCall, Usage
 from agent_cockpit.core.models.base import ModelRequest, ToolSpec
 
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from agent_cockpit.core.branch import ROOT, Branch
-from agent_cockpit.core.messages import Finding, Json, Message
-from agent_cockpit.core.yaml_file import Where
+from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.formats.yaml import Where
+from agent_cockpit.core.messages import Finding, Message
 
 if TYPE_CHECKING:
     from agent_cockpit.core.engine.host import Host

@@ -29,8 +29,8 @@ from agent_cockpit.core.engine.toolbox import make_tool
 from agent_cockpit.core.engine.tools import as_json, call_function
 from agent_cockpit.core.engine.workflows import arms_for
 from agent_cockpit.core.errors import AgentError, InputError, suggest
-from agent_cockpit.core.messages import Finding, Json, Message
-from agent_cockpit.core.text import as_text
+from agent_cockpit.core.formats.json import Json, as_text
+from agent_cockpit.core.messages import Finding, Message
 
 
 class Context:

@@ -15,7 +15,8 @@ from agent_cockpit.core.engine.ledger import Ledger, mismatch
 from agent_cockpit.core.engine.runtime import Runtime, is_post
 from agent_cockpit.core.engine.supervisor import Supervisor
 from agent_cockpit.core.errors import InputError
-from agent_cockpit.core.messages import Json, Usage, add_usage
+from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.messages import Usage, add_usage
 from agent_cockpit.core.store.codec import as_stored
 from agent_cockpit.core.store.store import StepRecord
 

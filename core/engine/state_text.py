@@ -5,9 +5,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 from agent_cockpit.core.errors import AgentError
-from agent_cockpit.core.json_text import parse_json
-from agent_cockpit.core.messages import Json
-from agent_cockpit.core.text import as_text
+from agent_cockpit.core.formats.json import Json, as_text, parse_json
 
 _PLACEHOLDER = re.compile(r"\{(\w[\w.-]*)(\??)\}")
 _FENCED = re.compile(r"```\w*\s*(.*?)```", re.DOTALL)

@@ -11,8 +11,8 @@ from agent_cockpit.core.engine.limits import Limits
 from agent_cockpit.core.engine.mcp_tools import McpServer
 from agent_cockpit.core.engine.node import Node, name_of
 from agent_cockpit.core.errors import InputError, suggest
+from agent_cockpit.core.formats.yaml import Where
 from agent_cockpit.core.models.base import Model
-from agent_cockpit.core.yaml_file import Where
 
 _NAME = re.compile(r"\w[\w.-]*")
 

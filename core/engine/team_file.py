@@ -19,9 +19,9 @@ from agent_cockpit.core.engine.team_shape import (
 from agent_cockpit.core.engine.toolbox import find_function
 from agent_cockpit.core.engine.user_code import load_attribute
 from agent_cockpit.core.errors import InputError, suggest
-from agent_cockpit.core.messages import Json
+from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.formats.yaml import Where, YamlFile
 from agent_cockpit.core.models.spec import anchored
-from agent_cockpit.core.yaml_file import Where, YamlFile
 
 # The keys whose text names something outside the file, and how each is found from its folder.
 _FINDERS = {"model": anchored} | dict.fromkeys(("python", "output_type", "guard"), load_attribute)

@@ -11,7 +11,7 @@ from agent_cockpit.core.engine.model_agent import Agent
 from agent_cockpit.core.engine.node import Node
 from agent_cockpit.core.engine.python_agent import Python
 from agent_cockpit.core.engine.workflows import Loop, Map, Parallel, Sequence
-from agent_cockpit.core.messages import Json
+from agent_cockpit.core.formats.json import Json
 
 VERSION = 1
 KINDS: dict[str, type[Node]] = {

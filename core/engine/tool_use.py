@@ -22,9 +22,9 @@ from agent_cockpit.core.engine.mcp_tools import McpTool
 from agent_cockpit.core.engine.toolbox import ALWAYS_ASK, ASK_USER, EXIT_LOOP, READ_ONLY
 from agent_cockpit.core.engine.tools import ToolError
 from agent_cockpit.core.errors import suggest
-from agent_cockpit.core.messages import Json, Message, ToolCall
+from agent_cockpit.core.formats.json import Json, as_text
+from agent_cockpit.core.messages import Message, ToolCall
 from agent_cockpit.core.models.base import ToolSpec
-from agent_cockpit.core.text import as_text
 
 
 class Usable(Protocol):

@@ -16,9 +16,8 @@ from pydantic_core import to_jsonable_python
 
 from agent_cockpit.core.engine.processes import kill_all, started_by_thread
 from agent_cockpit.core.errors import CockpitError, InputError, describe
-from agent_cockpit.core.messages import Json
+from agent_cockpit.core.formats.json import Json, as_text
 from agent_cockpit.core.models.base import ToolSpec
-from agent_cockpit.core.text import as_text
 
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 

@@ -9,7 +9,8 @@ from agent_cockpit.core.engine.host import ChildSpec, Host, short_id
 from agent_cockpit.core.engine.node import Member, Node, Problem, Result, name_of
 from agent_cockpit.core.engine.state_text import as_data, look_up
 from agent_cockpit.core.errors import AgentError, suggest
-from agent_cockpit.core.text import as_text, counted, one_line
+from agent_cockpit.core.formats.json import as_text
+from agent_cockpit.core.text.display import counted, one_line
 
 
 async def _in_turn(host: Host, agents: abc.Iterable[Node | str], last: Result | None) -> Result:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from agent_cockpit.core.messages import Json, Message, ToolCall, Usage
+from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.messages import Message, ToolCall, Usage
 
 
 @dataclass(frozen=True, slots=True)

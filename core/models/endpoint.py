@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
 from agent_cockpit.core.errors import InputError
-from agent_cockpit.core.redaction import keep_secret
-from agent_cockpit.core.urls import is_http_url, is_loopback, without_credentials
+from agent_cockpit.core.text.secrets import keep_secret
+from agent_cockpit.core.text.urls import is_http_url, is_loopback, without_credentials
 
 
 @dataclass(frozen=True, slots=True)

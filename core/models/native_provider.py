@@ -14,12 +14,13 @@ from pydantic_ai.providers import Provider, infer_provider_class
 from pydantic_ai.tools import ToolDefinition
 
 from agent_cockpit.core.errors import AgentError, InputError, describe
-from agent_cockpit.core.messages import Json, Message, ToolCall, Usage
+from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.messages import Message, ToolCall, Usage
 from agent_cockpit.core.models.base import Listener, ModelReply, ModelRequest
 from agent_cockpit.core.models.prices import priced
-from agent_cockpit.core.redaction import without_secrets
-from agent_cockpit.core.text import one_line
-from agent_cockpit.core.urls import without_credentials
+from agent_cockpit.core.text.display import one_line
+from agent_cockpit.core.text.secrets import without_secrets
+from agent_cockpit.core.text.urls import without_credentials
 
 _PARTS: TypeAdapter[list[ai.ModelResponsePart]] = TypeAdapter(list[ai.ModelResponsePart])
 

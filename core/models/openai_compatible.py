@@ -10,8 +10,8 @@ import httpx
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_after_attempt
 
 from agent_cockpit.core.errors import AgentError, describe
-from agent_cockpit.core.json_text import parse_json
-from agent_cockpit.core.messages import Json
+from agent_cockpit.core.formats.json import Json, parse_json
+from agent_cockpit.core.formats.sse import SseParser
 from agent_cockpit.core.models.base import Listener, ModelReply, ModelRequest
 from agent_cockpit.core.models.endpoint import Endpoint
 from agent_cockpit.core.models.openai_wire import (
@@ -22,8 +22,7 @@ from agent_cockpit.core.models.openai_wire import (
     quirk_in,
 )
 from agent_cockpit.core.models.prices import priced
-from agent_cockpit.core.sse import SseParser
-from agent_cockpit.core.text import one_line
+from agent_cockpit.core.text.display import one_line
 
 ATTEMPTS = 4
 FIRST_BACKOFF = 0.5

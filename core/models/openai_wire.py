@@ -4,9 +4,9 @@ import json
 from collections.abc import Container, Iterable
 from typing import Literal
 
-from agent_cockpit.core.messages import CallFragments, Json, Message, Usage
+from agent_cockpit.core.formats.json import Json, as_text
+from agent_cockpit.core.messages import CallFragments, Message, Usage
 from agent_cockpit.core.models.base import Listener, ModelReply, ModelRequest
-from agent_cockpit.core.text import as_text
 
 Quirk = Literal["roles must alternate", "no response format"]
 

@@ -9,9 +9,10 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 from agent_cockpit.core.errors import AgentError
-from agent_cockpit.core.messages import Json, ToolCall, Usage
+from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.formats.yaml import Where, YamlFile, typed
+from agent_cockpit.core.messages import ToolCall, Usage
 from agent_cockpit.core.models.base import Listener, ModelReply, ModelRequest
-from agent_cockpit.core.yaml_file import Where, YamlFile, typed
 
 VERSION = 1
 _WORD = re.compile(r"\s*\S+\s*|\s+")

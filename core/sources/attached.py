@@ -10,7 +10,7 @@ from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.driver import Ability, About, Answer, Sink
 from agent_cockpit.core.errors import CockpitError, InputError, JournalError, ServerError
-from agent_cockpit.core.messages import Json
+from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.sources.client import Client, Follow
 from agent_cockpit.core.sources.repeats import Repeats
 from agent_cockpit.core.store.saved_thread import play

@@ -9,7 +9,7 @@ from typing import ClassVar
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.driver import Answer, Source
 from agent_cockpit.core.errors import CockpitError, InputError
-from agent_cockpit.core.messages import Json
+from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.sources.reading import events_of, skipped_kinds
 from agent_cockpit.core.sources.server import Server, Stream
 from agent_cockpit.core.sources.wire import Decoder

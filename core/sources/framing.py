@@ -5,8 +5,8 @@ import zlib
 from collections.abc import Iterator
 
 from agent_cockpit.core.errors import InputError
-from agent_cockpit.core.sse import LARGEST_FRAME, Frame, Lines, SseFrames, frame_too_large
-from agent_cockpit.core.text import encoding_of
+from agent_cockpit.core.formats.encoding import encoding_of
+from agent_cockpit.core.formats.sse import LARGEST_FRAME, Frame, Lines, SseFrames, frame_too_large
 
 LARGEST_UNPACKED = 1 << 30
 _MOST_LINES_PER_BYTE = 5

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable, Iterator
 
 from agent_cockpit.core.events import Event, Warned
-from agent_cockpit.core.json_text import PairParser, check_size, parse_json
+from agent_cockpit.core.formats.json import PairParser, check_size, parse_json
+from agent_cockpit.core.formats.sse import Frame
 from agent_cockpit.core.sources.catalog import decoder_for
 from agent_cockpit.core.sources.wire import Decoder, Packet
-from agent_cockpit.core.sse import Frame
-from agent_cockpit.core.text import counted
+from agent_cockpit.core.text.display import counted
 
 CUT_IN_FRAME = "The stream stopped in the middle of a frame."
 _MOST_WARNINGS = 1000

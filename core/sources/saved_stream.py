@@ -9,13 +9,14 @@ from pathlib import Path
 from agent_cockpit.core.driver import About, Recording, Sink
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.events import Event, Warned
+from agent_cockpit.core.formats.json import as_text
+from agent_cockpit.core.formats.sse import Frame
 from agent_cockpit.core.sources.catalog import decoder_for
 from agent_cockpit.core.sources.framing import Framer
 from agent_cockpit.core.sources.inputs import Input
 from agent_cockpit.core.sources.reading import CUT_IN_FRAME, broken, packets_of, skipped_kinds
 from agent_cockpit.core.sources.wire import Decoder, Packet, mapping
-from agent_cockpit.core.sse import Frame
-from agent_cockpit.core.text import as_text, one_line
+from agent_cockpit.core.text.display import one_line
 
 _EXPECTED = (
     "Expected a LangGraph, ADK or AG-UI stream, as saved by curl -N, an ADK session, "

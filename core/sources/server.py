@@ -10,13 +10,12 @@ from urllib.parse import parse_qsl, quote, unquote, urlsplit
 import httpx
 
 from agent_cockpit.core.errors import InputError, ServerError
-from agent_cockpit.core.json_text import parse_json
-from agent_cockpit.core.messages import Json
-from agent_cockpit.core.redaction import keep_secret, without_given_secrets
+from agent_cockpit.core.formats.json import Json, as_text, parse_json
+from agent_cockpit.core.formats.sse import Frame, SseParser
 from agent_cockpit.core.sources.wire import mapping, mappings
-from agent_cockpit.core.sse import Frame, SseParser
-from agent_cockpit.core.text import as_text, one_line
-from agent_cockpit.core.urls import is_http_url, is_loopback, without_credentials
+from agent_cockpit.core.text.display import one_line
+from agent_cockpit.core.text.secrets import keep_secret, without_given_secrets
+from agent_cockpit.core.text.urls import is_http_url, is_loopback, without_credentials
 
 _CONNECT_SECONDS = 10
 _REPLY_SECONDS = 60

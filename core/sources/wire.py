@@ -8,9 +8,8 @@ from typing import ClassVar
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.driver import Source
+from agent_cockpit.core.formats.json import Json, parse_json
 from agent_cockpit.core.frozen import frozen
-from agent_cockpit.core.json_text import parse_json
-from agent_cockpit.core.messages import Json
 
 
 @frozen

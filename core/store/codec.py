@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 from agent_cockpit.core import events
 from agent_cockpit.core.branch import Segment
-from agent_cockpit.core.messages import Finding, Json, Message, ToolCall, Usage
+from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.messages import Finding, Message, ToolCall, Usage
 
 EXPORT_VERSION = 1
 Read = TypeVar("Read")

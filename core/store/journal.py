@@ -14,7 +14,7 @@ from platformdirs import user_data_path
 from agent_cockpit.core.branch import Branch
 from agent_cockpit.core.errors import InputError, JournalError
 from agent_cockpit.core.events import Event
-from agent_cockpit.core.messages import Json
+from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.store import schema
 from agent_cockpit.core.store.codec import to_json
 from agent_cockpit.core.store.store import StepRecord, Store, Thread, check_thread_name, rows_of

@@ -4,7 +4,7 @@ import json
 import os
 from contextlib import suppress
 
-from agent_cockpit.core.messages import Json
+from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.store.journal import default_home
 
 VERSION = 1

@@ -10,7 +10,7 @@ from typing import Literal
 from agent_cockpit.core.branch import Branch, is_within
 from agent_cockpit.core.errors import InputError, JournalError, suggest
 from agent_cockpit.core.events import Event
-from agent_cockpit.core.messages import Json
+from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.store.codec import read_event, to_json
 
 StepKind = Literal["done", "failed", "note", "flag"]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from agent_cockpit.core.driver import Answer
 from agent_cockpit.core.errors import InputError, suggest
 from agent_cockpit.core.events import Answered, Asked
-from agent_cockpit.core.messages import Json
+from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.children import Children
 from agent_cockpit.core.view.streams import Child, Stream

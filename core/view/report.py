@@ -1,7 +1,8 @@
 """The view as the JSON report. docs/formats.md describes it."""
 
 from agent_cockpit.core.driver import About
-from agent_cockpit.core.messages import Json, usage_as_json
+from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.messages import usage_as_json
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Stream
 from agent_cockpit.core.view.transcript import Entry

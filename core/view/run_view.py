@@ -6,8 +6,8 @@ from typing import Any
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Branch
 from agent_cockpit.core.classifier import classify
+from agent_cockpit.core.formats.json import as_text
 from agent_cockpit.core.messages import Usage
-from agent_cockpit.core.text import as_text
 from agent_cockpit.core.view.attribution import Attribution
 from agent_cockpit.core.view.causes import cause_of
 from agent_cockpit.core.view.changes import Changes

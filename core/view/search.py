@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from agent_cockpit.core.text import as_text
+from agent_cockpit.core.formats.json import as_text
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Stream
 from agent_cockpit.core.view.transcript import Entry

@@ -8,8 +8,8 @@ from typing import Literal
 
 from agent_cockpit.core.branch import Branch, ChildKind, key_of
 from agent_cockpit.core.events import Event
-from agent_cockpit.core.messages import Json, Usage, add_usage
-from agent_cockpit.core.text import as_text
+from agent_cockpit.core.formats.json import Json, as_text
+from agent_cockpit.core.messages import Usage, add_usage
 from agent_cockpit.core.view.clock import Moment
 from agent_cockpit.core.view.transcript import Call, Entry, Fork, Transcript
 

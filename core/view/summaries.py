@@ -1,7 +1,8 @@
 """Short wordings of the view, shared by the screen and headless output. All are clean."""
 
+from agent_cockpit.core.formats.json import as_text
 from agent_cockpit.core.messages import Usage
-from agent_cockpit.core.text import as_text, one_line
+from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Stream
 from agent_cockpit.core.view.transcript import Call, Entry

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.driver import Ability, Answer
+from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.frozen import frozen
-from agent_cockpit.core.messages import Json
 from agent_cockpit.core.store.codec import read_fields
 
 

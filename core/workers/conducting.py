@@ -12,7 +12,7 @@ from agent_cockpit.core import events as ev
 from agent_cockpit.core.engine.team import Team
 from agent_cockpit.core.engine.team_driver import TeamDriver
 from agent_cockpit.core.errors import CockpitError, JournalError, describe
-from agent_cockpit.core.messages import Json
+from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.models.base import Model
 from agent_cockpit.core.store.store import StepRecord, Thread
 from agent_cockpit.core.store.writer import ThreadWriter

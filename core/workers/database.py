@@ -15,9 +15,9 @@ from psycopg_pool import ConnectionPool
 from tenacity import Retrying, retry_if_exception, wait_fixed
 
 from agent_cockpit.core.errors import InputError, JournalError
-from agent_cockpit.core.redaction import keep_secret
-from agent_cockpit.core.text import one_line
-from agent_cockpit.core.urls import without_credentials
+from agent_cockpit.core.text.display import one_line
+from agent_cockpit.core.text.secrets import keep_secret
+from agent_cockpit.core.text.urls import without_credentials
 from agent_cockpit.core.workers import tables
 
 T = TypeVar("T")

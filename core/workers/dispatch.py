@@ -6,7 +6,7 @@ from collections import defaultdict
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.engine.host import Caller, CutOffError, Effect, short_id
 from agent_cockpit.core.errors import AgentError
-from agent_cockpit.core.messages import Json
+from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.models.base import Listener, ModelReply, ModelRequest
 from agent_cockpit.core.store.codec import read_fields, to_json
 from agent_cockpit.core.store.store import Thread

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tenacity import AsyncRetrying, retry_if_exception_type, wait_fixed
 
 from agent_cockpit.core.errors import JournalError
-from agent_cockpit.core.messages import Json
+from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.store.codec import to_json
 from agent_cockpit.core.tasks import spawn
 from agent_cockpit.core.workers.database import Connection, Database, notify

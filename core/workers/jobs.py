@@ -14,7 +14,7 @@ from agent_cockpit.core.engine.python_agent import Python
 from agent_cockpit.core.engine.team import Team
 from agent_cockpit.core.engine.toolbox import make_tool
 from agent_cockpit.core.errors import describe
-from agent_cockpit.core.messages import Json
+from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.models.base import Model, ModelRequest, ToolSpec
 from agent_cockpit.core.store.codec import read_fields, to_json
 from agent_cockpit.core.workers.database import Connection, Database

@@ -10,7 +10,7 @@ from agent_cockpit.core.engine.node import Node
 from agent_cockpit.core.engine.team import Team
 from agent_cockpit.core.engine.toolbox import make_tool
 from agent_cockpit.core.errors import InputError
-from agent_cockpit.core.messages import Json
+from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.store.codec import to_json
 from agent_cockpit.core.workers.database import Database
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.errors import ServerError
-from agent_cockpit.core.messages import Json
+from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.sources.adk.decoder import AdkDecoder
 from agent_cockpit.core.sources.adk.fields import read_text
 from agent_cockpit.core.sources.adk.requests import answer_part

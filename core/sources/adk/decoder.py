@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Branch, is_within
-from agent_cockpit.core.messages import Json, Message, ToolCall
+from agent_cockpit.core.formats.json import Json, as_text
+from agent_cockpit.core.messages import Message, ToolCall
 from agent_cockpit.core.sources.adk.branches import Branches
 from agent_cockpit.core.sources.adk.drift import Drift
 from agent_cockpit.core.sources.adk.fields import (
@@ -29,7 +30,6 @@ from agent_cockpit.core.sources.wire import (
     string,
     strings,
 )
-from agent_cockpit.core.text import as_text
 
 Events = Iterator[ev.Event]
 

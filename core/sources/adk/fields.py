@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from agent_cockpit.core.messages import Json, ToolCall, Usage
+from agent_cockpit.core.formats.json import Json, as_text
+from agent_cockpit.core.messages import ToolCall, Usage
 from agent_cockpit.core.sources.wire import integer, mapping, mappings, string
-from agent_cockpit.core.text import as_text
 
 
 @cache

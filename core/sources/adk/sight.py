@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Branch, is_within
-from agent_cockpit.core.messages import Json, Message
+from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.messages import Message
 from agent_cockpit.core.sources.adk.fields import node_path, pick
 from agent_cockpit.core.sources.wire import string
 

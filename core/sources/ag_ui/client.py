@@ -5,7 +5,8 @@ from urllib.parse import urlsplit
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.driver import Answer
-from agent_cockpit.core.messages import Json, Message
+from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.messages import Message
 from agent_cockpit.core.sources.ag_ui.conversation import Conversation
 from agent_cockpit.core.sources.ag_ui.decoder import AgUiDecoder
 from agent_cockpit.core.sources.client import PATIENCE, Client, RemoteThread, Replies

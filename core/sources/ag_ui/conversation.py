@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.classifier import classify
-from agent_cockpit.core.messages import Json, Message
+from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.messages import Message
 
 
 class Conversation:

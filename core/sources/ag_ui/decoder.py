@@ -10,8 +10,8 @@ import jsonpointer
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import ROOT
-from agent_cockpit.core.json_text import check_size
-from agent_cockpit.core.messages import Json, Usage, add_usage
+from agent_cockpit.core.formats.json import Json, as_text, check_size
+from agent_cockpit.core.messages import Usage, add_usage
 from agent_cockpit.core.sources.ag_ui.owners import Owners
 from agent_cockpit.core.sources.ag_ui.raw import is_langgraph_event, parts_of
 from agent_cockpit.core.sources.ag_ui.speech import KINDS, Speech
@@ -30,7 +30,6 @@ from agent_cockpit.core.sources.wire import (
     strings,
     typed_value,
 )
-from agent_cockpit.core.text import as_text
 
 Events = Iterator[ev.Event]
 _MOST_VALUES = 1_000_000

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import ROOT, Branch, Segment, check_depth
-from agent_cockpit.core.messages import Json
+from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.sources.wire import string
 
 

@@ -6,7 +6,7 @@ loses some of their text. Only these still tell them apart.
 
 from collections.abc import Iterator
 
-from agent_cockpit.core.messages import Json
+from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.sources.langgraph.namespaces import namespace_of_task
 from agent_cockpit.core.sources.langgraph.shapes import Part
 from agent_cockpit.core.sources.wire import mapping, mappings, string, strings

@@ -10,8 +10,9 @@ from itertools import groupby
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.errors import ServerError
-from agent_cockpit.core.json_text import parse_json
-from agent_cockpit.core.messages import Json, Message
+from agent_cockpit.core.formats.json import Json, parse_json
+from agent_cockpit.core.formats.sse import Frame
+from agent_cockpit.core.messages import Message
 from agent_cockpit.core.sources.client import Client, Follow, RemoteThread, Replies
 from agent_cockpit.core.sources.langgraph import history
 from agent_cockpit.core.sources.langgraph.decoder import LangGraphDecoder
@@ -19,7 +20,6 @@ from agent_cockpit.core.sources.langgraph.interrupts import BREAKPOINT, resume_v
 from agent_cockpit.core.sources.reading import events_of
 from agent_cockpit.core.sources.server import Server, Stream, path
 from agent_cockpit.core.sources.wire import Packet, mapping, mappings, new_id, string
-from agent_cockpit.core.sse import Frame
 
 KEY_VARIABLES = ("LANGGRAPH_API_KEY", "LANGSMITH_API_KEY", "LANGCHAIN_API_KEY")
 REJOIN_WAITS = (0.0, 0.5, 1.0, 2.0, 4.0)

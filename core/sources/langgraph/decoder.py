@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from agent_cockpit.core import events as ev
-from agent_cockpit.core.messages import Json, Message
+from agent_cockpit.core.formats.json import Json, as_text
+from agent_cockpit.core.messages import Message
 from agent_cockpit.core.sources.langgraph.interrupts import questions
 from agent_cockpit.core.sources.langgraph.messages import (
     Remembering,
@@ -25,7 +26,6 @@ from agent_cockpit.core.sources.wire import (
     seconds,
     string,
 )
-from agent_cockpit.core.text import as_text
 
 Events = Iterator[ev.Event]
 _V2_CHANNELS = ("lifecycle", "messages", "tools", "input", "input.requested")

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from datetime import datetime
 
 from agent_cockpit.core.errors import ServerError
-from agent_cockpit.core.messages import Json
+from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.sources.server import Server
 from agent_cockpit.core.sources.wire import Packet, mapping, mappings, string
 

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.driver import Answer
 from agent_cockpit.core.errors import InputError
-from agent_cockpit.core.messages import Json
+from agent_cockpit.core.formats.json import Json, as_text
 from agent_cockpit.core.sources.wire import mapping, mappings, string, typed_value
-from agent_cockpit.core.text import as_text
 
 BREAKPOINT = "breakpoint"
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from hashlib import blake2s
 
-from agent_cockpit.core.messages import Json, Message, Role, ToolCall, Usage
+from agent_cockpit.core.formats.json import Json, as_text
+from agent_cockpit.core.messages import Message, Role, ToolCall, Usage
 from agent_cockpit.core.sources.wire import integer, mapping, mappings, string
-from agent_cockpit.core.text import as_text
 
 Read = Callable[[Json], Message | None]
 _ROLES: dict[str, Role] = {

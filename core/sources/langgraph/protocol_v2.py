@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from agent_cockpit.core.messages import Json
+from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.sources.wire import integer, mapping, mappings, string
 
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from agent_cockpit.core import events as ev
-from agent_cockpit.core.messages import CallFragments, Json, Usage, add_usage
+from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.messages import CallFragments, Usage, add_usage
 from agent_cockpit.core.sources.langgraph.messages import (
     read_content,
     read_message,

@@ -1,7 +1,7 @@
 """The shapes in which a stream's parts get saved, all as a mode, a namespace and a payload."""
 
+from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.frozen import frozen
-from agent_cockpit.core.messages import Json
 from agent_cockpit.core.sources.wire import Packet, mapping, string, strings
 
 MODES = frozenset(

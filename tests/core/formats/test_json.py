@@ -6,7 +6,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from agent_cockpit.core.json_text import PairParser, parse_json
+from agent_cockpit.core.formats.json import PairParser, parse_json
 
 AWKWARD = st.sampled_from(["", "a", "},{", '"},{"', "}]"])
 VALUES = st.recursive(

@@ -12,9 +12,8 @@ from pydantic import BaseModel, ValidationError
 from yaml.reader import ReaderError
 
 from agent_cockpit.core.errors import InputError, suggest
-from agent_cockpit.core.json_text import DEEPEST
-from agent_cockpit.core.messages import Json
-from agent_cockpit.core.small_file import read_text
+from agent_cockpit.core.formats.json import DEEPEST, Json
+from agent_cockpit.core.formats.small_file import read_text
 
 Where = tuple[str | int, ...]
 Shape = TypeVar("Shape", bound=BaseModel)

@@ -7,7 +7,7 @@ from io import BytesIO
 from pathlib import Path
 
 from agent_cockpit.core.errors import InputError
-from agent_cockpit.core.text import encoding_of
+from agent_cockpit.core.formats.encoding import encoding_of
 
 LARGEST = 4 << 20
 _HTTP_HEADERS = re.compile(r"(HTTP/[\d.]+ +\d{3}.*\n(.+\n)*\n)+")

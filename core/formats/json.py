@@ -5,6 +5,8 @@ from typing import Any
 
 from pydantic_core import from_json
 
+Json = Any
+
 DEEPEST = 200
 """Also the fast parser's own limit."""
 _TOO_DEEP = f"its JSON is nested more than {DEEPEST} deep"
@@ -64,3 +66,10 @@ def check_size(value: Any, most_values: int | None = None) -> None:
             raise ValueError(f"it holds more than {most_values:,} values")
         level = [v for each in holders for v in (each.values() if isinstance(each, dict) else each)]
     raise ValueError(_TOO_DEEP)
+
+
+def as_text(value: Json, indent: int | None = None) -> str:
+    """A string as it is, and any other value as JSON."""
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False, indent=indent, default=str)

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_cockpit.core.sse import Frame, SseParser
-from agent_cockpit.core.text import clean, one_line
+from agent_cockpit.core.formats.sse import Frame, SseParser
+from agent_cockpit.core.text.display import clean, one_line
 
 
 @pytest.mark.parametrize(

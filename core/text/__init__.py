@@ -1,0 +1,1 @@
+"""What may be shown or stored of a text: without escapes, keys or passwords."""
