@@ -9,7 +9,7 @@ from agent_cockpit import Agent, Team
 from agent_cockpit.core.engine.launch import launch
 from agent_cockpit.core.models.scripted import ScriptedModel, ScriptedReply
 from agent_cockpit.core.store.codec import to_json
-from agent_cockpit.core.store.journal import Journal
+from agent_cockpit.core.store.sqlite import Journal
 from agent_cockpit.core.view.run_view import RunView
 from benchmarks.measure import TOKENS, expect, finish
 

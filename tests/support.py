@@ -18,7 +18,7 @@ from agent_cockpit.core.driver import About
 from agent_cockpit.core.engine.launch import launch
 from agent_cockpit.core.messages import Message, ToolCall
 from agent_cockpit.core.models.scripted import ScriptedModel, ScriptedReply
-from agent_cockpit.core.store.journal import Journal
+from agent_cockpit.core.store.sqlite import Journal
 from agent_cockpit.core.view.report import report
 from agent_cockpit.core.view.run_view import RunView
 

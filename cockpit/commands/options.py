@@ -11,8 +11,8 @@ from typing import Any
 import click
 
 from agent_cockpit.core.errors import InputError
-from agent_cockpit.core.store.journal import Journal
-from agent_cockpit.core.store.store import Store
+from agent_cockpit.core.store.journal import Store
+from agent_cockpit.core.store.sqlite import Journal
 from agent_cockpit.core.text.display import clean
 from agent_cockpit.present import Output
 

@@ -9,9 +9,9 @@ from agent_cockpit.commands.attaching import attach
 from agent_cockpit.commands.running import demo, reopen
 from agent_cockpit.commands.stored import describe_thread
 from agent_cockpit.core.errors import CockpitError
-from agent_cockpit.core.store.journal import Journal
-from agent_cockpit.core.store.saved_thread import SavedThread
-from agent_cockpit.core.store.store import Thread
+from agent_cockpit.core.store.journal import Thread
+from agent_cockpit.core.store.playback import SavedThread
+from agent_cockpit.core.store.sqlite import Journal
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.demos import PROMPTS

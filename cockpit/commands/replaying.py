@@ -10,7 +10,7 @@ from agent_cockpit.commands.options import open_journal, output_options, say, wo
 from agent_cockpit.core.driver import Driver
 from agent_cockpit.core.errors import InputError, suggest
 from agent_cockpit.core.sources.inputs import Input
-from agent_cockpit.core.store.saved_thread import SavedThread
+from agent_cockpit.core.store.playback import SavedThread
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.present import Output, present
 

@@ -25,7 +25,7 @@ from agent_cockpit.core.branch import ROOT
 from agent_cockpit.core.driver import Opening
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.models.spec import anchored
-from agent_cockpit.core.store.journal import Journal
+from agent_cockpit.core.store.sqlite import Journal
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.present import Output, present
 

@@ -18,9 +18,9 @@ from agent_cockpit.core.branch import ROOT
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.events import UNFINISHED, RunEnded
 from agent_cockpit.core.registry import Registry
-from agent_cockpit.core.store.journal import default_home
-from agent_cockpit.core.store.saved_thread import about_thread, play
-from agent_cockpit.core.store.store import Store, Thread
+from agent_cockpit.core.store.journal import Store, Thread
+from agent_cockpit.core.store.playback import about_thread, play
+from agent_cockpit.core.store.sqlite import default_home
 from agent_cockpit.core.text.display import clean, one_line
 from agent_cockpit.core.view.markdown import markdown_blocks
 from agent_cockpit.core.view.run_view import RunView

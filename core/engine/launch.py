@@ -14,8 +14,8 @@ from agent_cockpit.core.engine.team_driver import TeamDriver, model_names
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.models.base import Model
 from agent_cockpit.core.models.spec import anchored, open_model
-from agent_cockpit.core.store.journal import Journal
-from agent_cockpit.core.store.store import Thread
+from agent_cockpit.core.store.journal import Thread
+from agent_cockpit.core.store.sqlite import Journal
 from agent_cockpit.core.store.writer import ThreadWriter
 from agent_cockpit.core.text.urls import without_credentials
 

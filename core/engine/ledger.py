@@ -7,7 +7,7 @@ from agent_cockpit.core.engine.host import short_id
 from agent_cockpit.core.errors import MismatchError
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.store.codec import to_json
-from agent_cockpit.core.store.store import StepRecord
+from agent_cockpit.core.store.journal import StepRecord
 
 ORDER = "!order"
 """Ends the id of the flag which says that the user stopped or retried the child at a path."""

@@ -28,7 +28,7 @@ from agent_cockpit.core.messages import Message, Usage
 from agent_cockpit.core.models.base import Listener, Model, ModelReply, ModelRequest
 from agent_cockpit.core.registry import Registry
 from agent_cockpit.core.store.codec import as_stored
-from agent_cockpit.core.store.store import StepKind, StepRecord
+from agent_cockpit.core.store.journal import StepKind, StepRecord
 from agent_cockpit.core.tasks import spawn
 
 

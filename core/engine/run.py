@@ -18,7 +18,7 @@ from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.messages import Usage, add_usage
 from agent_cockpit.core.store.codec import as_stored
-from agent_cockpit.core.store.store import StepRecord
+from agent_cockpit.core.store.journal import StepRecord
 
 INBOX = "!inbox"
 """Ends the id of the note of what the user said before a step."""

@@ -18,7 +18,7 @@ from agent_cockpit.core.engine.runtime import Runtime
 from agent_cockpit.core.engine.team import Team
 from agent_cockpit.core.errors import InputError, JournalError
 from agent_cockpit.core.models.base import Model
-from agent_cockpit.core.store.saved_thread import play
+from agent_cockpit.core.store.playback import play
 from agent_cockpit.core.store.writer import ThreadWriter
 from agent_cockpit.core.tasks import spawn
 

@@ -13,7 +13,7 @@ from agent_cockpit.core.errors import CockpitError, InputError, JournalError, Se
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.sources.client import Client, Follow
 from agent_cockpit.core.sources.repeats import Repeats
-from agent_cockpit.core.store.saved_thread import play
+from agent_cockpit.core.store.playback import play
 from agent_cockpit.core.store.writer import ThreadWriter
 from agent_cockpit.core.tasks import spawn
 

@@ -13,8 +13,8 @@ from agent_cockpit.core.sources.client import Client, RemoteThread
 from agent_cockpit.core.sources.langgraph.client import LangGraphClient
 from agent_cockpit.core.sources.server import Server
 from agent_cockpit.core.sources.wire import new_id
-from agent_cockpit.core.store.journal import Journal
-from agent_cockpit.core.store.store import Thread
+from agent_cockpit.core.store.journal import Thread
+from agent_cockpit.core.store.sqlite import Journal
 from agent_cockpit.core.store.writer import ThreadWriter
 
 CLIENTS: Mapping[str, type[Client]] = {

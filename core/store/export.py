@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from agent_cockpit.core.store.codec import EXPORT_VERSION, to_json
-from agent_cockpit.core.store.saved_thread import about_thread
-from agent_cockpit.core.store.store import Store, Thread
+from agent_cockpit.core.store.journal import Store, Thread
+from agent_cockpit.core.store.playback import about_thread
 
 
 def export_lines(journal: Store, thread: Thread) -> Iterator[str]:

@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 
 from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.store.journal import default_home
+from agent_cockpit.core.store.sqlite import default_home
 
 VERSION = 1
 _NAME = "preferences.json"

@@ -7,7 +7,7 @@ from agent_cockpit.core.batch import Batch
 from agent_cockpit.core.branch import Branch, is_within
 from agent_cockpit.core.errors import JournalError
 from agent_cockpit.core.events import Event
-from agent_cockpit.core.store.store import StepRecord, Store, Thread
+from agent_cockpit.core.store.journal import StepRecord, Store, Thread
 from agent_cockpit.core.tasks import spawn
 
 _ROWS_PER_SECOND, _LONGEST_DELAY = 2500, 0.5

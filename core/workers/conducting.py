@@ -14,7 +14,7 @@ from agent_cockpit.core.engine.team_driver import TeamDriver
 from agent_cockpit.core.errors import CockpitError, JournalError, describe
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.models.base import Model
-from agent_cockpit.core.store.store import StepRecord, Thread
+from agent_cockpit.core.store.journal import StepRecord, Thread
 from agent_cockpit.core.store.writer import ThreadWriter
 from agent_cockpit.core.tasks import spawn, spawn_all
 from agent_cockpit.core.workers import inbox, roster

@@ -9,7 +9,7 @@ from agent_cockpit.core.errors import AgentError
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.models.base import Listener, ModelReply, ModelRequest
 from agent_cockpit.core.store.codec import read_fields, to_json
-from agent_cockpit.core.store.store import Thread
+from agent_cockpit.core.store.journal import Thread
 from agent_cockpit.core.tasks import spawn
 from agent_cockpit.core.workers.queues import Kind, Queues
 

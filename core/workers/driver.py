@@ -11,7 +11,7 @@ from agent_cockpit.core.driver import Ability, About, Answer, Sink
 from agent_cockpit.core.engine.launch import check_root, new_thread_name
 from agent_cockpit.core.engine.team import Team
 from agent_cockpit.core.errors import CockpitError, InputError
-from agent_cockpit.core.store.store import check_thread_name
+from agent_cockpit.core.store.journal import check_thread_name
 from agent_cockpit.core.tasks import spawn
 from agent_cockpit.core.workers import inbox, roster
 from agent_cockpit.core.workers.commands import Command, Receipt, receipt_id

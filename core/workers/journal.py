@@ -9,7 +9,7 @@ from agent_cockpit.core.errors import InputError, JournalError
 from agent_cockpit.core.events import Event, RunStarted
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.store.codec import to_json
-from agent_cockpit.core.store.store import StepRecord, Store, Thread, check_thread_name, rows_of
+from agent_cockpit.core.store.journal import StepRecord, Store, Thread, check_thread_name, rows_of
 from agent_cockpit.core.workers import roster
 from agent_cockpit.core.workers.database import Connection, Database, notify
 from agent_cockpit.core.workers.queues import Queues

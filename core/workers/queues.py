@@ -10,7 +10,7 @@ from dbos import DBOSClient, DBOSPortableJSONSerializer, WorkflowStatus
 from dbos import error as dbos_errors
 from sqlalchemy.exc import OperationalError
 
-from agent_cockpit.core.store.store import Thread
+from agent_cockpit.core.store.journal import Thread
 from agent_cockpit.core.workers.database import Database
 
 Kind = Literal["runs", "models", "tools"]

@@ -11,7 +11,7 @@ from contextlib import closing
 
 import pytest
 
-from agent_cockpit.core.store.journal import Journal
+from agent_cockpit.core.store.sqlite import Journal
 from tests.support import COCKPIT, cockpit, journal_bytes, reported, stored, texts
 
 KILLS = int(os.environ.get("COCKPIT_TEST_KILLS", 6))

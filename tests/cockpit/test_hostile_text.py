@@ -8,8 +8,8 @@ import pytest
 from agent_cockpit import Parallel, Sequence
 from agent_cockpit.app import CockpitApp
 from agent_cockpit.core.models.scripted import ScriptedReply
-from agent_cockpit.core.store.journal import Journal
-from agent_cockpit.core.store.saved_thread import SavedThread
+from agent_cockpit.core.store.playback import SavedThread
+from agent_cockpit.core.store.sqlite import Journal
 from agent_cockpit.core.view.run_view import RunView
 from tests.core.sources.replaying import data_frames
 from tests.scenes import Replay, Scene, drawn, running, screen_text

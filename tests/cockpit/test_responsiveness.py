@@ -5,8 +5,8 @@ from unittest.mock import patch
 
 from agent_cockpit.app import CockpitApp
 from agent_cockpit.core.driver import About, Recording
-from agent_cockpit.core.store.journal import Journal
-from agent_cockpit.core.store.saved_thread import play
+from agent_cockpit.core.store.playback import play
+from agent_cockpit.core.store.sqlite import Journal
 from agent_cockpit.core.view.run_view import RunView
 from tests.scenes import Idle, running, screen_text
 from tests.support import reported, says, until

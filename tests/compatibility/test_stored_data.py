@@ -10,7 +10,7 @@ from agent_cockpit import CockpitError
 from agent_cockpit.core.engine.team_shape import VERSION as TEAM_VERSION
 from agent_cockpit.core.store import schema
 from agent_cockpit.core.store.codec import EXPORT_VERSION
-from agent_cockpit.core.store.journal import Journal
+from agent_cockpit.core.store.sqlite import Journal
 from tests.support import reported, stored, texts
 
 HERE = Path(__file__).parent

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from agent_cockpit.core.driver import About, Recording, Sink
 from agent_cockpit.core.events import UNFINISHED, Event, RunEnded, RunStarted, end_of_record
-from agent_cockpit.core.store.store import Store, Thread
+from agent_cockpit.core.store.journal import Store, Thread
 
 
 def about_thread(thread: Thread) -> About:
