@@ -3,19 +3,19 @@
 from collections import Counter
 from typing import TextIO
 
-from agent_cockpit.core.classifier import classify
-from agent_cockpit.core.events import Delta, Event
-from agent_cockpit.core.formats.json import as_text
-from agent_cockpit.core.text.display import clean, one_line, revealed
-from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.core.view.streams import Child, Stream
-from agent_cockpit.core.view.summaries import (
+from agent_cockpit.core.analysis.wording import (
     call_label,
     counts,
     run_status,
     spending,
     status_words,
 )
+from agent_cockpit.core.classifier import classify
+from agent_cockpit.core.events import Delta, Event
+from agent_cockpit.core.formats.json import as_text
+from agent_cockpit.core.text.display import clean, one_line, revealed
+from agent_cockpit.core.view.run_view import RunView
+from agent_cockpit.core.view.streams import Child, Stream
 from agent_cockpit.core.view.transcript import Entry, Notice
 
 

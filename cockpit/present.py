@@ -7,11 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from agent_cockpit.core.analysis.report import report
 from agent_cockpit.core.driver import Driver, Opening
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.events import Event
 from agent_cockpit.core.tasks import spawn
-from agent_cockpit.core.view.report import report
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.headless import Printer
 from agent_cockpit.stdio import on_signals, stdout

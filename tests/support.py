@@ -13,13 +13,13 @@ from unittest.mock import patch
 
 from agent_cockpit import Agent, Team
 from agent_cockpit.core import events as ev
+from agent_cockpit.core.analysis.report import report
 from agent_cockpit.core.branch import Segment
 from agent_cockpit.core.driver import About
 from agent_cockpit.core.engine.launch import launch
 from agent_cockpit.core.messages import Message, ToolCall
 from agent_cockpit.core.models.scripted import ScriptedModel, ScriptedReply
 from agent_cockpit.core.store.sqlite import Journal
-from agent_cockpit.core.view.report import report
 from agent_cockpit.core.view.run_view import RunView
 
 RECORDINGS = Path(__file__).parent / "core" / "sources" / "recordings"

@@ -13,17 +13,17 @@ from pathlib import Path
 import pytest
 
 from agent_cockpit import CockpitError, load_team
+from agent_cockpit.core.analysis.markdown import markdown_blocks
+from agent_cockpit.core.analysis.placement import why_child, why_message
+from agent_cockpit.core.analysis.report import report
+from agent_cockpit.core.analysis.sight import what_it_saw
+from agent_cockpit.core.analysis.timeline import Axis
+from agent_cockpit.core.analysis.wording import activity, tokens
 from agent_cockpit.core.models.scripted import load_script
 from agent_cockpit.core.sources.framing import Framer
 from agent_cockpit.core.sources.inputs import Input
 from agent_cockpit.core.sources.saved_stream import SavedStreams
-from agent_cockpit.core.view.markdown import markdown_blocks
-from agent_cockpit.core.view.placement import why_child, why_message
-from agent_cockpit.core.view.report import report
 from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.core.view.sight import what_it_saw
-from agent_cockpit.core.view.summaries import activity, tokens
-from agent_cockpit.core.view.timeline import Axis
 from agent_cockpit.headless import Printer
 from tests.support import RECORDINGS, texts
 

@@ -5,9 +5,9 @@ import re
 from rich.cells import cell_len
 from textual.strip import Strip
 
+from agent_cockpit.core.analysis.wording import activity, duration, speaking_tail, tokens
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.streams import Child, Node
-from agent_cockpit.core.view.summaries import activity, duration, speaking_tail, tokens
 from agent_cockpit.widgets import look
 from agent_cockpit.widgets.node_list import NodeList
 

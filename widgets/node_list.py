@@ -9,8 +9,8 @@ from textual.binding import Binding, BindingType
 from textual.geometry import Region, Size
 from textual.strip import Strip
 
+from agent_cockpit.core.analysis.filters import FILTERS
 from agent_cockpit.core.view.changes import Changes
-from agent_cockpit.core.view.filters import FILTERS
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Node
 from agent_cockpit.widgets import look

@@ -5,8 +5,8 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.widget import Widget
 
+from agent_cockpit.core.analysis.filters import next_filter
 from agent_cockpit.core.view.changes import Changes
-from agent_cockpit.core.view.filters import next_filter
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Node, Stream
 from agent_cockpit.core.view.transcript import Entry

@@ -4,11 +4,11 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
+from agent_cockpit.core.analysis.wording import path_of, run_status, spending, status_words
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child
-from agent_cockpit.core.view.summaries import path_of, run_status, spending, status_words
 from agent_cockpit.widgets import look
 from agent_cockpit.widgets.state_pane import StatePane
 from agent_cockpit.widgets.transcript import TranscriptPane

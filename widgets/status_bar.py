@@ -3,10 +3,10 @@
 from textual.strip import Strip
 from textual.widget import Widget
 
+from agent_cockpit.core.analysis.wording import counts, spending
 from agent_cockpit.core.driver import About
 from agent_cockpit.core.text.display import counted, one_line
 from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.core.view.summaries import counts, spending
 from agent_cockpit.widgets import look
 
 _DOT = (" · ", look.GUIDE)

@@ -6,13 +6,13 @@ from rich.style import Style
 from rich.text import Text
 from textual.strip import Strip
 
+from agent_cockpit.core.analysis.timeline import Axis, Doing
+from agent_cockpit.core.analysis.wording import compact, dollars, duration
 from agent_cockpit.core.messages import Usage
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Node, Stream
-from agent_cockpit.core.view.summaries import compact, dollars, duration
-from agent_cockpit.core.view.timeline import Axis, Doing
 from agent_cockpit.widgets import look
 from agent_cockpit.widgets.node_list import NodeList
 

@@ -9,10 +9,10 @@ import click
 
 from agent_cockpit.commands.options import say, workers_option
 from agent_cockpit.commands.replaying import recording
+from agent_cockpit.core.analysis.report import report
 from agent_cockpit.core.events import Event, Warned
 from agent_cockpit.core.text.display import counted, one_line
 from agent_cockpit.core.view.checks import Rule
-from agent_cockpit.core.view.report import report
 from agent_cockpit.core.view.run_view import RunView
 
 

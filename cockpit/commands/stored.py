@@ -14,6 +14,8 @@ import click
 
 from agent_cockpit.commands.options import open_journal, say, workers_option
 from agent_cockpit.commands.tables import print_table, when
+from agent_cockpit.core.analysis.markdown import markdown_blocks
+from agent_cockpit.core.analysis.wording import spending
 from agent_cockpit.core.branch import ROOT
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.events import UNFINISHED, RunEnded
@@ -22,9 +24,7 @@ from agent_cockpit.core.store.journal import Store, Thread
 from agent_cockpit.core.store.playback import about_thread, play
 from agent_cockpit.core.store.sqlite import default_home
 from agent_cockpit.core.text.display import clean, one_line
-from agent_cockpit.core.view.markdown import markdown_blocks
 from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.core.view.summaries import spending
 
 
 @click.command()

@@ -11,12 +11,12 @@ from textual.containers import Vertical
 from textual.screen import ModalScreen
 from textual.widgets import Input, OptionList
 
+from agent_cockpit.core.analysis.search import Hit, search
+from agent_cockpit.core.analysis.wording import path_of
 from agent_cockpit.core.text.display import clean, counted, one_line
 from agent_cockpit.core.view.checks import Diagnosis
 from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.core.view.search import Hit, search
 from agent_cockpit.core.view.streams import Stream
-from agent_cockpit.core.view.summaries import path_of
 from agent_cockpit.core.view.transcript import Entry
 from agent_cockpit.widgets import look
 from agent_cockpit.widgets.field import Field

@@ -9,14 +9,14 @@ from textual.containers import Horizontal
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
+from agent_cockpit.core.analysis.sight import Missed, what_it_saw
+from agent_cockpit.core.analysis.wording import path_of, status_words, whole_text
 from agent_cockpit.core.events import Basis
 from agent_cockpit.core.messages import Finding
 from agent_cockpit.core.text.display import counted, one_line
 from agent_cockpit.core.view.requests import Request
 from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.core.view.sight import Missed, what_it_saw
 from agent_cockpit.core.view.streams import Child
-from agent_cockpit.core.view.summaries import path_of, status_words, whole_text
 from agent_cockpit.core.view.transcript import Entry
 from agent_cockpit.widgets import look
 from agent_cockpit.widgets.sections import Section, Sections

@@ -7,8 +7,8 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import ModalScreen
 
+from agent_cockpit.core.analysis.placement import Reasons
 from agent_cockpit.core.text.display import one_line
-from agent_cockpit.core.view.placement import Reasons
 from agent_cockpit.widgets import look
 from agent_cockpit.widgets.sections import Section, Sections
 

@@ -14,13 +14,13 @@ from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.checks import Checks, Diagnosis
 from agent_cockpit.core.view.children import Children
 from agent_cockpit.core.view.clock import Clock, Moment
-from agent_cockpit.core.view.forks import set_aside
+from agent_cockpit.core.view.inferred_ends import Signs, judge
+from agent_cockpit.core.view.messages import Speech
 from agent_cockpit.core.view.questions import Questions
 from agent_cockpit.core.view.requests import Requests
-from agent_cockpit.core.view.speech import Speech
+from agent_cockpit.core.view.rewinds import set_aside
 from agent_cockpit.core.view.streams import Child, Stream
 from agent_cockpit.core.view.transcript import Entry, Notice
-from agent_cockpit.core.view.verdict import Signs, judge
 
 
 class RunView:

@@ -6,12 +6,12 @@ import pytest
 
 from agent_cockpit import CockpitError, Parallel, Sequence
 from agent_cockpit.core import events as ev
+from agent_cockpit.core.analysis.report import report
 from agent_cockpit.core.errors import JournalError
 from agent_cockpit.core.messages import Finding, Message, ToolCall, Usage
 from agent_cockpit.core.store.codec import as_stored, read_event
 from agent_cockpit.core.store.playback import SavedThread
 from agent_cockpit.core.store.sqlite import Journal
-from agent_cockpit.core.view.report import report
 from agent_cockpit.core.view.run_view import RunView
 from tests.support import (
     Session,

@@ -1,7 +1,7 @@
 from agent_cockpit.core import events as ev
+from agent_cockpit.core.analysis.timeline import Axis
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.tape import Tape
-from agent_cockpit.core.view.timeline import Axis
 from tests.support import call, result, says, subgraph
 
 

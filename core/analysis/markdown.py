@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from agent_cockpit.core.analysis.wording import path_of, run_status, spending, status_words
 from agent_cockpit.core.driver import About
 from agent_cockpit.core.formats.json import as_text
 from agent_cockpit.core.text.display import clean, one_line
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Stream
-from agent_cockpit.core.view.summaries import path_of, run_status, spending, status_words
 from agent_cockpit.core.view.transcript import Entry, Fork, Notice
 
 

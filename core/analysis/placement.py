@@ -3,13 +3,13 @@
 from contextlib import suppress
 
 from agent_cockpit.core import events as ev
+from agent_cockpit.core.analysis.wording import status_words
 from agent_cockpit.core.branch import key_of
 from agent_cockpit.core.classifier import classify
 from agent_cockpit.core.formats.json import as_text, parse_json
 from agent_cockpit.core.store.codec import as_stored
 from agent_cockpit.core.view.causes import SYNCS
 from agent_cockpit.core.view.streams import Child, Evidence
-from agent_cockpit.core.view.summaries import status_words
 from agent_cockpit.core.view.transcript import Entry
 
 Reasons = list[tuple[str, str]]

@@ -1,5 +1,5 @@
 from agent_cockpit import Parallel, Sequence
-from agent_cockpit.core.view.sight import what_it_saw
+from agent_cockpit.core.analysis.sight import what_it_saw
 from tests.core.sources.replaying import recording, view_of
 from tests.support import Session, agent, call, calling, failing, scripted, task
 

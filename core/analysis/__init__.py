@@ -1,0 +1,1 @@
+"""Reads a view, and never changes it."""
