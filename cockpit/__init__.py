@@ -31,41 +31,41 @@ __all__ = [
 if TYPE_CHECKING:
     from agent_cockpit.api import resume, run
     from agent_cockpit.core.driver import Answer
-    from agent_cockpit.core.engine.agent_ref import AgentInfo, AgentRef
-    from agent_cockpit.core.engine.effects import idempotency_key
-    from agent_cockpit.core.engine.graph import Graph
+    from agent_cockpit.core.engine.agents.agent_ref import AgentInfo, AgentRef
+    from agent_cockpit.core.engine.agents.graph import Graph
+    from agent_cockpit.core.engine.agents.model import Agent
+    from agent_cockpit.core.engine.agents.once import idempotency_key
+    from agent_cockpit.core.engine.agents.python import Context, Python
+    from agent_cockpit.core.engine.agents.workflows import Loop, Map, Parallel, Sequence
     from agent_cockpit.core.engine.limits import Limits
-    from agent_cockpit.core.engine.mcp_tools import McpServer
-    from agent_cockpit.core.engine.model_agent import Agent
-    from agent_cockpit.core.engine.node import Reply
-    from agent_cockpit.core.engine.python_agent import Context, Python
-    from agent_cockpit.core.engine.routing import AgentRequest
-    from agent_cockpit.core.engine.team import Team
-    from agent_cockpit.core.engine.team_file import load_team
-    from agent_cockpit.core.engine.workflows import Loop, Map, Parallel, Sequence
+    from agent_cockpit.core.engine.results import Reply
+    from agent_cockpit.core.engine.retained.guards import AgentRequest
+    from agent_cockpit.core.engine.team.file import load_team
+    from agent_cockpit.core.engine.team.team import Team
+    from agent_cockpit.core.engine.tools.mcp import McpServer
     from agent_cockpit.core.errors import CockpitError
     from agent_cockpit.core.sources.langgraph.recorder import record
 else:
     _HOMES = {
-        "Agent": "core.engine.model_agent",
-        "AgentInfo": "core.engine.agent_ref",
-        "AgentRef": "core.engine.agent_ref",
-        "AgentRequest": "core.engine.routing",
+        "Agent": "core.engine.agents.model",
+        "AgentInfo": "core.engine.agents.agent_ref",
+        "AgentRef": "core.engine.agents.agent_ref",
+        "AgentRequest": "core.engine.retained.guards",
         "Answer": "core.driver",
         "CockpitError": "core.errors",
-        "Context": "core.engine.python_agent",
-        "Graph": "core.engine.graph",
+        "Context": "core.engine.agents.python",
+        "Graph": "core.engine.agents.graph",
         "Limits": "core.engine.limits",
-        "Loop": "core.engine.workflows",
-        "Map": "core.engine.workflows",
-        "McpServer": "core.engine.mcp_tools",
-        "Parallel": "core.engine.workflows",
-        "Python": "core.engine.python_agent",
-        "Reply": "core.engine.node",
-        "Sequence": "core.engine.workflows",
-        "Team": "core.engine.team",
-        "idempotency_key": "core.engine.effects",
-        "load_team": "core.engine.team_file",
+        "Loop": "core.engine.agents.workflows",
+        "Map": "core.engine.agents.workflows",
+        "McpServer": "core.engine.tools.mcp",
+        "Parallel": "core.engine.agents.workflows",
+        "Python": "core.engine.agents.python",
+        "Reply": "core.engine.results",
+        "Sequence": "core.engine.agents.workflows",
+        "Team": "core.engine.team.team",
+        "idempotency_key": "core.engine.agents.once",
+        "load_team": "core.engine.team.file",
         "record": "core.sources.langgraph.recorder",
         "resume": "api",
         "run": "api",

@@ -7,9 +7,9 @@ from agent_cockpit.core.address import parse_address
 from agent_cockpit.core.analysis.report import report
 from agent_cockpit.core.branch import ROOT
 from agent_cockpit.core.driver import Answer
+from agent_cockpit.core.engine.agents.node import Node
 from agent_cockpit.core.engine.launch import launch
-from agent_cockpit.core.engine.node import Node
-from agent_cockpit.core.engine.team import Team
+from agent_cockpit.core.engine.team.team import Team
 from agent_cockpit.core.view.questions import check_answers
 from agent_cockpit.core.view.run_view import RunView
 

@@ -41,7 +41,7 @@ def cockpit(context: click.Context) -> None:
 @cockpit.command()
 def schema() -> None:
     """Print the JSON Schema of team files, for editors."""
-    from agent_cockpit.core.engine.team_shape import json_schema
+    from agent_cockpit.core.engine.team.schema import json_schema
 
     click.echo(json.dumps(json_schema(), indent=2))
 

@@ -26,3 +26,17 @@ def spawn_all(
         return [group.create_task(each) for each in work]
     finally:
         loop.set_task_factory(factory)
+
+
+async def wind_up(*tasks: "asyncio.Future[Any]") -> None:
+    """Cancel the tasks and wait until they have really ended, even if we are cancelled too."""
+    cancelled = None
+    for task in tasks:
+        task.cancel()
+    while not all(task.done() for task in tasks):
+        try:
+            await asyncio.wait(tasks)
+        except asyncio.CancelledError as error:
+            cancelled = error
+    if cancelled:
+        raise cancelled

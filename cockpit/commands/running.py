@@ -30,7 +30,7 @@ from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.present import Output, present
 
 if TYPE_CHECKING:
-    from agent_cockpit.core.engine.team_driver import TeamDriver
+    from agent_cockpit.core.engine.driver import TeamDriver
     from agent_cockpit.core.workers.driver import WorkersDriver
 
 

@@ -17,9 +17,9 @@ from agent_cockpit.commands.tables import print_table, when
 from agent_cockpit.core.analysis.markdown import markdown_blocks
 from agent_cockpit.core.analysis.wording import spending
 from agent_cockpit.core.branch import ROOT
+from agent_cockpit.core.engine.registry import Registry
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.events import UNFINISHED, RunEnded
-from agent_cockpit.core.registry import Registry
 from agent_cockpit.core.store.journal import Store, Thread
 from agent_cockpit.core.store.playback import about_thread, play
 from agent_cockpit.core.store.sqlite import default_home

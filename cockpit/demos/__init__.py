@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from agent_cockpit.core.errors import InputError, suggest
 
 if TYPE_CHECKING:
-    from agent_cockpit.core.engine.team import Team
+    from agent_cockpit.core.engine.team.team import Team
     from agent_cockpit.core.models.scripted import ScriptedModel
 
 PROMPTS = {
@@ -27,7 +27,7 @@ class Demo:
 
 
 def load_demo(name: str, *, fast: bool = False) -> Demo:
-    from agent_cockpit.core.engine.team_file import load_team
+    from agent_cockpit.core.engine.team.file import load_team
     from agent_cockpit.core.models.scripted import load_script
 
     if name not in PROMPTS:

@@ -1,6 +1,6 @@
 """The demos' custom agents."""
 
-from agent_cockpit.core.engine.python_agent import Context
+from agent_cockpit.core.engine.agents.python import Context
 
 
 async def dispatcher(ctx: Context) -> None:

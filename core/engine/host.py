@@ -10,16 +10,16 @@ from agent_cockpit.core.branch import Branch, Segment
 from agent_cockpit.core.driver import Answer
 from agent_cockpit.core.engine.history import Recall
 from agent_cockpit.core.engine.limits import Limits
-from agent_cockpit.core.engine.node import Result
+from agent_cockpit.core.engine.registry import Registry
+from agent_cockpit.core.engine.results import Result
 from agent_cockpit.core.events import Event, Origin
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.messages import Usage
 from agent_cockpit.core.models.base import Listener, Model, ModelReply, ModelRequest
-from agent_cockpit.core.registry import Registry
 
 if TYPE_CHECKING:
-    from agent_cockpit.core.engine.mcp_tools import McpConnections
-    from agent_cockpit.core.engine.team import Team
+    from agent_cockpit.core.engine.team.team import Team
+    from agent_cockpit.core.engine.tools.mcp import McpConnections
 
 Action = Callable[[], Awaitable[Json]]
 

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from agent_cockpit.core.engine.mcp_tools import require_mcp
-from agent_cockpit.core.engine.model_agent import Agent
-from agent_cockpit.core.engine.team import Team
-from agent_cockpit.core.engine.team_driver import TeamDriver, model_names
+from agent_cockpit.core.engine.agents.model import Agent
+from agent_cockpit.core.engine.driver import TeamDriver, model_names
+from agent_cockpit.core.engine.team.team import Team
+from agent_cockpit.core.engine.tools.mcp import require_mcp
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.models.base import Model
 from agent_cockpit.core.models.spec import anchored, open_model

@@ -9,7 +9,7 @@ from agent_cockpit.core.address import is_retained
 from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.driver import Ability, About, Answer, Sink
 from agent_cockpit.core.engine.launch import check_root, new_thread_name
-from agent_cockpit.core.engine.team import Team
+from agent_cockpit.core.engine.team.team import Team
 from agent_cockpit.core.errors import CockpitError, InputError
 from agent_cockpit.core.store.journal import check_thread_name
 from agent_cockpit.core.tasks import spawn

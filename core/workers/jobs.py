@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
-from agent_cockpit.core.engine.effects import outcome_of
+from agent_cockpit.core.engine.agents.once import outcome_of
+from agent_cockpit.core.engine.agents.python import Python
 from agent_cockpit.core.engine.host import Action, Effect
-from agent_cockpit.core.engine.mcp_tools import McpConnections, McpTool
-from agent_cockpit.core.engine.python_agent import Python
-from agent_cockpit.core.engine.team import Team
-from agent_cockpit.core.engine.toolbox import make_tool
+from agent_cockpit.core.engine.team.team import Team
+from agent_cockpit.core.engine.tools.mcp import McpConnections, McpTool
+from agent_cockpit.core.engine.tools.toolbox import make_tool
 from agent_cockpit.core.errors import describe
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.models.base import Model, ModelRequest, ToolSpec

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from typing import NamedTuple
 
+from agent_cockpit.core.engine.agents.node import Node
 from agent_cockpit.core.engine.host import short_id
-from agent_cockpit.core.engine.node import Node
-from agent_cockpit.core.engine.team import Team
-from agent_cockpit.core.engine.toolbox import make_tool
+from agent_cockpit.core.engine.team.team import Team
+from agent_cockpit.core.engine.tools.toolbox import make_tool
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.store.codec import to_json

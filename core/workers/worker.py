@@ -13,14 +13,13 @@ from typing import TypeVar
 
 from dbos import DBOS, DBOSPortableJSONSerializer
 
-from agent_cockpit.core.engine.supervisor import wind_up
-from agent_cockpit.core.engine.team import Team
-from agent_cockpit.core.engine.team_driver import close_models, model_names
+from agent_cockpit.core.engine.driver import close_models, model_names
+from agent_cockpit.core.engine.team.team import Team
 from agent_cockpit.core.errors import JournalError, crash_report, describe
 from agent_cockpit.core.models.base import Model
-from agent_cockpit.core.tasks import spawn
+from agent_cockpit.core.tasks import spawn, wind_up
 from agent_cockpit.core.workers import roster
-from agent_cockpit.core.workers.conducting import Conducting, Post
+from agent_cockpit.core.workers.conductor import Conducting, Post
 from agent_cockpit.core.workers.database import Database
 from agent_cockpit.core.workers.jobs import Jobs
 from agent_cockpit.core.workers.journal import SharedJournal

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from agent_cockpit import CockpitError
-from agent_cockpit.core.engine.team_shape import VERSION as TEAM_VERSION
+from agent_cockpit.core.engine.team.schema import VERSION as TEAM_VERSION
 from agent_cockpit.core.store import schema
 from agent_cockpit.core.store.codec import EXPORT_VERSION
 from agent_cockpit.core.store.sqlite import Journal

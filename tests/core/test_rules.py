@@ -8,10 +8,10 @@ from agent_cockpit.core import events as ev
 from agent_cockpit.core.address import address_of, home_of, is_retained, parse_address, retained
 from agent_cockpit.core.branch import Segment, check_depth, is_within, key_of
 from agent_cockpit.core.classifier import classify
-from agent_cockpit.core.engine.local_host import _all
+from agent_cockpit.core.engine.registry import Registry
+from agent_cockpit.core.engine.running.agent_host import _all
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.messages import Message, Usage
-from agent_cockpit.core.registry import Registry
 
 ARM, TOOL = Segment("branch", "arm"), Segment("tool", "helper", "1")
 CHAT, PLANNER, DEEP = (

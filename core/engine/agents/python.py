@@ -1,0 +1,224 @@
+"""Agents written in Python: function nodes, and custom agents that run others."""
+
+import inspect
+from collections import Counter
+from collections.abc import (
+    Awaitable,
+    Callable,
+    Iterable,
+    Iterator,
+    Mapping,
+    MutableMapping,
+    Sequence,
+)
+from copy import deepcopy
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+from types import MappingProxyType
+from typing import Any
+
+from agent_cockpit.core import events as ev
+from agent_cockpit.core.address import home_of
+from agent_cockpit.core.branch import Segment
+from agent_cockpit.core.engine.agents.agent_ref import AgentRef, Storage
+from agent_cockpit.core.engine.agents.delegation import briefed_child
+from agent_cockpit.core.engine.agents.node import Member, Node, Problem, name_of
+from agent_cockpit.core.engine.agents.once import key_of_step, run_once
+from agent_cockpit.core.engine.agents.workflows import arms_for
+from agent_cockpit.core.engine.host import ChildSpec, Effect, Host, Question, short_id
+from agent_cockpit.core.engine.results import Reply, Result
+from agent_cockpit.core.engine.tools.function import as_json, call_function
+from agent_cockpit.core.engine.tools.toolbox import make_tool
+from agent_cockpit.core.errors import AgentError, InputError, suggest
+from agent_cockpit.core.formats.json import Json, as_text
+from agent_cockpit.core.messages import Finding, Message
+
+
+class Context:
+    """A custom agent's handle on its run.
+
+    A resumed run calls the agent again from the top, so use the clock, randomness and I/O
+    only through `step`.
+    """
+
+    def __init__(self, host: Host, agents: Sequence[str]) -> None:
+        self.input = host.recall().latest
+        """The last thing said before this agent began."""
+        self.me = AgentRef(host, home_of(host.branch))
+        """The retained agent that this one is, or is part of; else the root."""
+        self.storage: MutableMapping[str, Any] = Storage(host)
+        self._host, self._agents = host, agents
+        self._branched: Counter[str] = Counter()
+        self._result = Result()
+
+    @property
+    def state(self) -> Mapping[str, Any]:
+        return MappingProxyType(deepcopy(dict(self._host.state)))
+
+    def set(self, key: str, value: Any) -> None:
+        self._host.write_state({key: as_json(value)})
+
+    def say(self, text: str, *, branch: str | None = None) -> None:
+        """Reply. With `branch`, move to a branch of that name below this one first."""
+        host, step = self._host, self._host.next_step()
+        origin = host.origin(step)
+        if branch is not None:
+            origin["branch"] += (Segment("branch", branch),)
+        message = Message(short_id(step), "assistant", host.name, str(text))
+        host.emit(ev.MessageDone(**origin, message=message))
+        self._result = Result((Finding(message.id, host.name, message.text),), message.text)
+
+    def run(
+        self, agent: Node | str, *, branch: bool = False, brief: str | None = None
+    ) -> Awaitable[Reply]:
+        """Run an agent here; or as a child, with this history (`branch`) or only a `brief`."""
+        host, name = self._host, self._listed(agent)
+        # Not a coroutine function, so that places go in call order however they are awaited.
+        if brief is not None:
+            return self._child(briefed_child(name, host.next_step(), brief))
+        if not branch:
+            return self._here(name, host.next_slot())
+        self._branched[name] += 1
+        arm = Segment("branch", name, str(self._branched[name]) * (self._branched[name] > 1))
+        segments = Segment("group", host.name), arm
+        return self._child(ChildSpec(name, host.next_slot(), segments, dynamic=True))
+
+    async def parallel(self, agents: Iterable[Node | str]) -> list[Reply]:
+        """Fan out and join, as a `parallel` agent does."""
+        arms = arms_for(self._host, [self._listed(agent) for agent in agents], dynamic=True)
+        self._result, results = await self._host.fan_out(Segment("group", self._host.name), arms)
+        return [Reply.of(arm.agent, result) for arm, result in zip(arms, results, strict=True)]
+
+    def restamp(self, reply: Reply) -> None:
+        """Lift a child's final reply onto this branch. Its tool calls stay where they were."""
+        result, host = reply._result, self._host
+        final = {finding.id for finding in result.findings}
+        for message in result.messages:
+            if message.id in final and not message.tool_calls and result.branch != host.branch:
+                moved = ev.MessageMoved(
+                    **host.origin(), message_id=message.id, source=result.branch
+                )
+                host.emit(moved)
+        self._result = result.handed_on()
+
+    def route(self, name: str) -> None:
+        """Choose the routed edge that leads on from this node."""
+        self._host.emit(ev.Directed(**self._host.origin(), action="route", target=str(name)))
+
+    def transfer(self, agent: Node | str) -> None:
+        """Hand the turn to another agent, once this one returns."""
+        target = self._listed(agent)
+        self._host.emit(ev.Directed(**self._host.origin(), action="transfer", target=target))
+
+    def exit_loop(self) -> None:
+        self._host.emit(ev.Directed(**self._host.origin(), action="exit_loop"))
+
+    def step(
+        self, function: Callable[..., Any], *args: Any, repeatable: bool = False
+    ) -> Awaitable[Any]:
+        """Call a function once, and get its result as JSON data, on resuming too."""
+        name = getattr(function, "__name__", "a step")
+        call = partial(call_function, partial(function, *args))
+        host, step = self._host, self._host.next_step()
+        effect = Effect(
+            "closure", name, {"args": as_json(args)}, repeatable, key_of_step(host, step)
+        )
+        return run_once(host, step, effect, call, _value_of)
+
+    def ask(self, question: str) -> Awaitable[str | None]:
+        """Ask the user. None if they decline."""
+        return self._ask(self._host.next_step(), question)
+
+    def receive(self) -> Awaitable[list[str]]:
+        """What the user has said, or other agents have posted, to this branch since last time."""
+        return self._host.receive(self._host.next_step(), always=True)
+
+    async def _ask(self, step: str, question: str) -> str | None:
+        answer = await self._host.ask(step, Question("question", question))
+        return answer.text if answer.approve else None
+
+    async def _here(self, name: str, slot: str) -> Reply:
+        result = await self._host.run_here(name, slot, dynamic=True)
+        self._result = result.handed_on()
+        return Reply.of(name, result)
+
+    async def _child(self, spec: ChildSpec) -> Reply:
+        (result,) = await self._host.run_children([spec])
+        return Reply.of(spec.agent, result)
+
+    def _listed(self, agent: Node | str) -> str:
+        if (name := name_of(agent)) not in self._agents:
+            hint = suggest(name, self._agents)
+            problem = (
+                f"{name!r} is not under 'agents' of {self._host.name!r}. List it there. {hint}"
+            )
+            raise AgentError(problem.strip())
+        return name
+
+
+def _value_of(outcome: Json) -> Json:
+    if "error" in outcome:
+        raise AgentError(outcome["error"])
+    return outcome["value"]
+
+
+@dataclass(frozen=True)
+class Python(Node):
+    """A function as an agent. What it returns, unless None, is its reply.
+
+    `async def f(ctx)` is a custom agent. Any other function runs as one step, with its
+    parameters filled from the state, and `input` with the last thing said.
+    """
+
+    python: Callable[..., Any]
+    _: KW_ONLY
+    agents: Sequence[Node | str] = ()
+    """Those that it may run or transfer to."""
+    retains: Sequence[Node | str] = ()
+    guard: Callable[..., Any] | None = None
+    repeatable: bool = False
+
+    def members(self) -> Iterable[Member]:
+        return [*self._listed("agents", certain=False), *self._listed("retains", certain=False)]
+
+    def check(self) -> Iterator[Problem]:
+        if not callable(self.python):
+            yield ("python",), f"{self.python!r} is not a function."
+        elif not self._takes_context():
+            try:
+                make_tool(self.python)
+            except InputError as error:
+                yield ("python",), str(error)
+        elif not inspect.iscoroutinefunction(self.python):
+            yield ("python",), f"{self.name!r} takes a context, so write it with 'async def'."
+
+    def _takes_context(self) -> bool:
+        first = next(iter(inspect.signature(self.python).parameters.values()), None)
+        return first is not None and (
+            first.name == "ctx" or first.annotation in (Context, "Context")
+        )
+
+    async def run(self, host: Host) -> Result:
+        context = Context(host, [name_of(agent) for agent in self.agents])
+        if self._takes_context():
+            value = await self.python(context)
+        else:
+            value = await self._call_function(host, context.input)
+        if isinstance(value, Reply):
+            return value._result.handed_on()
+        if value is not None:
+            context.say(as_text(value := as_json(value)))
+            return Result(context._result.findings, value)
+        return context._result.handed_on()
+
+    async def _call_function(self, host: Host, input: str) -> Json:
+        tool, known = make_tool(self.python), {"input": input, **host.state}
+        args = {key: known[key] for key in tool.spec.parameters["properties"] if key in known}
+        for key in tool.spec.parameters.get("required", ()):
+            if key not in args:
+                raise AgentError(
+                    f"{self.name!r} needs {key!r} from the state. {suggest(key, known)}"
+                )
+        step = host.next_step()
+        effect = Effect("function", self.name, args, self.repeatable, key_of_step(host, step))
+        return await run_once(host, step, effect, partial(tool.value, args), _value_of)

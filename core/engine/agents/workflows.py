@@ -1,0 +1,146 @@
+"""Agents that only arrange other agents."""
+
+from collections import Counter, abc
+from dataclasses import KW_ONLY, dataclass, replace
+
+from agent_cockpit.core import events as ev
+from agent_cockpit.core.branch import Segment
+from agent_cockpit.core.engine.agents.node import Member, Node, Problem, name_of
+from agent_cockpit.core.engine.agents.state import as_data, look_up
+from agent_cockpit.core.engine.host import ChildSpec, Host, short_id
+from agent_cockpit.core.engine.results import Result
+from agent_cockpit.core.errors import AgentError, suggest
+from agent_cockpit.core.formats.json import as_text
+from agent_cockpit.core.text.display import counted, one_line
+
+
+async def _in_turn(host: Host, agents: abc.Iterable[Node | str], last: Result | None) -> Result:
+    for agent in agents:
+        result = await host.run_here(name_of(agent), host.next_slot(), last)
+        # One that only leaves the loop, or only routes, hands on what came before it.
+        if last and not result.findings:
+            result = replace(result, findings=last.findings, value=last.value)
+        last = result
+        if last.broke or last.exits_loop:
+            break
+    return last or Result(branch=host.branch)
+
+
+def arms_for(host: Host, agents: abc.Iterable[Node | str], *, dynamic: bool) -> list[ChildSpec]:
+    """Arms whose branches are the same in every round and turn."""
+    arms, listed = [], Counter[str]()
+    for name in map(name_of, agents):
+        listed[name] += 1
+        arm = Segment("branch", name, str(listed[name]) if listed[name] > 1 else "")
+        arms.append(ChildSpec(name, host.next_slot(), (arm,), dynamic=dynamic))
+    return arms
+
+
+@dataclass(frozen=True)
+class Sequence(Node):
+    """Runs agents one after another on the same branch, and stops at one that fails."""
+
+    sequence: abc.Sequence[Node | str]
+
+    def members(self) -> abc.Iterable[Member]:
+        return self._listed("sequence", certain=True)
+
+    async def run(self, host: Host) -> Result:
+        return (await _in_turn(host, self.sequence, None)).handed_on()
+
+
+@dataclass(frozen=True)
+class Parallel(Node):
+    """Runs agents at once, each on a branch of its own, then publishes what they found."""
+
+    parallel: abc.Sequence[Node | str]
+
+    def members(self) -> abc.Iterable[Member]:
+        return self._listed("parallel", certain=True)
+
+    async def run(self, host: Host) -> Result:
+        arms = arms_for(host, self.parallel, dynamic=False)
+        joined, _ = await host.fan_out(Segment("group", self.name), arms)
+        return joined
+
+
+@dataclass(frozen=True)
+class Loop(Node):
+    """Repeats a sequence until an agent exits, `until` holds after a round, or rounds run out."""
+
+    loop: abc.Sequence[Node | str]
+    _: KW_ONLY
+    until: str | None = None
+    max_rounds: int = 10
+
+    def members(self) -> abc.Iterable[Member]:
+        return self._listed("loop", certain=True)
+
+    def check(self) -> abc.Iterator[Problem]:
+        if not isinstance(self.max_rounds, int) or self.max_rounds < 1:
+            yield ("max_rounds",), "'max_rounds' must be a whole number, 1 or more."
+
+    async def run(self, host: Host) -> Result:
+        last = None
+        for _ in range(self.max_rounds):
+            last = await _in_turn(host, self.loop, last)
+            if last.broke or last.exits_loop or self._is_done(host):
+                break
+        else:
+            capped = f"{self.name!r} stopped at its cap of {counted(self.max_rounds, 'round')}."
+            host.emit(ev.Warned(**host.origin(), warning=capped))
+        return replace((last or Result()).handed_on(), exits_loop=False)
+
+    def _is_done(self, host: Host) -> bool:
+        try:
+            value = self.until and look_up(host.state, self.until)
+        except KeyError:
+            return False
+        # Any reply is truthy, so text has to say so.
+        if isinstance(value, str):
+            return value.strip(" \n.!*").lower() in ("yes", "true", "done")
+        return bool(value)
+
+
+@dataclass(frozen=True)
+class Map(Node):
+    """Runs one agent on every item of a list in the state, at once."""
+
+    map: Node | str
+    _: KW_ONLY
+    over: str
+    item: str = "item"
+    """The state key under which each child finds its item."""
+
+    def members(self) -> abc.Iterable[Member]:
+        return [Member(("map",), self.map, certain=True)]
+
+    def state_keys(self) -> abc.Iterable[str]:
+        return [*super().state_keys(), self.item]
+
+    async def run(self, host: Host) -> Result:
+        name, arms = name_of(self.map), []
+        for item in self._items(host):
+            slot = host.next_slot()
+            arm = Segment("branch", name, short_id(f"{host.path}#{slot}"))
+            label = f"{name}: {one_line(as_text(item), 60)}"
+            arms.append(
+                ChildSpec(name, slot, (arm,), as_text(item), state={self.item: item}, label=label)
+            )
+        joined, _ = await host.fan_out(Segment("group", self.name), arms)
+        return joined
+
+    def _items(self, host: Host) -> list[object]:
+        about = f"{self.name!r} maps over {self.over!r}, which"
+        try:
+            items = as_data(look_up(host.state, self.over))
+        except KeyError:
+            hint = suggest(self.over, host.state) or "Give an earlier agent that 'output'."
+            raise AgentError(f"{about} is not in the state. {hint}") from None
+        if not isinstance(items, list):
+            raise AgentError(
+                f"{about} is not a list. Give the agent that writes it an output_type."
+            )
+        if len(items) > host.limits.children:
+            raise AgentError(f"{about} has {len(items)} items. Raise limits.children to allow it.")
+        return items

@@ -1,0 +1,1 @@
+"""Admits requests to retained agents, and queues their turns."""

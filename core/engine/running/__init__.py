@@ -1,0 +1,1 @@
+"""The one implementation of the Host, and what the agents of a run share."""

@@ -1,0 +1,1 @@
+"""Loads a team, and checks it as a whole."""

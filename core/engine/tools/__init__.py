@@ -1,0 +1,1 @@
+"""Makes one tool, and calls it."""
