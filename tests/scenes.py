@@ -7,7 +7,7 @@ from functools import partial
 from agent_cockpit import Parallel, Sequence, Team
 from agent_cockpit.app import CockpitApp
 from agent_cockpit.core.engine.launch import launch
-from agent_cockpit.core.sources.saved_stream import SavedStreams
+from agent_cockpit.core.sources.files.driver import SavedStreams
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.demos import load_demo
 from tests.support import RECORDINGS, Script, agent, calling, failing, scripted, task, until

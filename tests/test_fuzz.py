@@ -20,9 +20,9 @@ from agent_cockpit.core.analysis.sight import what_it_saw
 from agent_cockpit.core.analysis.timeline import Axis
 from agent_cockpit.core.analysis.wording import activity, tokens
 from agent_cockpit.core.models.scripted import load_script
-from agent_cockpit.core.sources.framing import Framer
-from agent_cockpit.core.sources.inputs import Input
-from agent_cockpit.core.sources.saved_stream import SavedStreams
+from agent_cockpit.core.sources.files.driver import SavedStreams
+from agent_cockpit.core.sources.files.framing import Framer
+from agent_cockpit.core.sources.files.inputs import Input
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.headless import Printer
 from tests.support import RECORDINGS, texts

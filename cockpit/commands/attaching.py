@@ -19,8 +19,8 @@ from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.present import Output, show
 
 if TYPE_CHECKING:
-    from agent_cockpit.core.sources.attached import Attached
-    from agent_cockpit.core.sources.attaching import Offer
+    from agent_cockpit.core.sources.connect import Offer
+    from agent_cockpit.core.sources.live.driver import Attached
 
 _SOURCES = [source for source in get_args(Source) if source != "cockpit"]
 
@@ -58,8 +58,8 @@ def attach(
     output: Output,
 ) -> None:
     """Talk to the LangGraph, ADK or AG-UI server at URL. With no PROMPT, pick or list."""
-    from agent_cockpit.core.sources.attaching import connect
-    from agent_cockpit.core.sources.server import Server
+    from agent_cockpit.core.sources.connect import connect
+    from agent_cockpit.core.sources.live.http import Server
 
     if not (answers or watch):
         prompt = piped_prompt(prompt)

@@ -9,7 +9,7 @@ import click
 from agent_cockpit.commands.options import open_journal, output_options, say, workers_option
 from agent_cockpit.core.driver import Driver
 from agent_cockpit.core.errors import InputError, suggest
-from agent_cockpit.core.sources.inputs import Input
+from agent_cockpit.core.sources.files.inputs import Input
 from agent_cockpit.core.store.playback import SavedThread
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.present import Output, present
@@ -44,7 +44,7 @@ def replay(
 
 
 def recording(sources: tuple[str, ...], workers: str | None, *, follow: bool = False) -> Driver:
-    from agent_cockpit.core.sources.saved_stream import SavedStreams
+    from agent_cockpit.core.sources.files.driver import SavedStreams
 
     # Unlike Path's, these never raise. A folder may share a thread's name.
     is_file = os.path.exists(sources[0]) and not os.path.isdir(sources[0])  # noqa: PTH110, PTH112

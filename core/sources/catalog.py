@@ -2,9 +2,9 @@
 
 from agent_cockpit.core.sources.adk.decoder import AdkDecoder
 from agent_cockpit.core.sources.ag_ui.decoder import AgUiDecoder
-from agent_cockpit.core.sources.exported import ExportDecoder
+from agent_cockpit.core.sources.cockpit_export import ExportDecoder
+from agent_cockpit.core.sources.decoding.decoder import Decoder, Packet
 from agent_cockpit.core.sources.langgraph.decoder import LangGraphDecoder
-from agent_cockpit.core.sources.wire import Decoder, Packet
 
 DECODERS: tuple[type[Decoder], ...] = (ExportDecoder, AgUiDecoder, AdkDecoder, LangGraphDecoder)
 

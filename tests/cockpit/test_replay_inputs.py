@@ -1,6 +1,6 @@
 import asyncio
 
-from agent_cockpit.core.sources.saved_stream import SavedStreams
+from agent_cockpit.core.sources.files.driver import SavedStreams
 from agent_cockpit.core.view.run_view import RunView
 from tests.core.sources.replaying import recording
 from tests.support import cockpit, reported, until

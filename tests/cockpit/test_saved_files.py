@@ -10,7 +10,7 @@ import yaml
 
 from agent_cockpit import load_team
 from agent_cockpit.core.models.scripted import load_script
-from agent_cockpit.core.sources.saved_stream import SavedStreams
+from agent_cockpit.core.sources.files.driver import SavedStreams
 from agent_cockpit.core.view.run_view import RunView
 from tests.core.sources.replaying import data_frames, notices, recording, view_of
 from tests.support import COCKPIT, agent, call, calling, cockpit, report_of, run, scripted

@@ -3,8 +3,8 @@
 import asyncio
 from contextlib import asynccontextmanager
 
-from agent_cockpit.core.sources.attaching import connect
-from agent_cockpit.core.sources.server import Server
+from agent_cockpit.core.sources.connect import connect
+from agent_cockpit.core.sources.live.http import Server
 from agent_cockpit.core.view.run_view import RunView
 
 FINDING = "CHILD the moon pulls the sea twice a day."

@@ -9,10 +9,8 @@ from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.sources.adk.decoder import AdkDecoder
 from agent_cockpit.core.sources.adk.fields import read_text
 from agent_cockpit.core.sources.adk.requests import answer_part
-from agent_cockpit.core.sources.client import PATIENCE, Client, RemoteThread, Replies
-from agent_cockpit.core.sources.server import Server, path
-from agent_cockpit.core.sources.wire import (
-    Packet,
+from agent_cockpit.core.sources.decoding.decoder import Packet
+from agent_cockpit.core.sources.decoding.loose_json import (
     mapping,
     mappings,
     new_id,
@@ -20,6 +18,8 @@ from agent_cockpit.core.sources.wire import (
     string,
     strings,
 )
+from agent_cockpit.core.sources.live.client import PATIENCE, Client, RemoteThread, Replies
+from agent_cockpit.core.sources.live.http import Server, path
 
 
 class AdkClient(Client):

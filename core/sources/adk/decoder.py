@@ -21,9 +21,8 @@ from agent_cockpit.core.sources.adk.fields import (
 )
 from agent_cockpit.core.sources.adk.requests import CONFIRMATION, FRAMEWORK_CALLS, question
 from agent_cockpit.core.sources.adk.sight import Sight
-from agent_cockpit.core.sources.wire import (
-    Decoder,
-    Packet,
+from agent_cockpit.core.sources.decoding.decoder import Decoder, Packet
+from agent_cockpit.core.sources.decoding.loose_json import (
     mapping,
     mappings,
     seconds,

@@ -6,7 +6,7 @@ from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Branch
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.sources.adk.fields import is_model_reply, node_path, pick
-from agent_cockpit.core.sources.wire import string
+from agent_cockpit.core.sources.decoding.loose_json import string
 
 
 @dataclass(slots=True)

@@ -6,7 +6,7 @@ from functools import cache
 
 from agent_cockpit.core.formats.json import Json, as_text
 from agent_cockpit.core.messages import ToolCall, Usage
-from agent_cockpit.core.sources.wire import integer, mapping, mappings, string
+from agent_cockpit.core.sources.decoding.loose_json import integer, mapping, mappings, string
 
 
 @cache

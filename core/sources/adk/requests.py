@@ -6,7 +6,7 @@ from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.formats.json import Json, as_text
 from agent_cockpit.core.messages import ToolCall
 from agent_cockpit.core.sources.adk.fields import pick, read_call
-from agent_cockpit.core.sources.wire import mapping, string, typed_value
+from agent_cockpit.core.sources.decoding.loose_json import mapping, string, typed_value
 
 CONFIRMATION = "adk_request_confirmation"
 FRAMEWORK_CALLS = (CONFIRMATION, "adk_request_input", "adk_request_credential")

@@ -7,7 +7,7 @@ from agent_cockpit.core.branch import Branch, is_within
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.messages import Message
 from agent_cockpit.core.sources.adk.fields import node_path, pick
-from agent_cockpit.core.sources.wire import string
+from agent_cockpit.core.sources.decoding.loose_json import string
 
 
 class _Stored(NamedTuple):

@@ -9,10 +9,10 @@ from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.messages import Message
 from agent_cockpit.core.sources.ag_ui.conversation import Conversation
 from agent_cockpit.core.sources.ag_ui.decoder import AgUiDecoder
-from agent_cockpit.core.sources.client import PATIENCE, Client, RemoteThread, Replies
+from agent_cockpit.core.sources.decoding.loose_json import mapping, new_id, typed_value
 from agent_cockpit.core.sources.langgraph.interrupts import resume_value
-from agent_cockpit.core.sources.server import Server, path
-from agent_cockpit.core.sources.wire import mapping, new_id, typed_value
+from agent_cockpit.core.sources.live.client import PATIENCE, Client, RemoteThread, Replies
+from agent_cockpit.core.sources.live.http import Server, path
 
 
 class AgUiClient(Client):

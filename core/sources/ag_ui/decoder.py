@@ -15,13 +15,8 @@ from agent_cockpit.core.messages import Usage, add_usage
 from agent_cockpit.core.sources.ag_ui.owners import Owners
 from agent_cockpit.core.sources.ag_ui.raw import is_langgraph_event, parts_of
 from agent_cockpit.core.sources.ag_ui.speech import KINDS, Speech
-from agent_cockpit.core.sources.langgraph import interrupts
-from agent_cockpit.core.sources.langgraph.decoder import LangGraphDecoder
-from agent_cockpit.core.sources.langgraph.messages import split_state
-from agent_cockpit.core.sources.langgraph.namespaces import parse_namespace
-from agent_cockpit.core.sources.wire import (
-    Decoder,
-    Packet,
+from agent_cockpit.core.sources.decoding.decoder import Decoder, Packet
+from agent_cockpit.core.sources.decoding.loose_json import (
     integer,
     mapping,
     mappings,
@@ -30,6 +25,10 @@ from agent_cockpit.core.sources.wire import (
     strings,
     typed_value,
 )
+from agent_cockpit.core.sources.langgraph import interrupts
+from agent_cockpit.core.sources.langgraph.decoder import LangGraphDecoder
+from agent_cockpit.core.sources.langgraph.messages import split_state
+from agent_cockpit.core.sources.langgraph.namespaces import parse_namespace
 
 Events = Iterator[ev.Event]
 _MOST_VALUES = 1_000_000

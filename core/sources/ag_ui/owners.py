@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import ROOT, Branch, Segment, check_depth
 from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.sources.wire import string
+from agent_cockpit.core.sources.decoding.loose_json import string
 
 
 class Owners:

@@ -7,9 +7,9 @@ loses some of their text. Only these still tell them apart.
 from collections.abc import Iterator
 
 from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.sources.decoding.loose_json import mapping, mappings, string, strings
 from agent_cockpit.core.sources.langgraph.namespaces import namespace_of_task
 from agent_cockpit.core.sources.langgraph.shapes import Part
-from agent_cockpit.core.sources.wire import mapping, mappings, string, strings
 
 
 def is_langgraph_event(raw: Json) -> bool:

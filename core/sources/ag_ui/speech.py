@@ -10,7 +10,7 @@ from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.formats.json import Json, as_text
 from agent_cockpit.core.messages import Message, Role, ToolCall
 from agent_cockpit.core.sources.ag_ui.owners import Owners
-from agent_cockpit.core.sources.wire import mapping, mappings, string
+from agent_cockpit.core.sources.decoding.loose_json import mapping, mappings, string
 
 Events = Iterator[ev.Event]
 Kind = Literal["TEXT_MESSAGE", "REASONING_MESSAGE", "TOOL_CALL"]

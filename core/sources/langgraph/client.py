@@ -13,13 +13,14 @@ from agent_cockpit.core.errors import ServerError
 from agent_cockpit.core.formats.json import Json, parse_json
 from agent_cockpit.core.formats.sse import Frame
 from agent_cockpit.core.messages import Message
-from agent_cockpit.core.sources.client import Client, Follow, RemoteThread, Replies
+from agent_cockpit.core.sources.decoding.decoder import Packet
+from agent_cockpit.core.sources.decoding.frames import events_of
+from agent_cockpit.core.sources.decoding.loose_json import mapping, mappings, new_id, string
 from agent_cockpit.core.sources.langgraph import history
 from agent_cockpit.core.sources.langgraph.decoder import LangGraphDecoder
 from agent_cockpit.core.sources.langgraph.interrupts import BREAKPOINT, resume_value
-from agent_cockpit.core.sources.reading import events_of
-from agent_cockpit.core.sources.server import Server, Stream, path
-from agent_cockpit.core.sources.wire import Packet, mapping, mappings, new_id, string
+from agent_cockpit.core.sources.live.client import Client, Follow, RemoteThread, Replies
+from agent_cockpit.core.sources.live.http import Server, Stream, path
 
 KEY_VARIABLES = ("LANGGRAPH_API_KEY", "LANGSMITH_API_KEY", "LANGCHAIN_API_KEY")
 REJOIN_WAITS = (0.0, 0.5, 1.0, 2.0, 4.0)

@@ -6,6 +6,8 @@ from dataclasses import replace
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.formats.json import Json, as_text
 from agent_cockpit.core.messages import Message
+from agent_cockpit.core.sources.decoding.decoder import Decoder, Packet
+from agent_cockpit.core.sources.decoding.loose_json import mapping, mappings, seconds, string
 from agent_cockpit.core.sources.langgraph.interrupts import questions
 from agent_cockpit.core.sources.langgraph.messages import (
     Remembering,
@@ -18,14 +20,6 @@ from agent_cockpit.core.sources.langgraph.protocol_v2 import ContentBlocks, tool
 from agent_cockpit.core.sources.langgraph.replies import Replies, whole
 from agent_cockpit.core.sources.langgraph.shapes import MODES, Part, part_of
 from agent_cockpit.core.sources.langgraph.tasks import Tasks, error_text, written
-from agent_cockpit.core.sources.wire import (
-    Decoder,
-    Packet,
-    mapping,
-    mappings,
-    seconds,
-    string,
-)
 
 Events = Iterator[ev.Event]
 _V2_CHANNELS = ("lifecycle", "messages", "tools", "input", "input.requested")

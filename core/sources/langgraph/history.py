@@ -5,8 +5,9 @@ from datetime import datetime
 
 from agent_cockpit.core.errors import ServerError
 from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.sources.server import Server
-from agent_cockpit.core.sources.wire import Packet, mapping, mappings, string
+from agent_cockpit.core.sources.decoding.decoder import Packet
+from agent_cockpit.core.sources.decoding.loose_json import mapping, mappings, string
+from agent_cockpit.core.sources.live.http import Server
 
 Checkpoint = dict[str, Json]
 _PAGE = 100

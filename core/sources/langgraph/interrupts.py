@@ -6,7 +6,7 @@ from agent_cockpit.core import events as ev
 from agent_cockpit.core.driver import Answer
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.formats.json import Json, as_text
-from agent_cockpit.core.sources.wire import mapping, mappings, string, typed_value
+from agent_cockpit.core.sources.decoding.loose_json import mapping, mappings, string, typed_value
 
 BREAKPOINT = "breakpoint"
 

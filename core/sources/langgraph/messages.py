@@ -6,7 +6,7 @@ from hashlib import blake2s
 
 from agent_cockpit.core.formats.json import Json, as_text
 from agent_cockpit.core.messages import Message, Role, ToolCall, Usage
-from agent_cockpit.core.sources.wire import integer, mapping, mappings, string
+from agent_cockpit.core.sources.decoding.loose_json import integer, mapping, mappings, string
 
 Read = Callable[[Json], Message | None]
 _ROLES: dict[str, Role] = {

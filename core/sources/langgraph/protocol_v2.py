@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.sources.wire import integer, mapping, mappings, string
+from agent_cockpit.core.sources.decoding.loose_json import integer, mapping, mappings, string
 
 
 class ContentBlocks:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, overload
 
 from pydantic_core import to_json
 
-from agent_cockpit.core.sources.wire import new_id
+from agent_cockpit.core.sources.decoding.loose_json import new_id
 
 Part = TypeVar("Part")
 

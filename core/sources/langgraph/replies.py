@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.messages import CallFragments, Usage, add_usage
+from agent_cockpit.core.sources.decoding.loose_json import integer, mappings, string
 from agent_cockpit.core.sources.langgraph.messages import (
     read_content,
     read_message,
@@ -13,7 +14,6 @@ from agent_cockpit.core.sources.langgraph.messages import (
     with_content_id,
 )
 from agent_cockpit.core.sources.langgraph.namespaces import parse_namespace
-from agent_cockpit.core.sources.wire import integer, mappings, string
 
 
 @dataclass(slots=True)

@@ -2,7 +2,8 @@
 
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.frozen import frozen
-from agent_cockpit.core.sources.wire import Packet, mapping, string, strings
+from agent_cockpit.core.sources.decoding.decoder import Packet
+from agent_cockpit.core.sources.decoding.loose_json import mapping, string, strings
 
 MODES = frozenset(
     {

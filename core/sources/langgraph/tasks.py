@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Branch
 from agent_cockpit.core.formats.json import Json, as_text
+from agent_cockpit.core.sources.decoding.loose_json import mapping, mappings, string
 from agent_cockpit.core.sources.langgraph.messages import split_update
 from agent_cockpit.core.sources.langgraph.namespaces import TOOL_NODE, task_segment
-from agent_cockpit.core.sources.wire import mapping, mappings, string
 
 
 class Tasks:

@@ -2,7 +2,7 @@
 
 import json
 
-from agent_cockpit.core.sources.saved_stream import SavedStreams
+from agent_cockpit.core.sources.files.driver import SavedStreams
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.transcript import Notice
 from tests.support import RECORDINGS, report_of, texts

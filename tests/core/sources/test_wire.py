@@ -1,6 +1,6 @@
 import pytest
 
-from agent_cockpit.core.sources.wire import integer
+from agent_cockpit.core.sources.decoding.loose_json import integer
 
 
 @pytest.mark.parametrize("written", [12, 12.0, "12"])

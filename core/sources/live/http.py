@@ -12,7 +12,7 @@ import httpx
 from agent_cockpit.core.errors import InputError, ServerError
 from agent_cockpit.core.formats.json import Json, as_text, parse_json
 from agent_cockpit.core.formats.sse import Frame, SseParser
-from agent_cockpit.core.sources.wire import mapping, mappings
+from agent_cockpit.core.sources.decoding.loose_json import mapping, mappings
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.text.secrets import keep_secret, without_given_secrets
 from agent_cockpit.core.text.urls import is_http_url, is_loopback, without_credentials

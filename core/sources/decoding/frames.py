@@ -8,7 +8,7 @@ from agent_cockpit.core.events import Event, Warned
 from agent_cockpit.core.formats.json import PairParser, check_size, parse_json
 from agent_cockpit.core.formats.sse import Frame
 from agent_cockpit.core.sources.catalog import decoder_for
-from agent_cockpit.core.sources.wire import Decoder, Packet
+from agent_cockpit.core.sources.decoding.decoder import Decoder, Packet
 from agent_cockpit.core.text.display import counted
 
 CUT_IN_FRAME = "The stream stopped in the middle of a frame."

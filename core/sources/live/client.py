@@ -10,9 +10,9 @@ from agent_cockpit.core import events as ev
 from agent_cockpit.core.driver import Answer, Source
 from agent_cockpit.core.errors import CockpitError, InputError
 from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.sources.reading import events_of, skipped_kinds
-from agent_cockpit.core.sources.server import Server, Stream
-from agent_cockpit.core.sources.wire import Decoder
+from agent_cockpit.core.sources.decoding.decoder import Decoder
+from agent_cockpit.core.sources.decoding.frames import events_of, skipped_kinds
+from agent_cockpit.core.sources.live.http import Server, Stream
 
 Emit = Callable[[Iterable[ev.Event]], None]
 Replies = Sequence[tuple[ev.Asked, Answer]]

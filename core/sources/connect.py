@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from agent_cockpit.core.errors import InputError, ServerError, suggest
 from agent_cockpit.core.sources.adk.client import AdkClient
 from agent_cockpit.core.sources.ag_ui.client import AgUiClient
-from agent_cockpit.core.sources.attached import Attached
-from agent_cockpit.core.sources.client import Client, RemoteThread
+from agent_cockpit.core.sources.decoding.loose_json import new_id
 from agent_cockpit.core.sources.langgraph.client import LangGraphClient
-from agent_cockpit.core.sources.server import Server
-from agent_cockpit.core.sources.wire import new_id
+from agent_cockpit.core.sources.live.client import Client, RemoteThread
+from agent_cockpit.core.sources.live.driver import Attached
+from agent_cockpit.core.sources.live.http import Server
 from agent_cockpit.core.store.journal import Thread
 from agent_cockpit.core.store.sqlite import Journal
 from agent_cockpit.core.store.writer import ThreadWriter

@@ -11,8 +11,8 @@ from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.driver import Ability, About, Answer, Sink
 from agent_cockpit.core.errors import CockpitError, InputError, JournalError, ServerError
 from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.sources.client import Client, Follow
-from agent_cockpit.core.sources.repeats import Repeats
+from agent_cockpit.core.sources.live.client import Client, Follow
+from agent_cockpit.core.sources.live.repeats import Repeats
 from agent_cockpit.core.store.playback import play
 from agent_cockpit.core.store.writer import ThreadWriter
 from agent_cockpit.core.tasks import spawn

@@ -9,7 +9,8 @@ from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import check_depth
 from agent_cockpit.core.driver import Source
 from agent_cockpit.core.errors import InputError
-from agent_cockpit.core.sources.wire import Decoder, Packet, mapping, seconds, string
+from agent_cockpit.core.sources.decoding.decoder import Decoder, Packet
+from agent_cockpit.core.sources.decoding.loose_json import mapping, seconds, string
 from agent_cockpit.core.store.codec import EXPORT_VERSION, read_event
 
 if TYPE_CHECKING:

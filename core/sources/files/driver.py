@@ -12,10 +12,16 @@ from agent_cockpit.core.events import Event, Warned
 from agent_cockpit.core.formats.json import as_text
 from agent_cockpit.core.formats.sse import Frame
 from agent_cockpit.core.sources.catalog import decoder_for
-from agent_cockpit.core.sources.framing import Framer
-from agent_cockpit.core.sources.inputs import Input
-from agent_cockpit.core.sources.reading import CUT_IN_FRAME, broken, packets_of, skipped_kinds
-from agent_cockpit.core.sources.wire import Decoder, Packet, mapping
+from agent_cockpit.core.sources.decoding.decoder import Decoder, Packet
+from agent_cockpit.core.sources.decoding.frames import (
+    CUT_IN_FRAME,
+    broken,
+    packets_of,
+    skipped_kinds,
+)
+from agent_cockpit.core.sources.decoding.loose_json import mapping
+from agent_cockpit.core.sources.files.framing import Framer
+from agent_cockpit.core.sources.files.inputs import Input
 from agent_cockpit.core.text.display import one_line
 
 _EXPECTED = (

@@ -1,0 +1,55 @@
+"""What every decoder is."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable
+from typing import ClassVar
+
+from agent_cockpit.core import events as ev
+from agent_cockpit.core.driver import Source
+from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.frozen import frozen
+
+
+@frozen
+class Packet:
+    """A frame whose JSON has been parsed."""
+
+    event: str
+    data: Json
+    line: int | None = None
+    time: float | None = None
+    """When it arrived, if it was seen live."""
+    text: str | None = None
+    """As it was sent."""
+
+
+class Decoder(ABC):
+    """Turns one thread's packets into events, with no I/O and no clock.
+
+    It puts the wire's namespace into `branch`, and decides nothing else about ownership.
+    """
+
+    SOURCE: ClassVar[Source]
+
+    def __init__(self) -> None:
+        self.source: Source = self.SOURCE
+        self.thread = self.root = self.model = ""
+        """As far as the wire has told."""
+        self.skipped: Counter[str] = Counter()
+        """Frames of unknown kinds, by kind."""
+        self.broken = 0
+        self.in_run = False
+
+    @staticmethod
+    @abstractmethod
+    def recognises(packet: Packet) -> bool:
+        """Whether this can only be a packet of this source."""
+
+    @abstractmethod
+    def decode(self, packet: Packet) -> Iterable[ev.Event]:
+        """The packet's events. Raises ValueError if it is broken."""
+
+    @abstractmethod
+    def finish(self, cut: str | None = None) -> Iterable[ev.Event]:
+        """The stream has closed; `cut` says why, if that is known to be too early."""

@@ -1,0 +1,1 @@
+"""Drives a thread on another framework's server."""
