@@ -19,9 +19,9 @@ from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.inspection import Inspection
 from agent_cockpit.keys import GROUPS, IN_PANE, KEYS
 from agent_cockpit.screens.help import HelpScreen
-from agent_cockpit.widgets.key_hints import Hint, KeyHints
-from agent_cockpit.widgets.node_list import NodeList
-from agent_cockpit.widgets.transcript import TranscriptPane
+from agent_cockpit.widgets.bars.key_hints import Hint, KeyHints
+from agent_cockpit.widgets.base.node_list import NodeList
+from agent_cockpit.widgets.transcript.pane import TranscriptPane
 
 _INVITATION = "Message, or @ to speak to one agent"
 _PANE_HINTS: dict[str, list[Hint]] = {

@@ -11,7 +11,7 @@ from agent_cockpit.core.view.streams import Child
 from agent_cockpit.screens.answer import AnswerScreen
 from agent_cockpit.screens.confirm import ConfirmScreen
 from agent_cockpit.time_travel import TimeTravel
-from agent_cockpit.widgets.messages import Typed
+from agent_cockpit.widgets.base.messages import Typed
 
 
 class Controls(TimeTravel):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from textual.keys import key_to_character
 
-from agent_cockpit.widgets.key_hints import Hint
+from agent_cockpit.widgets.bars.key_hints import Hint
 
 
 class Key(NamedTuple):

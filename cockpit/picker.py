@@ -13,8 +13,8 @@ from textual.widgets import Input, OptionList
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.stdio import on_signals
 from agent_cockpit.themed import ThemedApp
-from agent_cockpit.widgets import look
-from agent_cockpit.widgets.field import Field
+from agent_cockpit.widgets.drawing import look
+from agent_cockpit.widgets.inputs.field import Field
 
 Value = TypeVar("Value")
 _WIDEST_COLUMN = 36

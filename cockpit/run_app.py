@@ -13,10 +13,10 @@ from agent_cockpit.core.view.checks import Diagnosis
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.tape import Tape
 from agent_cockpit.themed import ThemedApp
-from agent_cockpit.widgets import look
+from agent_cockpit.widgets.bars.status_bar import StatusBar
+from agent_cockpit.widgets.drawing import look
+from agent_cockpit.widgets.inputs.prompt import Prompt
 from agent_cockpit.widgets.panes import Panes
-from agent_cockpit.widgets.prompt import Prompt
-from agent_cockpit.widgets.status_bar import StatusBar
 
 FRAME_SECONDS = 1 / 20
 _NEWS_SECONDS = 5

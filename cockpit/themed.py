@@ -12,7 +12,7 @@ from textual.filter import LineFilter, Monochrome
 from agent_cockpit.core.store.preferences import read_preferences, save_preference
 from agent_cockpit.core.text.display import clean
 from agent_cockpit.stdio import private_terminal
-from agent_cockpit.widgets.themes import THEMES, Lighten, Uncolour
+from agent_cockpit.widgets.drawing.themes import THEMES, Lighten, Uncolour
 
 Result = TypeVar("Result")
 _LIGHTEN, _UNCOLOUR = Lighten(), Uncolour()

@@ -7,8 +7,8 @@ from textual.timer import Timer
 
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.run_app import FRAME_SECONDS, RunApp
-from agent_cockpit.widgets.messages import Scrubbed
-from agent_cockpit.widgets.scrubber import Scrubber
+from agent_cockpit.widgets.bars.scrubber import Scrubber
+from agent_cockpit.widgets.base.messages import Scrubbed
 
 _SLICE = 500
 """Events folded between two chances for a key."""

@@ -10,12 +10,12 @@ from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Node, Stream
 from agent_cockpit.core.view.transcript import Entry
-from agent_cockpit.widgets import look
-from agent_cockpit.widgets.branch_tree import BranchTree
-from agent_cockpit.widgets.child_streams import ChildStreams
-from agent_cockpit.widgets.messages import NodeOpened, NodeSelected
-from agent_cockpit.widgets.reader import Reader
-from agent_cockpit.widgets.timeline import Timeline
+from agent_cockpit.widgets.base.messages import NodeOpened, NodeSelected
+from agent_cockpit.widgets.children.branch_tree import BranchTree
+from agent_cockpit.widgets.children.child_streams import ChildStreams
+from agent_cockpit.widgets.children.timeline import Timeline
+from agent_cockpit.widgets.drawing import look
+from agent_cockpit.widgets.transcript.reader import Reader
 
 
 class Panes(Horizontal):

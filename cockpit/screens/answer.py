@@ -15,9 +15,9 @@ from agent_cockpit.core.driver import Answer
 from agent_cockpit.core.formats.json import as_text, parse_json
 from agent_cockpit.core.text.display import clean, one_line, revealed
 from agent_cockpit.core.view.questions import Question
-from agent_cockpit.widgets import look
-from agent_cockpit.widgets.field import Field
-from agent_cockpit.widgets.sections import Section, Sections
+from agent_cockpit.widgets.base.sections import Section, Sections
+from agent_cockpit.widgets.drawing import look
+from agent_cockpit.widgets.inputs.field import Field
 
 _LISTED = 5
 

@@ -11,7 +11,7 @@ from textual.containers import VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
-from agent_cockpit.widgets import look
+from agent_cockpit.widgets.drawing import look
 
 
 class HelpScreen(ModalScreen[None]):

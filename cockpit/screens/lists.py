@@ -18,8 +18,8 @@ from agent_cockpit.core.view.checks import Diagnosis
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Stream
 from agent_cockpit.core.view.transcript import Entry
-from agent_cockpit.widgets import look
-from agent_cockpit.widgets.field import Field
+from agent_cockpit.widgets.drawing import look
+from agent_cockpit.widgets.inputs.field import Field
 
 _MOST_ROWS = 200
 

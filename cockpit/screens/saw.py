@@ -18,8 +18,8 @@ from agent_cockpit.core.view.requests import Request
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child
 from agent_cockpit.core.view.transcript import Entry
-from agent_cockpit.widgets import look
-from agent_cockpit.widgets.sections import Section, Sections
+from agent_cockpit.widgets.base.sections import Section, Sections
+from agent_cockpit.widgets.drawing import look
 
 _BASIS: dict[Basis, look.Piece] = {
     "recorded": ("exact", look.SUCCESS),

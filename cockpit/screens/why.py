@@ -9,8 +9,8 @@ from textual.screen import ModalScreen
 
 from agent_cockpit.core.analysis.placement import Reasons
 from agent_cockpit.core.text.display import one_line
-from agent_cockpit.widgets import look
-from agent_cockpit.widgets.sections import Section, Sections
+from agent_cockpit.widgets.base.sections import Section, Sections
+from agent_cockpit.widgets.drawing import look
 
 
 class WhyScreen(ModalScreen[None]):

@@ -5,7 +5,7 @@ import re
 from agent_cockpit import Agent
 from agent_cockpit.core.analysis.report import report
 from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.widgets.themes import COLOURS
+from agent_cockpit.widgets.drawing.themes import COLOURS
 from tests.scenes import (
     SMALL,
     Approvals,

@@ -11,7 +11,7 @@ from rich.text import Text
 from textual.strip import Strip
 
 from agent_cockpit.core.text.display import clean
-from agent_cockpit.widgets import look
+from agent_cockpit.widgets.drawing import look
 
 LONGEST_STYLED = 20_000
 """Longer blocks are drawn plain, as parsing and word-wrapping them would stall the screen."""

@@ -11,8 +11,8 @@ from agent_cockpit.core.analysis.wording import call_label, call_status
 from agent_cockpit.core.formats.json import as_text
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.transcript import Call, Entry, Fork, Item, Notice
-from agent_cockpit.widgets import look
-from agent_cockpit.widgets.plain import plain_lines
+from agent_cockpit.widgets.drawing import look
+from agent_cockpit.widgets.drawing.plain import plain_lines
 
 Fold = Call | Entry
 """A tool call, or an entry's thinking, or a tool result whose call is not here."""
@@ -33,7 +33,9 @@ def folds_of(item: Item) -> list[Fold]:
 
 
 def _markdown_lines(text: str, width: int) -> list[Strip]:
-    from agent_cockpit.widgets.prose import markdown_lines  # The first frame does without it.
+    from agent_cockpit.widgets.drawing.markdown import (
+        markdown_lines,  # The first frame does without it.
+    )
 
     return markdown_lines(text, width)
 

@@ -4,8 +4,8 @@ from textual import events
 from textual.strip import Strip
 from textual.widget import Widget
 
-from agent_cockpit.widgets import look
-from agent_cockpit.widgets.messages import Scrubbed
+from agent_cockpit.widgets.base.messages import Scrubbed
+from agent_cockpit.widgets.drawing import look
 
 _STATE_WIDTH, _COUNT_WIDTH = 14, 26
 

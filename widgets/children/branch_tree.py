@@ -4,8 +4,8 @@ from textual.strip import Strip
 
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.streams import Node
-from agent_cockpit.widgets import look
-from agent_cockpit.widgets.node_list import NodeList
+from agent_cockpit.widgets.base.node_list import NodeList
+from agent_cockpit.widgets.drawing import look
 
 
 class BranchTree(NodeList):

@@ -13,8 +13,8 @@ from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Node, Stream
-from agent_cockpit.widgets import look
-from agent_cockpit.widgets.node_list import NodeList
+from agent_cockpit.widgets.base.node_list import NodeList
+from agent_cockpit.widgets.drawing import look
 
 _MARKS: dict[Doing, tuple[str, Style | None, str]] = {
     "running": ("━", None, "working"),

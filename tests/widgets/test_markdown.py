@@ -1,6 +1,6 @@
 import pytest
 
-from agent_cockpit.widgets.prose import markdown_lines
+from agent_cockpit.widgets.drawing.markdown import markdown_lines
 
 
 def shown(text, width=60):

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from rich.style import Style
 from textual.strip import Strip
 
-from agent_cockpit.widgets import look
-from agent_cockpit.widgets.block_list import BlockList
-from agent_cockpit.widgets.plain import plain_lines
+from agent_cockpit.widgets.base.block_list import BlockList
+from agent_cockpit.widgets.drawing import look
+from agent_cockpit.widgets.drawing.plain import plain_lines
 
 
 class Section(NamedTuple):

@@ -8,8 +8,8 @@ from textual.strip import Strip
 from agent_cockpit.core.analysis.wording import activity, duration, speaking_tail, tokens
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.streams import Child, Node
-from agent_cockpit.widgets import look
-from agent_cockpit.widgets.node_list import NodeList
+from agent_cockpit.widgets.base.node_list import NodeList
+from agent_cockpit.widgets.drawing import look
 
 _SHORTEST_NAME = 12
 _BOLD = re.compile(r"(?<![\w/])\*\*(\w[^*]*)\*\*(?!\w)")

@@ -8,9 +8,9 @@ from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Stream
-from agent_cockpit.widgets import look
-from agent_cockpit.widgets.block_list import BlockList
-from agent_cockpit.widgets.plain import plain_lines
+from agent_cockpit.widgets.base.block_list import BlockList
+from agent_cockpit.widgets.drawing import look
+from agent_cockpit.widgets.drawing.plain import plain_lines
 
 Row = str | Child
 """A state key, or a child that has ended."""

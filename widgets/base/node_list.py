@@ -13,10 +13,10 @@ from agent_cockpit.core.analysis.filters import FILTERS
 from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Node
-from agent_cockpit.widgets import look
-from agent_cockpit.widgets.line_pane import LinePane
-from agent_cockpit.widgets.messages import NodeOpened, NodeSelected
-from agent_cockpit.widgets.plain import plain_lines
+from agent_cockpit.widgets.base.line_pane import LinePane
+from agent_cockpit.widgets.base.messages import NodeOpened, NodeSelected
+from agent_cockpit.widgets.drawing import look
+from agent_cockpit.widgets.drawing.plain import plain_lines
 
 _ALL_THE_WAY = 1 << 30
 

@@ -4,7 +4,7 @@ from textual import events
 from textual.strip import Strip
 from textual.widget import Widget
 
-from agent_cockpit.widgets import look
+from agent_cockpit.widgets.drawing import look
 
 Hint = tuple[str, str, str]
 """The key's name, how it is shown, and what it does."""

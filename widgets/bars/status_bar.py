@@ -7,7 +7,7 @@ from agent_cockpit.core.analysis.wording import counts, spending
 from agent_cockpit.core.driver import About
 from agent_cockpit.core.text.display import counted, one_line
 from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.widgets import look
+from agent_cockpit.widgets.drawing import look
 
 _DOT = (" · ", look.GUIDE)
 

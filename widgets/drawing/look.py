@@ -10,7 +10,7 @@ from textual.strip import Strip
 
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.streams import Child
-from agent_cockpit.widgets.themes import AGENT_COLOURS, COLOURS
+from agent_cockpit.widgets.drawing.themes import AGENT_COLOURS, COLOURS
 
 PLAIN = Style()
 STRONG = Style(bold=True)

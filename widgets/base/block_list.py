@@ -10,9 +10,9 @@ from textual.geometry import Size
 from textual.selection import Selection
 from textual.strip import Strip
 
-from agent_cockpit.widgets import look
-from agent_cockpit.widgets.line_pane import LinePane
-from agent_cockpit.widgets.plain import plain_lines
+from agent_cockpit.widgets.base.line_pane import LinePane
+from agent_cockpit.widgets.drawing import look
+from agent_cockpit.widgets.drawing.plain import plain_lines
 
 _FEW_BLOCKS = 20
 """So few are all measured, as a wrong estimate would show in the scrollbar."""

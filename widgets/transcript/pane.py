@@ -11,10 +11,15 @@ from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Stream
 from agent_cockpit.core.view.transcript import Call, Entry, Item
-from agent_cockpit.widgets import look
-from agent_cockpit.widgets.block_list import BlockList
-from agent_cockpit.widgets.item_lines import Fold, ItemLines, folds_of, is_drawn_elsewhere
-from agent_cockpit.widgets.messages import NodeOpened
+from agent_cockpit.widgets.base.block_list import BlockList
+from agent_cockpit.widgets.base.messages import NodeOpened
+from agent_cockpit.widgets.drawing import look
+from agent_cockpit.widgets.transcript.item_lines import (
+    Fold,
+    ItemLines,
+    folds_of,
+    is_drawn_elsewhere,
+)
 
 _TYPICAL_LINE = 70
 

@@ -9,9 +9,9 @@ from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child
-from agent_cockpit.widgets import look
-from agent_cockpit.widgets.state_pane import StatePane
-from agent_cockpit.widgets.transcript import TranscriptPane
+from agent_cockpit.widgets.drawing import look
+from agent_cockpit.widgets.transcript.pane import TranscriptPane
+from agent_cockpit.widgets.transcript.state_pane import StatePane
 
 
 class Reader(Vertical):

@@ -18,9 +18,9 @@ from rich.theme import Theme
 from textual.strip import Strip
 
 from agent_cockpit.core.text.display import clean
-from agent_cockpit.widgets import look
-from agent_cockpit.widgets.plain import LONGEST_STYLED, plain_lines
-from agent_cockpit.widgets.themes import AGENT_COLOURS, COLOURS
+from agent_cockpit.widgets.drawing import look
+from agent_cockpit.widgets.drawing.plain import LONGEST_STYLED, plain_lines
+from agent_cockpit.widgets.drawing.themes import AGENT_COLOURS, COLOURS
 
 _CODE_CHUNK_LINES = 40
 _FENCE = re.compile(r"(`{3,}(?=[^`]*$)|~{3,})\s*([\w+#.-]*)")

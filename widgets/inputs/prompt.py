@@ -6,7 +6,7 @@ from textual import events
 from textual.widgets import TextArea
 
 from agent_cockpit.core.text.display import clean
-from agent_cockpit.widgets.messages import Typed
+from agent_cockpit.widgets.base.messages import Typed
 
 _NEW_LINE = ("shift+enter", "alt+enter", "ctrl+j")
 

@@ -1,0 +1,1 @@
+"""The panes that show all children."""

@@ -1,0 +1,1 @@
+"""The panes that show one stream's messages and state."""
