@@ -65,7 +65,7 @@ test-install: .venv/created
 	scripts/check-install.sh $(BIN)/python
 
 snapshots: $(DEV)
-	$(BIN)/pytest tests/cockpit/test_snapshots.py --snapshot-update
+	$(BIN)/pytest tests/cockpit/app/test_snapshots.py --snapshot-update
 
 screenshots: $(DEV)
 	$(BIN)/python -m tests.screenshots screenshots

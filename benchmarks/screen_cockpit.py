@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-from agent_cockpit.app import CockpitApp
+from agent_cockpit.app.app import CockpitApp
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Segment
 from agent_cockpit.core.driver import About, Recording

@@ -65,7 +65,7 @@ async def show(
     finally:
         await driver.close()
     if output.screenshot:
-        from agent_cockpit.screenshot import screenshot
+        from agent_cockpit.app.screenshot import screenshot
 
         picture = await screenshot(view, driver.about, output.size)
         try:
@@ -81,7 +81,7 @@ async def _in_app(
     driver: Driver, view: RunView, opening: Opening | None, invitation: str | None
 ) -> None:
     # Textual is slow to import, and headless commands do without it.
-    from agent_cockpit.app import CockpitApp
+    from agent_cockpit.app.app import CockpitApp
 
     app = CockpitApp(driver, view, opening, invitation=invitation)
     with on_signals(app.exit):

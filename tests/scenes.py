@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 from agent_cockpit import Parallel, Sequence, Team
-from agent_cockpit.app import CockpitApp
+from agent_cockpit.app.app import CockpitApp
 from agent_cockpit.core.engine.launch import launch
 from agent_cockpit.core.sources.files.driver import SavedStreams
 from agent_cockpit.core.view.run_view import RunView

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import get_args
 
 from agent_cockpit import __all__ as public_names
+from agent_cockpit.app.keys import KEYS
 from agent_cockpit.cli import cockpit as commands
 from agent_cockpit.core.view.checks import Rule
-from agent_cockpit.keys import KEYS
 from tests.support import cockpit
 
 ROOT = Path(__file__).parent.parent

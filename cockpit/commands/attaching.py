@@ -141,7 +141,7 @@ async def _list(offer: "Offer", output: Output) -> int:
 
 
 async def _pick(offer: "Offer", has_prompt: bool, watch: bool) -> "tuple[Offer, str | None] | None":
-    from agent_cockpit.picker import Choice, pick
+    from agent_cockpit.app.picker import Choice, pick
 
     threads = [] if has_prompt else await offer.threads()
     choices: list[Choice[tuple[Offer, str | None]]] = [

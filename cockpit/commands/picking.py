@@ -27,7 +27,7 @@ def pick_and_open(context: click.Context) -> None:
     if not rows:
         context.invoke(demo)
         return
-    from agent_cockpit.picker import Choice, pick
+    from agent_cockpit.app.picker import Choice, pick
 
     choices: list[Choice[Thread | str]] = [
         Choice(thread, *(row[key] or "" for key in ("name", "outcome", "used", "team")))

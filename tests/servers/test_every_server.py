@@ -3,7 +3,7 @@ from functools import partial
 
 import pytest
 
-from agent_cockpit.app import CockpitApp
+from agent_cockpit.app.app import CockpitApp
 from agent_cockpit.core.analysis.report import report
 from tests.scenes import LARGE, drawn, screen_text
 from tests.servers.attached import FINDING, GuardedView, attached, driver_for

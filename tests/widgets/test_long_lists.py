@@ -1,6 +1,6 @@
 """Only what is in sight is drawn, however much there is."""
 
-from agent_cockpit.app import CockpitApp
+from agent_cockpit.app.app import CockpitApp
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.driver import About, Recording
 from agent_cockpit.core.view.run_view import RunView

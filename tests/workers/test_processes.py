@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from agent_cockpit import Answer, load_team
-from agent_cockpit.app import CockpitApp
+from agent_cockpit.app.app import CockpitApp
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.workers.driver import WorkersDriver
 from tests.scenes import LARGE, screen_text

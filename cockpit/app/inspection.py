@@ -1,13 +1,13 @@
 """The part of the app that looks into what the panes show."""
 
+from agent_cockpit.app.frames import RunApp
+from agent_cockpit.app.screens.lists import FindingsScreen, Place, SearchScreen
+from agent_cockpit.app.screens.saw import BriefScreen, SawScreen
+from agent_cockpit.app.screens.why import WhyScreen
 from agent_cockpit.core.analysis.placement import why_child, why_message
 from agent_cockpit.core.analysis.wording import whole_text
 from agent_cockpit.core.text.display import clean, counted
 from agent_cockpit.core.view.streams import Child
-from agent_cockpit.run_app import RunApp
-from agent_cockpit.screens.lists import FindingsScreen, Place, SearchScreen
-from agent_cockpit.screens.saw import BriefScreen, SawScreen
-from agent_cockpit.screens.why import WhyScreen
 
 
 class Inspection(RunApp):

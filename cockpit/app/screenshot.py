@@ -1,6 +1,6 @@
 """Draws a view as the app would, into an SVG, with no terminal."""
 
-from agent_cockpit.app import CockpitApp
+from agent_cockpit.app.app import CockpitApp
 from agent_cockpit.core.driver import About, Recording, Sink
 from agent_cockpit.core.view.run_view import RunView
 

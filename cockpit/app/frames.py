@@ -5,14 +5,14 @@ from collections.abc import Callable
 
 from textual.timer import Timer
 
-from agent_cockpit.addressing import completion
+from agent_cockpit.app.addressing import completion
+from agent_cockpit.app.base import ThemedApp
 from agent_cockpit.core.classifier import classify
 from agent_cockpit.core.driver import Driver
 from agent_cockpit.core.events import Delta, Event
 from agent_cockpit.core.view.checks import Diagnosis
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.tape import Tape
-from agent_cockpit.themed import ThemedApp
 from agent_cockpit.widgets.bars.status_bar import StatusBar
 from agent_cockpit.widgets.drawing import look
 from agent_cockpit.widgets.inputs.prompt import Prompt

@@ -3,7 +3,7 @@
 import threading
 from unittest.mock import patch
 
-from agent_cockpit.app import CockpitApp
+from agent_cockpit.app.app import CockpitApp
 from agent_cockpit.core.driver import About, Recording
 from agent_cockpit.core.store.playback import play
 from agent_cockpit.core.store.sqlite import Journal

@@ -2,15 +2,15 @@
 
 from functools import partial
 
-from agent_cockpit.addressing import addressee, mention
+from agent_cockpit.app.addressing import addressee, mention
+from agent_cockpit.app.screens.answer import AnswerScreen
+from agent_cockpit.app.screens.confirm import ConfirmScreen
+from agent_cockpit.app.time_travel import TimeTravel
 from agent_cockpit.core.address import address_of, is_retained
 from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.driver import Ability, Answer, Opening
 from agent_cockpit.core.errors import CockpitError
 from agent_cockpit.core.view.streams import Child
-from agent_cockpit.screens.answer import AnswerScreen
-from agent_cockpit.screens.confirm import ConfirmScreen
-from agent_cockpit.time_travel import TimeTravel
 from agent_cockpit.widgets.base.messages import Typed
 
 

@@ -10,9 +10,9 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.widgets import Input, OptionList
 
+from agent_cockpit.app.base import ThemedApp
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.stdio import on_signals
-from agent_cockpit.themed import ThemedApp
 from agent_cockpit.widgets.drawing import look
 from agent_cockpit.widgets.inputs.field import Field
 

@@ -5,8 +5,8 @@ from functools import cached_property
 
 from textual.timer import Timer
 
+from agent_cockpit.app.frames import FRAME_SECONDS, RunApp
 from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.run_app import FRAME_SECONDS, RunApp
 from agent_cockpit.widgets.bars.scrubber import Scrubber
 from agent_cockpit.widgets.base.messages import Scrubbed
 

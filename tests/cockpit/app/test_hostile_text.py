@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from agent_cockpit import Parallel, Sequence
-from agent_cockpit.app import CockpitApp
+from agent_cockpit.app.app import CockpitApp
 from agent_cockpit.core.models.scripted import ScriptedReply
 from agent_cockpit.core.store.playback import SavedThread
 from agent_cockpit.core.store.sqlite import Journal

@@ -4,8 +4,8 @@ from functools import partial
 
 import pytest
 
-from agent_cockpit.core.store.preferences import save_preference
-from agent_cockpit.picker import Choice, Picker
+from agent_cockpit.app.picker import Choice, Picker
+from agent_cockpit.app.preferences import save_preference
 from tests.scenes import (
     LARGE,
     SMALL,

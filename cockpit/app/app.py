@@ -11,14 +11,14 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widgets import Input
 
-from agent_cockpit.controls import Controls
+from agent_cockpit.app.controls import Controls
+from agent_cockpit.app.inspection import Inspection
+from agent_cockpit.app.keys import GROUPS, IN_PANE, KEYS
+from agent_cockpit.app.screens.help import HelpScreen
 from agent_cockpit.core.driver import Driver, Opening, Recording
 from agent_cockpit.core.errors import CockpitError
 from agent_cockpit.core.text.display import clean
 from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.inspection import Inspection
-from agent_cockpit.keys import GROUPS, IN_PANE, KEYS
-from agent_cockpit.screens.help import HelpScreen
 from agent_cockpit.widgets.bars.key_hints import Hint, KeyHints
 from agent_cockpit.widgets.base.node_list import NodeList
 from agent_cockpit.widgets.transcript.pane import TranscriptPane

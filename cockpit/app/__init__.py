@@ -1,0 +1,1 @@
+"""The terminal app, its dialogs and the picker."""
