@@ -50,7 +50,7 @@ test-python:
 		$(MAKE) -C .cache/other-python test PYTHON="$$found"
 
 test-crashes: $(DEV)
-	COCKPIT_TEST_KILLS=100 $(BIN)/pytest tests/cockpit/test_crashes.py -k kill_9
+	COCKPIT_TEST_KILLS=100 $(BIN)/pytest tests/cockpit/cli/test_crashes.py -k kill_9
 
 mutate: $(DEV)
 	scripts/make-env.sh $(PYTHON) .cache/envs/mutation tests/mutation/requirements.txt

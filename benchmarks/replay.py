@@ -40,7 +40,7 @@ def parse(path):
 
 
 def replay(path):
-    from agent_cockpit.cli import main
+    from agent_cockpit.cli.main import main
 
     printed = Path(os.environ["COCKPIT_HOME"]) / "printed"
     sys.argv[1:], start = ["replay", path, "--headless"], time.process_time()

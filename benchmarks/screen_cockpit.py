@@ -12,7 +12,7 @@ from agent_cockpit.core.branch import Segment
 from agent_cockpit.core.driver import About, Recording
 from agent_cockpit.core.messages import Message
 from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.tuning import tune_process
+from agent_cockpit.process import tune_process
 from benchmarks.measure import expect, finish
 from benchmarks.screen_rig import (
     SIZE,

@@ -1,3 +1,3 @@
-from agent_cockpit.cli import main
+from agent_cockpit.cli.main import main
 
 main()

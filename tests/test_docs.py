@@ -7,7 +7,7 @@ from typing import get_args
 
 from agent_cockpit import __all__ as public_names
 from agent_cockpit.app.keys import KEYS
-from agent_cockpit.cli import cockpit as commands
+from agent_cockpit.cli.main import cockpit as commands
 from agent_cockpit.core.view.checks import Rule
 from tests.support import cockpit
 

@@ -11,7 +11,7 @@ from textual.filter import LineFilter, Monochrome
 
 from agent_cockpit.app.preferences import read_preferences, save_preference
 from agent_cockpit.core.text.display import clean
-from agent_cockpit.stdio import private_terminal
+from agent_cockpit.process import private_terminal
 from agent_cockpit.widgets.drawing.themes import THEMES, Lighten, Uncolour
 
 Result = TypeVar("Result")

@@ -12,7 +12,7 @@ from textual.widgets import Input, OptionList
 
 from agent_cockpit.app.base import ThemedApp
 from agent_cockpit.core.text.display import one_line
-from agent_cockpit.stdio import on_signals
+from agent_cockpit.process import on_signals
 from agent_cockpit.widgets.drawing import look
 from agent_cockpit.widgets.inputs.field import Field
 

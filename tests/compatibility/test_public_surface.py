@@ -5,7 +5,7 @@ import inspect
 from pathlib import Path
 
 import agent_cockpit
-from agent_cockpit.cli import cockpit
+from agent_cockpit.cli.main import cockpit
 
 PINNED = Path(__file__).with_name("surface.txt")
 

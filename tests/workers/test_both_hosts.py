@@ -10,7 +10,7 @@ from contextlib import AsyncExitStack
 import pytest
 
 from agent_cockpit import CockpitError
-from agent_cockpit.commands.options import open_journal
+from agent_cockpit.cli.options import open_journal
 from agent_cockpit.core.engine.launch import open_models
 from agent_cockpit.core.workers.driver import WorkersDriver
 from agent_cockpit.core.workers.worker import Worker

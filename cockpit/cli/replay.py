@@ -6,13 +6,13 @@ from contextlib import suppress
 
 import click
 
-from agent_cockpit.commands.options import open_journal, output_options, say, workers_option
+from agent_cockpit.cli.options import open_journal, output_options, say, workers_option
+from agent_cockpit.cli.present import Output, present
 from agent_cockpit.core.driver import Driver
 from agent_cockpit.core.errors import InputError, suggest
 from agent_cockpit.core.sources.files.inputs import Input
 from agent_cockpit.core.store.playback import SavedThread
 from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.present import Output, present
 
 
 @click.command()

@@ -11,18 +11,17 @@ from typing import NoReturn
 
 import click
 
-from agent_cockpit.commands.attaching import attach
-from agent_cockpit.commands.checking import check
-from agent_cockpit.commands.options import say
-from agent_cockpit.commands.picking import pick_and_open
-from agent_cockpit.commands.replaying import replay
-from agent_cockpit.commands.running import demo, resume, run
-from agent_cockpit.commands.stored import agents, delete, export, threads
-from agent_cockpit.commands.working import worker
+from agent_cockpit.cli.attach import attach
+from agent_cockpit.cli.check import check
+from agent_cockpit.cli.options import say
+from agent_cockpit.cli.pick import pick_and_open
+from agent_cockpit.cli.present import AnotherThread
+from agent_cockpit.cli.replay import replay
+from agent_cockpit.cli.run import demo, resume, run
+from agent_cockpit.cli.stored import agents, delete, export, threads
+from agent_cockpit.cli.worker import worker
 from agent_cockpit.core.errors import CockpitError, crash_report, describe
-from agent_cockpit.present import AnotherThread
-from agent_cockpit.stdio import release_stdout
-from agent_cockpit.tuning import tune_process
+from agent_cockpit.process import release_stdout, tune_process
 
 
 @click.group(

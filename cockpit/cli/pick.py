@@ -5,9 +5,10 @@ from contextlib import closing
 
 import click
 
-from agent_cockpit.commands.attaching import attach
-from agent_cockpit.commands.running import demo, reopen
-from agent_cockpit.commands.stored import describe_thread
+from agent_cockpit.cli.attach import attach
+from agent_cockpit.cli.present import Output, present
+from agent_cockpit.cli.run import demo, reopen
+from agent_cockpit.cli.stored import describe_thread
 from agent_cockpit.core.errors import CockpitError
 from agent_cockpit.core.store.journal import Thread
 from agent_cockpit.core.store.playback import SavedThread
@@ -15,7 +16,6 @@ from agent_cockpit.core.store.sqlite import Journal
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.demos import PROMPTS
-from agent_cockpit.present import Output, present
 
 _IN_APP = Output(headless=False, json=False)
 

@@ -10,16 +10,17 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from agent_cockpit.commands.answers import AnswerFlags, answer_options, ways_to_answer
-from agent_cockpit.commands.options import (
+from agent_cockpit.cli.answers import AnswerFlags, answer_options, ways_to_answer
+from agent_cockpit.cli.options import (
     model_options,
     output_options,
     piped_prompt,
     say,
     workers_option,
 )
-from agent_cockpit.commands.teams import DEMO, load
-from agent_cockpit.commands.working import connect, watch
+from agent_cockpit.cli.present import Output, present
+from agent_cockpit.cli.teams import DEMO, load
+from agent_cockpit.cli.worker import connect, watch
 from agent_cockpit.core.address import parse_address
 from agent_cockpit.core.branch import ROOT
 from agent_cockpit.core.driver import Opening
@@ -27,7 +28,6 @@ from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.models.spec import anchored
 from agent_cockpit.core.store.sqlite import Journal
 from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.present import Output, present
 
 if TYPE_CHECKING:
     from agent_cockpit.core.engine.driver import TeamDriver

@@ -14,8 +14,7 @@ from agent_cockpit.core.events import Event
 from agent_cockpit.core.tasks import spawn
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.headless import Printer
-from agent_cockpit.stdio import on_signals, stdout
-from agent_cockpit.tuning import tune_for_text
+from agent_cockpit.process import on_signals, stdout, tune_for_text
 
 _EXIT_STATUS = {None: 0, "success": 0, "error": 1, "aborted": 1, "interrupted": 3}
 

@@ -12,7 +12,7 @@ from agent_cockpit.core.events import MessageDone
 from tests.model_server import refusing, saying
 from tests.support import COCKPIT, child, cockpit, journal_bytes, stored, texts
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 TEAM = """\
 model: script:script.yaml
 root: flow

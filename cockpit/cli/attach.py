@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, get_args
 
 import click
 
-from agent_cockpit.commands.answers import AnswerFlags, answer_options, ways_to_answer
-from agent_cockpit.commands.options import output_options, piped_prompt, say
-from agent_cockpit.commands.tables import print_table, when
+from agent_cockpit.cli.answers import AnswerFlags, answer_options, ways_to_answer
+from agent_cockpit.cli.options import output_options, piped_prompt, say
+from agent_cockpit.cli.present import Output, show
+from agent_cockpit.cli.tables import print_table, when
 from agent_cockpit.core.driver import Source
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.present import Output, show
 
 if TYPE_CHECKING:
     from agent_cockpit.core.sources.connect import Offer

@@ -15,7 +15,7 @@ from agent_cockpit.demos import load_demo
 from tests.model_server import delta, refusing, saying, stream
 from tests.support import COCKPIT, RECORDINGS, child, cockpit, statuses, texts
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 TEAM = """\
 model: script:script.yaml
 root: brief

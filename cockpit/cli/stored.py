@@ -12,8 +12,8 @@ from pathlib import Path
 
 import click
 
-from agent_cockpit.commands.options import open_journal, say, workers_option
-from agent_cockpit.commands.tables import print_table, when
+from agent_cockpit.cli.options import open_journal, say, workers_option
+from agent_cockpit.cli.tables import print_table, when
 from agent_cockpit.core.analysis.markdown import markdown_blocks
 from agent_cockpit.core.analysis.wording import spending
 from agent_cockpit.core.branch import ROOT

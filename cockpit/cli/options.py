@@ -10,11 +10,11 @@ from typing import Any
 
 import click
 
+from agent_cockpit.cli.present import Output
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.store.journal import Store
 from agent_cockpit.core.store.sqlite import Journal
 from agent_cockpit.core.text.display import clean
-from agent_cockpit.present import Output
 
 Command = Callable[..., None]
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from agent_cockpit.stdio import claim_stdout
+from agent_cockpit.process import claim_stdout
 
 if TYPE_CHECKING:
     from agent_cockpit.core.engine.team.team import Team

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from agent_cockpit.commands.options import Command
+from agent_cockpit.cli.options import Command
 from agent_cockpit.core.driver import Answer
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.formats.json import parse_json

@@ -12,17 +12,17 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from agent_cockpit.commands.answers import ways_to_answer
-from agent_cockpit.commands.options import model_options, require_workers, say
-from agent_cockpit.commands.teams import load
+from agent_cockpit.cli.answers import ways_to_answer
+from agent_cockpit.cli.options import model_options, require_workers, say
+from agent_cockpit.cli.present import Output, show
+from agent_cockpit.cli.teams import load
 from agent_cockpit.core.driver import Opening
 from agent_cockpit.core.errors import CockpitError
 from agent_cockpit.core.tasks import spawn
 from agent_cockpit.core.text.display import clean
 from agent_cockpit.core.text.secrets import without_any_credentials
 from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.present import Output, show
-from agent_cockpit.stdio import on_signals, stdout
+from agent_cockpit.process import on_signals, stdout
 
 if TYPE_CHECKING:
     from agent_cockpit.core.workers.driver import WorkersDriver

@@ -1,6 +1,7 @@
-"""Keeps the standard streams and the terminal from a team's code and its subprocesses."""
+"""What only the command may change: the standard streams, signals and interpreter settings."""
 
 import asyncio
+import gc
 import os
 import signal
 import sys
@@ -71,3 +72,18 @@ def on_signals(stop: Callable[[], object]) -> Iterator[None]:
     finally:
         for number in handled:
             loop.remove_signal_handler(number)
+
+
+def tune_process() -> None:
+    # A full collection walks all that a thread has said, so it is made rare. Young ones stay
+    # small enough to fit between two frames.
+    gc.set_threshold(10_000, 2, 100)
+    # Keys are read, and frames written, by threads that wait this long for a busy event loop.
+    sys.setswitchinterval(0.0005)
+    # At Textual's 60, a key that comes just after a frame of streaming waits out the whole period.
+    os.environ.setdefault("TEXTUAL_FPS", "240")
+
+
+def tune_for_text() -> None:
+    """With no keys to answer, a longer pause costs nothing, and fewer of them cost less."""
+    gc.set_threshold(10_000, 100, 100)

@@ -7,8 +7,8 @@ from typing import get_args
 
 import click
 
-from agent_cockpit.commands.options import say, workers_option
-from agent_cockpit.commands.replaying import recording
+from agent_cockpit.cli.options import say, workers_option
+from agent_cockpit.cli.replay import recording
 from agent_cockpit.core.analysis.report import report
 from agent_cockpit.core.events import Event, Warned
 from agent_cockpit.core.text.display import counted, one_line
