@@ -9,7 +9,7 @@ from agent_cockpit import Agent, Team
 from agent_cockpit.core.engine.launch import launch
 from agent_cockpit.core.models.scripted import ScriptedModel, ScriptedReply
 from agent_cockpit.core.store.codec import to_json
-from agent_cockpit.core.store.sqlite import Journal
+from agent_cockpit.core.store.sqlite import SqliteJournal
 from agent_cockpit.core.view.run_view import RunView
 from benchmarks.measure import TOKENS, expect, finish
 
@@ -24,7 +24,7 @@ async def main():
         costs.append(time.process_time() - start)
     await driver.close()
     expect("messages in the last request", len(view.requests.all[-1].saw()), 409)
-    with closing(Journal()) as journal:
+    with closing(SqliteJournal()) as journal:
         thread = journal.get(driver.about.thread)
         events = [event for page in journal.pages(thread) for event in page]
         early, late = (

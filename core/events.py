@@ -9,7 +9,7 @@ from typing import Literal, TypedDict
 from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.frozen import frozen_keywords
-from agent_cockpit.core.messages import Finding, Message, ToolCall, Usage
+from agent_cockpit.core.messages import Handback, Message, ToolCall, Usage
 
 Outcome = Literal["success", "error", "interrupted", "aborted"]
 Ending = Literal["complete", "failed", "cancelled", "lost"]
@@ -191,7 +191,7 @@ class Joined(Event):
     """A fan-out publishes its arms' findings to the history of the branch where it began."""
 
     group: Branch
-    findings: tuple[Finding, ...]
+    findings: tuple[Handback, ...]
 
 
 @frozen_keywords

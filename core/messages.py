@@ -79,7 +79,7 @@ class Message:
 
 
 @frozen
-class Finding:
+class Handback:
     """What an agent hands back: its final reply, or the error that stopped it."""
 
     id: str

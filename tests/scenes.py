@@ -7,7 +7,7 @@ from functools import partial
 from agent_cockpit import Parallel, Sequence, Team
 from agent_cockpit.app.app import CockpitApp
 from agent_cockpit.core.engine.launch import launch
-from agent_cockpit.core.sources.files.driver import SavedStreams
+from agent_cockpit.core.sources.files.driver import FileDriver
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.demos import load_demo
 from tests.support import RECORDINGS, Script, agent, calling, failing, scripted, task, until
@@ -35,7 +35,7 @@ class Scene:
 
 class Replay(Scene):
     def __init__(self, name):
-        self.driver = SavedStreams([RECORDINGS / f"{name}.sse"])
+        self.driver = FileDriver([RECORDINGS / f"{name}.sse"])
         self.app = CockpitApp(self.driver, RunView())
 
     async def reach(self):

@@ -19,7 +19,7 @@ from agent_cockpit.core.driver import About
 from agent_cockpit.core.engine.launch import launch
 from agent_cockpit.core.messages import Message, ToolCall
 from agent_cockpit.core.models.scripted import ScriptedModel, ScriptedReply
-from agent_cockpit.core.store.sqlite import Journal
+from agent_cockpit.core.store.sqlite import SqliteJournal
 from agent_cockpit.core.view.run_view import RunView
 
 RECORDINGS = Path(__file__).parent / "core" / "sources" / "recordings"
@@ -89,10 +89,10 @@ def agent(name, **options):
 
 
 def _bytes_in_home():
-    return b"".join(path.read_bytes() for path in Journal().home.rglob("*") if path.is_file())
+    return b"".join(path.read_bytes() for path in SqliteJournal().home.rglob("*") if path.is_file())
 
 
-HOST = SimpleNamespace(launch=launch, journal=Journal, stored_bytes=_bytes_in_home)
+HOST = SimpleNamespace(launch=launch, journal=SqliteJournal, stored_bytes=_bytes_in_home)
 """Where teams run. tests/workers puts a worker in its place."""
 
 
@@ -173,7 +173,7 @@ def journal_bytes():
 
 def rewound(writes, name, root):
     """A thread as `kill -9` would leave it after these writes. Gives its finished steps' ids."""
-    with closing(Journal()) as journal:
+    with closing(SqliteJournal()) as journal:
         thread = journal.create(name, root)
         for write in writes:
             journal.append(thread, *write)
@@ -182,13 +182,13 @@ def rewound(writes, name, root):
 
 @contextmanager
 def noting_writes():
-    writes, append = [], Journal.append
+    writes, append = [], SqliteJournal.append
 
     def noting(journal, thread, events, steps):
         writes.append((list(events), dict(steps)))
         append(journal, thread, *writes[-1])
 
-    with patch.object(Journal, "append", noting):
+    with patch.object(SqliteJournal, "append", noting):
         yield writes
 
 

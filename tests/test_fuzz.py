@@ -20,7 +20,7 @@ from agent_cockpit.core.analysis.sight import what_it_saw
 from agent_cockpit.core.analysis.timeline import Axis
 from agent_cockpit.core.analysis.wording import activity, tokens
 from agent_cockpit.core.models.scripted import load_script
-from agent_cockpit.core.sources.files.driver import SavedStreams
+from agent_cockpit.core.sources.files.driver import FileDriver
 from agent_cockpit.core.sources.files.framing import Framer
 from agent_cockpit.core.sources.files.inputs import Input
 from agent_cockpit.core.view.run_view import RunView
@@ -55,7 +55,7 @@ def content(path):
 
 async def shown(*pieces):
     """The report, once everything that the app could ask of the view has been asked."""
-    view, driver, out = RunView(), SavedStreams([Pieces(pieces)]), io.StringIO()
+    view, driver, out = RunView(), FileDriver([Pieces(pieces)]), io.StringIO()
     printer = Printer(view, out, out, speech=True)
     await driver.open(printer)
     printer.summarise()

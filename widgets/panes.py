@@ -8,7 +8,7 @@ from textual.widget import Widget
 from agent_cockpit.core.analysis.filters import next_filter
 from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.core.view.streams import Child, Node, Stream
+from agent_cockpit.core.view.streams import Child, Stream, TreeNode
 from agent_cockpit.core.view.transcript import Entry
 from agent_cockpit.widgets.base.messages import NodeOpened, NodeSelected
 from agent_cockpit.widgets.children.branch_tree import BranchTree
@@ -80,7 +80,7 @@ class Panes(Horizontal):
         if self.sidebar.selected is None and self.view.children.all:
             self.select(self.view.children.all[0].node)
 
-    def select(self, node: Node) -> None:
+    def select(self, node: TreeNode) -> None:
         for each in self._lists:
             each.select(node)
 

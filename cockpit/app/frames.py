@@ -10,7 +10,7 @@ from agent_cockpit.app.base import ThemedApp
 from agent_cockpit.core.classifier import classify
 from agent_cockpit.core.driver import Driver
 from agent_cockpit.core.events import Delta, Event
-from agent_cockpit.core.view.checks import Diagnosis
+from agent_cockpit.core.view.checks import Finding
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.tape import Tape
 from agent_cockpit.widgets.bars.status_bar import StatusBar
@@ -31,7 +31,7 @@ class RunApp(ThemedApp[None]):
         self.run_driver, self.view, self.tape = driver, view, Tape()
         """The view is the live one. In the past, the panes have another."""
         self.is_reading = True
-        self.findings: list[Diagnosis] = []
+        self.findings: list[Finding] = []
         self.status_bar, self.panes = StatusBar(view, driver.about), Panes(view)
         self.prompt = Prompt(lambda typed: completion(typed, view))
         self._clock = clock

@@ -11,7 +11,7 @@ from agent_cockpit.cli.options import Command
 from agent_cockpit.core.driver import Answer
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.formats.json import parse_json
-from agent_cockpit.core.view.questions import Question, check_answers
+from agent_cockpit.core.view.questions import OpenQuestion, check_answers
 
 _OPTIONS = (
     click.option("--approve", multiple=True, metavar="ID|all", help="Let a waiting call run."),
@@ -56,7 +56,9 @@ class AnswerFlags:
     def __bool__(self) -> bool:
         return bool(self.approve or self.deny or self.edit or self.answer)
 
-    def for_(self, pending: Mapping[str, Question], yes: str | None = None) -> dict[str, Answer]:
+    def for_(
+        self, pending: Mapping[str, OpenQuestion], yes: str | None = None
+    ) -> dict[str, Answer]:
         """`all` covers what is open now, never what the run goes on to ask.
 
         With `yes`, approving a question that wants words gives it those.
@@ -87,7 +89,7 @@ class AnswerFlags:
         return answers
 
 
-def ways_to_answer(pending: Mapping[str, Question]) -> str:
+def ways_to_answer(pending: Mapping[str, OpenQuestion]) -> str:
     kinds = {question.kind for question in pending.values()}
     ways = ["--approve ID|all", "--edit ID=JSON"] * ("approval" in kinds)
     ways += ["--answer ID=TEXT"] * ("question" in kinds)

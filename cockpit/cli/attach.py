@@ -20,7 +20,7 @@ from agent_cockpit.core.view.run_view import RunView
 
 if TYPE_CHECKING:
     from agent_cockpit.core.sources.connect import Offer
-    from agent_cockpit.core.sources.live.driver import Attached
+    from agent_cockpit.core.sources.live.driver import ServerDriver
 
 _SOURCES = [source for source in get_args(Source) if source != "cockpit"]
 
@@ -95,7 +95,7 @@ def _headers(given: tuple[str, ...]) -> dict[str, str]:
 
 
 async def _converse(
-    driver: "Attached", view: RunView, output: Output, prompt: str | None, answers: AnswerFlags
+    driver: "ServerDriver", view: RunView, output: Output, prompt: str | None, answers: AnswerFlags
 ) -> int:
     async def opening() -> None:
         await driver.wait()

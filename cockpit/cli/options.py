@@ -12,8 +12,8 @@ import click
 
 from agent_cockpit.cli.present import Output
 from agent_cockpit.core.errors import InputError
-from agent_cockpit.core.store.journal import Store
-from agent_cockpit.core.store.sqlite import Journal
+from agent_cockpit.core.store.journal import Journal
+from agent_cockpit.core.store.sqlite import SqliteJournal
 from agent_cockpit.core.text.display import clean
 
 Command = Callable[..., None]
@@ -70,14 +70,14 @@ def require_workers() -> None:
         )
 
 
-def open_journal(workers: str | None) -> Store:
+def open_journal(workers: str | None) -> Journal:
     if workers is None:
-        return Journal()
+        return SqliteJournal()
     require_workers()
     from agent_cockpit.core.workers.database import Database
-    from agent_cockpit.core.workers.journal import SharedJournal
+    from agent_cockpit.core.workers.journal import PostgresJournal
 
-    return SharedJournal(Database(workers), owns_database=True)
+    return PostgresJournal(Database(workers), owns_database=True)
 
 
 def say(text: str) -> None:

@@ -12,7 +12,7 @@ from agent_cockpit.cli.stored import describe_thread
 from agent_cockpit.core.errors import CockpitError
 from agent_cockpit.core.store.journal import Thread
 from agent_cockpit.core.store.playback import SavedThread
-from agent_cockpit.core.store.sqlite import Journal
+from agent_cockpit.core.store.sqlite import SqliteJournal
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.demos import PROMPTS
@@ -21,7 +21,7 @@ _IN_APP = Output(headless=False, json=False)
 
 
 def pick_and_open(context: click.Context) -> None:
-    with closing(Journal()) as journal:
+    with closing(SqliteJournal()) as journal:
         threads = journal.threads() if _IN_APP.is_app else []
         rows = [(thread, describe_thread(journal, thread)) for thread in threads]
     if not rows:
@@ -51,4 +51,4 @@ def _open(context: click.Context, thread: Thread) -> None:
             reopen(thread.name, _IN_APP)
     except CockpitError as error:
         why = f"Read only. {one_line(str(error))}"
-        present(SavedThread(Journal(), thread.name), RunView(), _IN_APP, invitation=why)
+        present(SavedThread(SqliteJournal(), thread.name), RunView(), _IN_APP, invitation=why)

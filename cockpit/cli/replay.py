@@ -44,7 +44,7 @@ def replay(
 
 
 def recording(sources: tuple[str, ...], workers: str | None, *, follow: bool = False) -> Driver:
-    from agent_cockpit.core.sources.files.driver import SavedStreams
+    from agent_cockpit.core.sources.files.driver import FileDriver
 
     # Unlike Path's, these never raise. A folder may share a thread's name.
     is_file = os.path.exists(sources[0]) and not os.path.isdir(sources[0])  # noqa: PTH110, PTH112
@@ -55,7 +55,7 @@ def recording(sources: tuple[str, ...], workers: str | None, *, follow: bool = F
     if sources.count("-") > 1:
         raise InputError("Standard input can be read only once. Give - once.")
     inputs = [_take_pipe() if source == "-" else Input(source) for source in sources]
-    return SavedStreams(inputs, follow=follow)
+    return FileDriver(inputs, follow=follow)
 
 
 def _take_pipe() -> Input:

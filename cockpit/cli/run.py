@@ -26,7 +26,7 @@ from agent_cockpit.core.branch import ROOT
 from agent_cockpit.core.driver import Opening
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.models.spec import anchored
-from agent_cockpit.core.store.sqlite import Journal
+from agent_cockpit.core.store.sqlite import SqliteJournal
 from agent_cockpit.core.view.run_view import RunView
 
 if TYPE_CHECKING:
@@ -171,7 +171,7 @@ def reopen(thread: str, output: Output) -> NoReturn:
 
 def _go_to_remembered_team(thread: str) -> str:
     """Its tools must go on in the folder where they began."""
-    with closing(Journal()) as journal:
+    with closing(SqliteJournal()) as journal:
         settings = journal.get(thread).settings
     if url := settings.get("url"):
         again = shlex.join(["cockpit", "attach", url, "--thread", thread])

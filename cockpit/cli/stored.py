@@ -20,7 +20,7 @@ from agent_cockpit.core.branch import ROOT
 from agent_cockpit.core.engine.registry import Registry
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.events import UNFINISHED, RunEnded
-from agent_cockpit.core.store.journal import Store, Thread
+from agent_cockpit.core.store.journal import Journal, Thread
 from agent_cockpit.core.store.playback import about_thread, play
 from agent_cockpit.core.store.sqlite import default_home
 from agent_cockpit.core.text.display import clean, one_line
@@ -76,7 +76,7 @@ def agents(thread: str, as_json: bool, workers: str | None) -> None:
         )
 
 
-def describe_thread(journal: Store, thread: Thread) -> dict[str, str | None]:
+def describe_thread(journal: Journal, thread: Thread) -> dict[str, str | None]:
     last = journal.last_run_event(thread)
     return {
         "name": thread.name,
@@ -141,7 +141,7 @@ def _save(file: Path, lines: Iterable[str], force: bool) -> None:
         Path(draft).unlink(missing_ok=True)
 
 
-def _markdown(journal: Store, thread: Thread) -> Iterator[str]:
+def _markdown(journal: Journal, thread: Thread) -> Iterator[str]:
     view = RunView()
     asyncio.run(play(journal.pages(thread), view.apply, UNFINISHED))
     return (f"{block}\n" for block in markdown_blocks(view, about_thread(thread)))

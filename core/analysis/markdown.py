@@ -9,7 +9,7 @@ from agent_cockpit.core.formats.json import as_text
 from agent_cockpit.core.text.display import clean, one_line
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Stream
-from agent_cockpit.core.view.transcript import Entry, Fork, Notice
+from agent_cockpit.core.view.transcript import Entry, FanOut, Notice
 
 
 def markdown_blocks(view: RunView, about: About) -> Iterator[str]:
@@ -34,7 +34,7 @@ def _stream(stream: Stream) -> Iterator[str]:
     for item in stream.transcript.items:
         if isinstance(item, Notice):
             yield from (f"**{item.level}**", _fenced(item.text))
-        elif isinstance(item, Fork):
+        elif isinstance(item, FanOut):
             yield f"» {_span(item.node.name)}"
         else:
             yield from _message(item)

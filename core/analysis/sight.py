@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from agent_cockpit.core.messages import Finding
+from agent_cockpit.core.messages import Handback
 from agent_cockpit.core.view.requests import Request
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Stream
@@ -18,7 +18,7 @@ class Missed:
     why: str
 
 
-def what_it_saw(view: RunView, request: Request) -> tuple[list[Entry | Finding], list[Missed]]:
+def what_it_saw(view: RunView, request: Request) -> tuple[list[Entry | Handback], list[Missed]]:
     """What it missed is in the order of the thread, with the latest first."""
     said: dict[str, tuple[Stream, Entry]] = {}
     for stream in view.streams():

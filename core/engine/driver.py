@@ -12,8 +12,8 @@ from agent_cockpit.core.driver import Ability, About, Answer, Sink
 from agent_cockpit.core.engine.host import Dispatch, short_id
 from agent_cockpit.core.engine.retained.guards import route
 from agent_cockpit.core.engine.retained.turns import Mailboxes
-from agent_cockpit.core.engine.run_loop import Prompts, RunConductor
-from agent_cockpit.core.engine.running.open_thread import Runtime
+from agent_cockpit.core.engine.run_loop import Prompts, RunLoop
+from agent_cockpit.core.engine.running.open_thread import OpenThread
 from agent_cockpit.core.engine.running.run import Run
 from agent_cockpit.core.engine.team.team import Team
 from agent_cockpit.core.errors import InputError, JournalError
@@ -37,7 +37,7 @@ class TeamDriver:
         """Whether every subprocess is a tool's, so that stopping the run may end them all."""
         self._team, self._models, self._writer, self._clock = team, models, writer, clock
         self._dispatch = dispatch
-        self._runtime: Runtime | None = None
+        self._runtime: OpenThread | None = None
         self._run: Run | None = None
         self._turn: asyncio.Task[None] | None = None
         self._stopping = asyncio.Event()
@@ -46,7 +46,7 @@ class TeamDriver:
         self._aborts: list[asyncio.Task[None]] = []
 
     @property
-    def runtime(self) -> Runtime:
+    def runtime(self) -> OpenThread:
         assert self._runtime is not None
         return self._runtime
 
@@ -86,7 +86,9 @@ class TeamDriver:
         return None
 
     async def open(self, sink: Sink, *, attended: bool = False) -> None:
-        runtime = Runtime(self._team, self._models, self._writer, sink, self._clock, self._dispatch)
+        runtime = OpenThread(
+            self._team, self._models, self._writer, sink, self._clock, self._dispatch
+        )
         await play(self._writer.journal.pages(self._writer.thread), runtime.absorb, ev.CUT_OFF)
         self._runtime, self._attended = runtime, attended
 
@@ -170,7 +172,7 @@ class TeamDriver:
         finally:
             await self._writer.close()
 
-    def _allowed(self, ability: Ability, branch: Branch = ROOT) -> Runtime:
+    def _allowed(self, ability: Ability, branch: Branch = ROOT) -> OpenThread:
         if refusal := self.refusal(ability, branch):
             raise InputError(refusal)
         return self.runtime
@@ -183,14 +185,12 @@ class TeamDriver:
         # Whatever happens to the caller, the turn's end is recorded.
         await asyncio.shield(self._turn)
 
-    def _begin(self, run: Run, prompts: Prompts) -> RunConductor:
-        conductor = RunConductor(
-            run, prompts, attended=self._attended, owns_process=self.owns_process
-        )
+    def _begin(self, run: Run, prompts: Prompts) -> RunLoop:
+        conductor = RunLoop(run, prompts, attended=self._attended, owns_process=self.owns_process)
         self._run, self._mailboxes = run, conductor.mailboxes
         return conductor
 
-    async def _converse(self, conductor: RunConductor, direct: tuple[Branch, str] | None) -> None:
+    async def _converse(self, conductor: RunLoop, direct: tuple[Branch, str] | None) -> None:
         try:
             while await conductor.see_out(self._stopping, direct) == "success":
                 # What the user said too late for any step begins the next turn.

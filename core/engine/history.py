@@ -9,7 +9,7 @@ from agent_cockpit.core import events as ev
 from agent_cockpit.core.address import home_of
 from agent_cockpit.core.branch import Branch, is_within
 from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.messages import Finding, Message
+from agent_cockpit.core.messages import Handback, Message
 
 Horizon = Mapping[int, int]
 """How far history had come when a branch forked from each ancestor, by that one's length."""
@@ -27,7 +27,7 @@ def is_under(step: str, path: str) -> bool:
 class _Said:
     order: int
     step: str
-    contents: tuple[Message | Finding, ...]
+    contents: tuple[Message | Handback, ...]
     fan_out: Branch | None
     """For published findings, the group whose own arms must not see them."""
 
@@ -92,7 +92,7 @@ class History:
     def recall(self, agent: str, branch: Branch, horizon: Horizon) -> Recall:
         visible = sorted(self._visible(branch, horizon), key=lambda said: said.order)
         contents = [content for said in visible for content in said.contents]
-        spoken = (c.text for c in reversed(contents) if isinstance(c, Finding) or c.role != "tool")
+        spoken = (c.text for c in reversed(contents) if isinstance(c, Handback) or c.role != "tool")
         return Recall(
             tuple(_as_heard_by(agent, contents)),
             len(self._replies.get((branch, agent), ())),
@@ -100,7 +100,7 @@ class History:
         )
 
     def _add(
-        self, event: ev.Event, contents: tuple[Message | Finding, ...], group: Branch | None = None
+        self, event: ev.Event, contents: tuple[Message | Handback, ...], group: Branch | None = None
     ) -> None:
         # Once a resumed run has mended a failure, what was said of it is corrected in place.
         if event.mark and (earlier := self._by_mark.get(event.mark)):
@@ -130,10 +130,10 @@ class History:
                     yield said
 
 
-def _as_heard_by(agent: str, contents: list[Message | Finding]) -> Iterator[Message]:
+def _as_heard_by(agent: str, contents: list[Message | Handback]) -> Iterator[Message]:
     """Own turns as they were; other agents' as attributed text, without their tool traffic."""
     for index, content in enumerate(contents):
-        if isinstance(content, Finding):
+        if isinstance(content, Handback):
             yield Message(content.id, "user", content.author, content.attributed())
         elif content.role == "user":
             yield content
@@ -142,11 +142,11 @@ def _as_heard_by(agent: str, contents: list[Message | Finding]) -> Iterator[Mess
                 yield content
             yield from _results(content, contents[index + 1 : index + 1 + len(content.tool_calls)])
         elif content.role == "assistant" and content.text:
-            said = Finding(content.id, content.author or "agent", content.text)
+            said = Handback(content.id, content.author or "agent", content.text)
             yield Message(content.id, "user", content.author, said.attributed())
 
 
-def _results(reply: Message, following: list[Message | Finding]) -> Iterator[Message]:
+def _results(reply: Message, following: list[Message | Handback]) -> Iterator[Message]:
     """A result for every call, in call order: servers refuse a call that has none."""
     arrived = {
         result.tool_call_id: result

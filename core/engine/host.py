@@ -106,7 +106,7 @@ def short_id(text: str) -> str:
     return blake2s(text.encode(), digest_size=8).hexdigest()
 
 
-class Postal(Protocol):
+class RetainedAgents(Protocol):
     """The way to retained agents. A refusal is an InputError, and a failed turn an AgentError."""
 
     async def reach(self, caller: Any, target: Branch, text: str | None, create: bool) -> Json: ...
@@ -224,7 +224,7 @@ class Host(Protocol):
     def model_slot(self) -> AbstractAsyncContextManager[None]:
         """Hold one of the model calls that may be in flight."""
 
-    def mailboxes(self) -> Postal: ...
+    def mailboxes(self) -> RetainedAgents: ...
 
     def mcp(self) -> "McpConnections": ...
 

@@ -15,7 +15,7 @@ from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.models.base import Model
 from agent_cockpit.core.models.spec import anchored, open_model
 from agent_cockpit.core.store.journal import Thread
-from agent_cockpit.core.store.sqlite import Journal
+from agent_cockpit.core.store.sqlite import SqliteJournal
 from agent_cockpit.core.store.writer import ThreadWriter
 from agent_cockpit.core.text.urls import without_credentials
 
@@ -33,7 +33,7 @@ def launch(
 ) -> TeamDriver:
     """Create or continue a thread. Nothing is stored until the team is known to be runnable."""
     with ExitStack() as undo:
-        journal = Journal()
+        journal = SqliteJournal()
         undo.callback(journal.close)
         if must_exist and thread is None:
             raise InputError("A new thread has no agents. Name the --thread, or add --create.")

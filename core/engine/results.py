@@ -5,12 +5,12 @@ from typing import Any
 
 from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.messages import Finding, Message
+from agent_cockpit.core.messages import Handback, Message
 
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    findings: tuple[Finding, ...] = ()
+    findings: tuple[Handback, ...] = ()
     """Its final reply or error, or after a fan-out one for each arm."""
     value: Json = None
     """Its output as data."""

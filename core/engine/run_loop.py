@@ -6,7 +6,7 @@ from typing import Any
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.engine.retained.turns import Mailboxes
-from agent_cockpit.core.engine.running.agent_host import LocalHost, Scope
+from agent_cockpit.core.engine.running.agent_host import AgentHost, Scope
 from agent_cockpit.core.engine.running.run import Run
 from agent_cockpit.core.engine.tools.processes import descendants, kill_all
 from agent_cockpit.core.errors import JournalError
@@ -17,14 +17,14 @@ Prompts = list[tuple[str, str]]
 """The user's messages to the root, each with its id. Empty in a run for a retained agent."""
 
 
-class RunConductor:
+class RunLoop:
     def __init__(self, run: Run, prompts: Prompts, *, attended: bool, owns_process: bool) -> None:
         self.run, self._prompts = run, prompts
         self.mailboxes = run.mailboxes = Mailboxes(run, root_is_busy=bool(prompts))
         self._attended, self._owns_process = attended, owns_process
         root, scope = run.runtime.team.root, Scope(ROOT, dict(run.history.states[ROOT]))
         path = f"{run.number}/{root}"
-        self._root = LocalHost(current=run, name=root, path=path, branch=ROOT, scope=scope)
+        self._root = AgentHost(current=run, name=root, path=path, branch=ROOT, scope=scope)
 
     async def see_out(self, stop: asyncio.Event, direct: tuple[Branch, str] | None) -> ev.Outcome:
         run, root = self.run, self._root

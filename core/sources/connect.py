@@ -11,10 +11,10 @@ from agent_cockpit.core.sources.ag_ui.client import AgUiClient
 from agent_cockpit.core.sources.decoding.loose_json import new_id
 from agent_cockpit.core.sources.langgraph.client import LangGraphClient
 from agent_cockpit.core.sources.live.client import Client, RemoteThread
-from agent_cockpit.core.sources.live.driver import Attached
+from agent_cockpit.core.sources.live.driver import ServerDriver
 from agent_cockpit.core.sources.live.http import Server
 from agent_cockpit.core.store.journal import Thread
-from agent_cockpit.core.store.sqlite import Journal
+from agent_cockpit.core.store.sqlite import SqliteJournal
 from agent_cockpit.core.store.writer import ThreadWriter
 
 CLIENTS: Mapping[str, type[Client]] = {
@@ -34,18 +34,18 @@ class Offer:
         if self.client.KEEPS_THREADS:
             found = await self.client.threads(self.agents)
         else:
-            with closing(Journal()) as journal:
+            with closing(SqliteJournal()) as journal:
                 records = [t for t in self._records(journal) if t.root in self.agents]
             found = [RemoteThread(t.settings["remote"], t.root, t.used) for t in records]
         return sorted(found, key=lambda thread: thread.used or 0, reverse=True)
 
-    async def open(self, thread: str | None, *, watch: bool = False) -> Attached:
+    async def open(self, thread: str | None, *, watch: bool = False) -> ServerDriver:
         """Nothing is made on the server until the first message is sent."""
         client = self.client
         if watch and type(client).watch is Client.watch:
             await client.watch()
         with ExitStack() as undo:
-            journal = undo.enter_context(closing(Journal()))
+            journal = undo.enter_context(closing(SqliteJournal()))
             records = [t for t in self._records(journal) if t.root in self.agents]
             record = next((t for t in records if thread in (t.name, t.settings["remote"])), None)
             client.thread = record.settings["remote"] if record else thread or new_id()
@@ -64,7 +64,7 @@ class Offer:
             settings = {"source": client.SOURCE, "url": client.server.shown, "user": client.user}
             journal.remember(writer.thread, settings | {"remote": client.thread})
             undo.pop_all()
-        return Attached(client, writer, is_new=thread is None, watch=watch)
+        return ServerDriver(client, writer, is_new=thread is None, watch=watch)
 
     def _agent(self, of_thread: str) -> str:
         if len(self.agents) == 1:
@@ -75,7 +75,7 @@ class Offer:
             raise InputError(f"{self.client.server.shown} has no agents. Check the server's setup.")
         raise InputError(f"The server has several agents. Give --agent. {suggest('', self.agents)}")
 
-    def _records(self, journal: Journal) -> list[Thread]:
+    def _records(self, journal: SqliteJournal) -> list[Thread]:
         place = self.client.server.shown, self.client.user
         return [
             t for t in journal.threads() if (t.settings.get("url"), t.settings.get("user")) == place

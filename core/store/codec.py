@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from agent_cockpit.core import events
 from agent_cockpit.core.branch import Segment
 from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.messages import Finding, Message, ToolCall, Usage
+from agent_cockpit.core.messages import Handback, Message, ToolCall, Usage
 
 EXPORT_VERSION = 1
 Read = TypeVar("Read")
@@ -61,7 +61,7 @@ _READERS: dict[str, Callable[[Json], Any]] = {
     "added": tuple,
     "branch": _branch,
     "dropped": tuple,
-    "findings": _many(Finding),
+    "findings": _many(Handback),
     "group": _branch,
     "hidden": tuple,
     "message": lambda stored: _build(Message, stored),

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from agent_cockpit.core.store.codec import EXPORT_VERSION, to_json
-from agent_cockpit.core.store.journal import Store, Thread
+from agent_cockpit.core.store.journal import Journal, Thread
 from agent_cockpit.core.store.playback import about_thread
 
 
-def export_lines(journal: Store, thread: Thread) -> Iterator[str]:
+def export_lines(journal: Journal, thread: Thread) -> Iterator[str]:
     about = about_thread(thread)
     labels = {"thread": about.thread, "root": about.root, "model": about.model}
     yield to_json({"cockpit_export": EXPORT_VERSION, **labels, "source": about.source})

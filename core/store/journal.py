@@ -57,7 +57,7 @@ def rows_of(
     ]
 
 
-class Store(ABC):
+class Journal(ABC):
     @abstractmethod
     def threads(self) -> list[Thread]:
         """All of them, the latest first."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from agent_cockpit.core.driver import About, Recording, Sink
 from agent_cockpit.core.events import UNFINISHED, Event, RunEnded, RunStarted, end_of_record
-from agent_cockpit.core.store.journal import Store, Thread
+from agent_cockpit.core.store.journal import Journal, Thread
 
 
 def about_thread(thread: Thread) -> About:
@@ -28,7 +28,7 @@ async def play(pages: Iterable[list[Event]], sink: Sink, unfinished: str) -> Non
 
 
 class SavedThread(Recording):
-    def __init__(self, journal: Store, name: str) -> None:
+    def __init__(self, journal: Journal, name: str) -> None:
         self._journal, self._thread = journal, journal.get(name, "file or thread")
         self.about = about_thread(self._thread)
 

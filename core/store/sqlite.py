@@ -17,7 +17,7 @@ from agent_cockpit.core.events import Event
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.store import schema
 from agent_cockpit.core.store.codec import to_json
-from agent_cockpit.core.store.journal import StepRecord, Store, Thread, check_thread_name, rows_of
+from agent_cockpit.core.store.journal import Journal, StepRecord, Thread, check_thread_name, rows_of
 
 
 def default_home() -> Path:
@@ -25,7 +25,7 @@ def default_home() -> Path:
     return Path(chosen).expanduser() if chosen else user_data_path("cockpit", appauthor=False)
 
 
-class Journal(Store):
+class SqliteJournal(Journal):
     """One connection, for one caller at a time. Nothing is made until something is stored."""
 
     def __init__(self, home: Path | None = None) -> None:

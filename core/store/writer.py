@@ -7,7 +7,7 @@ from agent_cockpit.core.batch import Batch
 from agent_cockpit.core.branch import Branch, is_within
 from agent_cockpit.core.errors import JournalError
 from agent_cockpit.core.events import Event
-from agent_cockpit.core.store.journal import StepRecord, Store, Thread
+from agent_cockpit.core.store.journal import Journal, StepRecord, Thread
 from agent_cockpit.core.tasks import spawn
 
 _ROWS_PER_SECOND, _LONGEST_DELAY = 2500, 0.5
@@ -17,7 +17,7 @@ _ROWS_PER_SECOND, _LONGEST_DELAY = 2500, 0.5
 class ThreadWriter:
     """Holds the thread's lock."""
 
-    def __init__(self, journal: Store, thread: Thread, batch_seconds: float = 0.1) -> None:
+    def __init__(self, journal: Journal, thread: Thread, batch_seconds: float = 0.1) -> None:
         self.journal, self.thread, self._batch_seconds = journal, thread, batch_seconds
         self._unlock = journal.lock(thread)
         self._delay = batch_seconds

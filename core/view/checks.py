@@ -17,7 +17,7 @@ _UPGRADE = "Upgrade google-adk: 2.13.0 has this bug, and 2.17.1 does not."
 
 
 @dataclass(frozen=True, slots=True)
-class Diagnosis:
+class Finding:
     rule: Rule
     agents: tuple[str, ...]
     message: str
@@ -31,14 +31,14 @@ class Checks:
     """Holds what shows only at one moment. The rest is read off the children as they are."""
 
     def __init__(self) -> None:
-        self.noted: dict[tuple[Rule, Stream, str], Diagnosis] = {}
+        self.noted: dict[tuple[Rule, Stream, str], Finding] = {}
         self._unread: defaultdict[Stream, dict[Child, None]] = defaultdict(dict)
         """By owner, the arms that have ended since its last request."""
         self.joined: set[Branch] = set()
         """The groups that the bundled core has joined. Code reads the arms of any other."""
         self._strays: set[tuple[Stream, str | None]] = set()
 
-    def all(self, children: Iterable[Child]) -> list[Diagnosis]:
+    def all(self, children: Iterable[Child]) -> list[Finding]:
         ended = (child for child in children if child.status != "running")
         return [*self.noted.values(), *(found for child in ended for found in _of_child(child))]
 
@@ -55,7 +55,7 @@ class Checks:
         else:
             what = f"{author} ran on {holder}'s branch, which belongs to an earlier node"
             harm = "It cannot see the branches beside that one, and they cannot see its reply."
-        found = Diagnosis(
+        found = Finding(
             "branch-drift", (author, holder), f"{what}. {harm}", _UPGRADE, child, event.message_id
         )
         self.noted.setdefault((found.rule, child, author), found)
@@ -103,7 +103,7 @@ def _answers(arm: Child) -> Iterator[tuple[Child, Entry]]:
         yield arm, reply
 
 
-def _unseen(request: Request, agent: str, missed: list[str], is_stray: bool) -> Diagnosis:
+def _unseen(request: Request, agent: str, missed: list[str], is_stray: bool) -> Finding:
     names = ", ".join(missed[:_MOST_NAMED])
     names += f" and {len(missed) - _MOST_NAMED} more" * (len(missed) > _MOST_NAMED)
     passing = f"Pass the answers to {agent} through the state, named in its instruction."
@@ -113,7 +113,7 @@ def _unseen(request: Request, agent: str, missed: list[str], is_stray: bool) -> 
         fix = passing
     else:
         fix = f"In ADK only the root sees below itself. Give each arm an output_key. {passing}"
-    return Diagnosis(
+    return Finding(
         "unseen-result",
         (agent, *missed),
         f"{agent} ran after a fan-out, and its history lacks the answer of {names}. "
@@ -124,7 +124,7 @@ def _unseen(request: Request, agent: str, missed: list[str], is_stray: bool) -> 
     )
 
 
-def _of_child(child: Child) -> Iterator[Diagnosis]:
+def _of_child(child: Child) -> Iterator[Finding]:
     if child.detail == "lost":
         yield _about(
             child,
@@ -159,5 +159,5 @@ def _handed_back_nothing(child: Child) -> bool:
     return bool(reply and not (reply.calls or str(reply.text).strip()))
 
 
-def _about(child: Child, rule: Rule, message: str, fix: str) -> Diagnosis:
-    return Diagnosis(rule, (child.name,), message, fix, child)
+def _about(child: Child, rule: Rule, message: str, fix: str) -> Finding:
+    return Finding(rule, (child.name,), message, fix, child)

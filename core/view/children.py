@@ -8,13 +8,13 @@ from agent_cockpit.core.view.causes import cause_of
 from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.checks import Checks
 from agent_cockpit.core.view.clock import Clock
-from agent_cockpit.core.view.streams import QUIET_SECONDS, Child, Detail, Node, Status, Stream
-from agent_cockpit.core.view.transcript import Fork
+from agent_cockpit.core.view.streams import QUIET_SECONDS, Child, Detail, Status, Stream, TreeNode
+from agent_cockpit.core.view.transcript import FanOut
 
 
 class Children:
     def __init__(self, parent: Stream, clock: Clock, changes: Changes, checks: Checks) -> None:
-        self.tree = Node(ROOT)
+        self.tree = TreeNode(ROOT)
         self.all: list[Child] = []
         self.running: dict[Child, None] = {}
         self.counts: Counter[str] = Counter()
@@ -38,7 +38,7 @@ class Children:
         for length, segment in enumerate(branch, 1):
             node = self._nodes.get(branch[:length])
             if node is None:
-                node = self._nodes[branch[:length]] = Node(branch[:length], above)
+                node = self._nodes[branch[:length]] = TreeNode(branch[:length], above)
                 above.below.append(node)
             if node.child is None and (segment.kind != "group" or length == len(branch)):
                 kind = "branch" if segment.kind == "group" else segment.kind
@@ -126,7 +126,9 @@ class Children:
         top.node.above.below.remove(top.node)
         owner.children.remove(top)
         owner.running_children.pop(top, None)
-        for fork in [i for i in owner.transcript.items if isinstance(i, Fork) and top in i.endings]:
+        for fork in [
+            i for i in owner.transcript.items if isinstance(i, FanOut) and top in i.endings
+        ]:
             owner.transcript.unlist(fork)
             self._changes.items[fork] = owner
         owner.latest_fork, self._changes.tree = None, True
@@ -208,7 +210,7 @@ class Children:
         # An arm that ends at once may do so before its siblings begin.
         ongoing = fork and (owner.running_children or (fork.node is node and items[-1] is fork))
         if not (fork and ongoing and fork.node.name == node.name and child not in fork.endings):
-            fork = owner.latest_fork = Fork(node)
+            fork = owner.latest_fork = FanOut(node)
             items.append(fork)
         fork.endings[child], child.fork = None, fork
         self._changes.items[fork] = owner

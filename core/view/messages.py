@@ -13,7 +13,7 @@ from agent_cockpit.core.view.streams import Child, Stream
 from agent_cockpit.core.view.transcript import Entry, GrowingText
 
 
-class Speech:
+class Messages:
     def __init__(
         self,
         clock: Clock,

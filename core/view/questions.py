@@ -14,7 +14,7 @@ from agent_cockpit.core.view.transcript import Call, Notice
 
 
 @dataclass(frozen=True, slots=True)
-class Question:
+class OpenQuestion:
     id: str
     stream: Stream
     asker: str | None
@@ -30,9 +30,9 @@ class Question:
 
 class Questions:
     def __init__(self, children: Children, changes: Changes) -> None:
-        self.pending: dict[str, Question] = {}
+        self.pending: dict[str, OpenQuestion] = {}
         self._children, self._changes = children, changes
-        self._notices: dict[str, tuple[Question, Notice]] = {}
+        self._notices: dict[str, tuple[OpenQuestion, Notice]] = {}
         """Of unanswered questions. One that is asked again after a pause keeps its place."""
 
     def ask(self, stream: Stream, event: Asked) -> None:
@@ -40,7 +40,9 @@ class Questions:
         if (id := event.question_id) in self.pending:
             return
         call = stream.transcript.calls.get(event.call_id or "")
-        question = Question(id, stream, event.author, event.question, event.kind, event.args, call)
+        question = OpenQuestion(
+            id, stream, event.author, event.question, event.kind, event.args, call
+        )
         self.pending[id], stream.note = question, question.text
         if id not in self._notices:
             notice = Notice("", "warning")
@@ -65,7 +67,7 @@ class Questions:
         for id in [id for id, question in self.pending.items() if question.stream in streams]:
             del self.pending[id]
 
-    def _set_waiting(self, question: Question, waiting: bool) -> None:
+    def _set_waiting(self, question: OpenQuestion, waiting: bool) -> None:
         if asked := self._notices.get(question.id):
             notice = asked[1]
             notice.text = f"{'Waiting for an answer' if waiting else 'Asked'}: {question.text}"
@@ -82,7 +84,7 @@ class Questions:
                 self._children.wake(child)
 
 
-def check_answers(pending: Mapping[str, Question], answers: Mapping[str, Answer]) -> None:
+def check_answers(pending: Mapping[str, OpenQuestion], answers: Mapping[str, Answer]) -> None:
     for id, answer in answers.items():
         if id not in pending:
             hint = suggest(id, pending) or "None is open, so resume without an answer."

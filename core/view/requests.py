@@ -4,7 +4,7 @@ from collections.abc import Container
 from dataclasses import dataclass
 
 from agent_cockpit.core import events as ev
-from agent_cockpit.core.messages import Finding
+from agent_cockpit.core.messages import Handback
 from agent_cockpit.core.view.streams import Stream
 
 
@@ -36,7 +36,7 @@ class Requests:
     def __init__(self) -> None:
         self.all: list[Request] = []
         self.by_reply: dict[str, Request] = {}
-        self.published: dict[str, Finding] = {}
+        self.published: dict[str, Handback] = {}
         """What joins gave later requests. An arm's failure is no message, and is only here."""
         self._latest: dict[tuple[Stream, str | None], Request] = {}
 

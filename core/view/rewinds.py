@@ -5,7 +5,7 @@ from agent_cockpit.core.events import Forked
 from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.children import Children
 from agent_cockpit.core.view.streams import Child, Stream
-from agent_cockpit.core.view.transcript import Entry, Fork
+from agent_cockpit.core.view.transcript import Entry, FanOut
 
 _LEFT_BEHIND = "The thread forked here, and went on without this."
 
@@ -24,7 +24,7 @@ def set_aside(children: Children, changes: Changes, owner: Stream, event: Forked
     marks = items[mark:]
     del items[mark:]
     for item in transcript.split_off(start, fork.transcript):
-        if isinstance(item, Fork):
+        if isinstance(item, FanOut):
             begun = [child for child in item.endings if child.fork is item]
         else:
             calls = item.calls if isinstance(item, Entry) else []

@@ -11,11 +11,11 @@ from agent_cockpit.core.messages import Usage
 from agent_cockpit.core.view.attribution import Attribution
 from agent_cockpit.core.view.causes import cause_of
 from agent_cockpit.core.view.changes import Changes
-from agent_cockpit.core.view.checks import Checks, Diagnosis
+from agent_cockpit.core.view.checks import Checks, Finding
 from agent_cockpit.core.view.children import Children
 from agent_cockpit.core.view.clock import Clock, Moment
 from agent_cockpit.core.view.inferred_ends import Signs, judge
-from agent_cockpit.core.view.messages import Speech
+from agent_cockpit.core.view.messages import Messages
 from agent_cockpit.core.view.questions import Questions
 from agent_cockpit.core.view.requests import Requests
 from agent_cockpit.core.view.rewinds import set_aside
@@ -43,7 +43,7 @@ class RunView:
         """How the last run ended; None before the first and during any."""
         self.error: str | None = None
         self._attribution = Attribution(self.children, self.changes)
-        self._speech = Speech(self.clock, self.changes, self._attribution, transcript_nodes)
+        self._speech = Messages(self.clock, self.changes, self._attribution, transcript_nodes)
         self._signs = Signs()
         self._undelivered: dict[tuple[Stream, str], Notice] = {}
 
@@ -69,7 +69,7 @@ class RunView:
         """How many there are of those that no change to a child brings about."""
         return len(self._checks.noted)
 
-    def findings(self) -> list[Diagnosis]:
+    def findings(self) -> list[Finding]:
         return self._checks.all(self.children.all)
 
     def apply(self, event: ev.Event) -> None:

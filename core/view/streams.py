@@ -11,7 +11,7 @@ from agent_cockpit.core.events import Event
 from agent_cockpit.core.formats.json import Json, as_text
 from agent_cockpit.core.messages import Usage, add_usage
 from agent_cockpit.core.view.clock import Moment
-from agent_cockpit.core.view.transcript import Call, Entry, Fork, Transcript
+from agent_cockpit.core.view.transcript import Call, Entry, FanOut, Transcript
 
 Status = Literal["running", "complete", "error"]
 Detail = Literal["queued", "waiting", "failed", "cancelled", "lost"]
@@ -45,7 +45,7 @@ class Stream:
     worker: str | None = None
     children: "list[Child]" = field(default_factory=list)
     running_children: "dict[Child, None]" = field(default_factory=dict)
-    latest_fork: Fork | None = None
+    latest_fork: FanOut | None = None
     superstep: int | None = None
     synced_at: int = 0
     """The view's count of events when the whole state last came; 0 if it never has."""
@@ -69,7 +69,7 @@ class Stream:
 
 @dataclass(slots=True, eq=False, kw_only=True)
 class Child(Stream):
-    node: "Node"
+    node: "TreeNode"
     owner: Stream
     kind: ChildKind
     status: Status = "running"
@@ -90,7 +90,7 @@ class Child(Stream):
     """The view's count of events when this child was last heard from."""
     latest_superstep: int | None = None
     """The owner's last step that it can belong to."""
-    fork: Fork | None = None
+    fork: FanOut | None = None
     """Where it last began in its owner's transcript, if no call started it."""
     call: Call | None = None
     call_id: str | None = None
@@ -161,19 +161,19 @@ class Child(Stream):
 
 
 @dataclass(slots=True, eq=False)
-class Node:
+class TreeNode:
     """A place in the branch tree: the root, a child, or a group of children."""
 
     branch: Branch
-    above: "Node | None" = None
-    below: "list[Node]" = field(default_factory=list)
+    above: "TreeNode | None" = None
+    below: "list[TreeNode]" = field(default_factory=list)
     child: Child | None = None
 
     @property
     def name(self) -> str:
         return self.child.name if self.child else self.branch[-1].name
 
-    def path(self) -> "list[Node]":
+    def path(self) -> "list[TreeNode]":
         """The nodes from just under the root down to this one."""
         nodes, node = [], self
         while node.above is not None:
@@ -181,7 +181,7 @@ class Node:
             node = node.above
         return nodes[::-1]
 
-    def walk(self) -> "Iterator[Node]":
+    def walk(self) -> "Iterator[TreeNode]":
         """This node and all below it, each before its own children."""
         stack = [self]
         while stack:

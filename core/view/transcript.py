@@ -8,7 +8,7 @@ from agent_cockpit.core.messages import Message, Role, ToolCall, Usage
 from agent_cockpit.core.view.clock import Moment
 
 if TYPE_CHECKING:
-    from agent_cockpit.core.view.streams import Child, Node
+    from agent_cockpit.core.view.streams import Child, TreeNode
 
 
 class GrowingText:
@@ -81,10 +81,10 @@ class Entry:
 
 
 @dataclass(slots=True, eq=False)
-class Fork:
+class FanOut:
     """Marks where children began that no call started. It holds none of their text."""
 
-    node: "Node"
+    node: "TreeNode"
     endings: "dict[Child, str | None]" = field(default_factory=dict)
     """How each child ended this time, once a later turn has reopened it."""
 
@@ -100,7 +100,7 @@ class Notice:
     level: Literal["note", "warning", "error"]
 
 
-Item = Entry | Fork | Notice
+Item = Entry | FanOut | Notice
 
 
 class Transcript:

@@ -21,7 +21,7 @@ from agent_cockpit.core.workers import inbox, roster
 from agent_cockpit.core.workers.commands import Command, Receipt, read_command, receipt_id
 from agent_cockpit.core.workers.database import Database
 from agent_cockpit.core.workers.dispatch import Dispatcher
-from agent_cockpit.core.workers.journal import SharedJournal
+from agent_cockpit.core.workers.journal import PostgresJournal
 from agent_cockpit.core.workers.queues import Queues
 
 _EPISODE = "episode"
@@ -33,7 +33,7 @@ _BATCH_SECONDS = 0.02
 class Post:
     """What a worker gives each thread that it conducts."""
 
-    member: roster.Member
+    member: roster.WorkerRecord
     team: Team
     models: Mapping[str, Model]
     database: Database
@@ -42,7 +42,7 @@ class Post:
 
 class Conducting:
     def __init__(self, post: Post, thread: Thread) -> None:
-        self._post, self._thread, self._journal = post, thread, SharedJournal(post.database)
+        self._post, self._thread, self._journal = post, thread, PostgresJournal(post.database)
         self._dispatcher = Dispatcher(post.queues, thread, post.member.team)
         self._writer = ThreadWriter(self._journal, thread, _BATCH_SECONDS)
         self._driver = TeamDriver(post.team, post.models, self._writer, dispatch=self._dispatcher)

@@ -16,7 +16,7 @@ from agent_cockpit.core.tasks import spawn
 from agent_cockpit.core.workers import inbox, roster
 from agent_cockpit.core.workers.commands import Command, Receipt, receipt_id
 from agent_cockpit.core.workers.database import Database
-from agent_cockpit.core.workers.journal import SharedJournal, events_topic
+from agent_cockpit.core.workers.journal import PostgresJournal, events_topic
 from agent_cockpit.core.workers.queues import Queues
 
 _RETRY_SECONDS = 0.3
@@ -30,7 +30,7 @@ class WorkersDriver:
         """With no team, the thread goes on with the one that it last ran on."""
         with ExitStack() as undo:
             self.database = undo.enter_context(closing(Database(url)))
-            self._journal = SharedJournal(self.database)
+            self._journal = PostgresJournal(self.database)
             if team is None or must_exist:
                 self._journal.get(name or "")
             check_thread_name(

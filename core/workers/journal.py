@@ -9,7 +9,7 @@ from agent_cockpit.core.errors import InputError, JournalError
 from agent_cockpit.core.events import Event, RunStarted
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.store.codec import to_json
-from agent_cockpit.core.store.journal import StepRecord, Store, Thread, check_thread_name, rows_of
+from agent_cockpit.core.store.journal import Journal, StepRecord, Thread, check_thread_name, rows_of
 from agent_cockpit.core.workers import roster
 from agent_cockpit.core.workers.database import Connection, Database, notify
 from agent_cockpit.core.workers.queues import Queues
@@ -19,7 +19,7 @@ def events_topic(thread: Thread) -> str:
     return f"events {thread.id}"
 
 
-class SharedJournal(Store):
+class PostgresJournal(Journal):
     def __init__(self, database: Database, *, owns_database: bool = False) -> None:
         self.database, self._owns_database = database, owns_database
         self._token = str(uuid.uuid4())

@@ -22,7 +22,7 @@ _IS_SILENT = (
 _START_ONE = "cockpit worker TEAM --workers URL"
 
 
-class Member(NamedTuple):
+class WorkerRecord(NamedTuple):
     name: str
     root: str
     team: str
@@ -56,7 +56,7 @@ def _plain(value: Json) -> Json:
     return {f.name: getattr(value, f.name) for f in fields(value)} if is_dataclass(value) else value
 
 
-def join(database: Database, id: str, member: Member) -> None:
+def join(database: Database, id: str, member: WorkerRecord) -> None:
     database.rows(
         "INSERT INTO cockpit.workers (id, name, root, team, parts, model) "
         "VALUES (%s, %s, %s, %s, %s, %s) ON CONFLICT DO NOTHING",
@@ -88,15 +88,17 @@ def remove(database: Database, ids: list[str]) -> None:
     database.rows("DELETE FROM cockpit.workers WHERE id = ANY(%s)", ids)
 
 
-def living(database: Database) -> list[Member]:
+def living(database: Database) -> list[WorkerRecord]:
     rows = database.rows(
         "SELECT name, root, team, parts, model FROM cockpit.workers "
         f"WHERE ready AND NOT dead AND NOT {_IS_SILENT} ORDER BY name"
     )
-    return [Member(name, root, team, json.loads(p), model) for name, root, team, p, model in rows]
+    return [
+        WorkerRecord(name, root, team, json.loads(p), model) for name, root, team, p, model in rows
+    ]
 
 
-def serving(database: Database, parts: Mapping[str, str]) -> Member:
+def serving(database: Database, parts: Mapping[str, str]) -> WorkerRecord:
     """A worker with this team, or an error that says how the others' differ."""
     members = living(database)
     if not members:

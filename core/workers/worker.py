@@ -22,7 +22,7 @@ from agent_cockpit.core.workers import roster
 from agent_cockpit.core.workers.conductor import Conducting, Post
 from agent_cockpit.core.workers.database import Database
 from agent_cockpit.core.workers.jobs import Jobs
-from agent_cockpit.core.workers.journal import SharedJournal
+from agent_cockpit.core.workers.journal import PostgresJournal
 from agent_cockpit.core.workers.queues import APPLICATION, CONDUCT, JOB, Kind, Queues, queue_name
 
 T = TypeVar("T")
@@ -33,7 +33,7 @@ log = logging.getLogger("cockpit.worker")
 class Worker:
     def __init__(self, url: str, name: str, team: Team, models: Mapping[str, Model]) -> None:
         parts = roster.parts_of(team)
-        self.member = roster.Member(
+        self.member = roster.WorkerRecord(
             name, team.root, roster.digest_of(parts), parts, model_names(models)
         )
         self.dismissed = asyncio.Event()
@@ -143,7 +143,7 @@ class Worker:
 
     async def _conduct(self, post: Post, name: str) -> None:
         """If it fails, as on a full disk, the run stays as it stood, and is taken up again."""
-        journal = SharedJournal(post.database)
+        journal = PostgresJournal(post.database)
         while not self.dismissed.is_set():
             try:
                 if thread := await asyncio.to_thread(journal.find, name):

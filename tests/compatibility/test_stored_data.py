@@ -10,7 +10,7 @@ from agent_cockpit import CockpitError
 from agent_cockpit.core.engine.team.schema import VERSION as TEAM_VERSION
 from agent_cockpit.core.store import schema
 from agent_cockpit.core.store.codec import EXPORT_VERSION
-from agent_cockpit.core.store.sqlite import Journal
+from agent_cockpit.core.store.sqlite import SqliteJournal
 from tests.support import reported, stored, texts
 
 HERE = Path(__file__).parent
@@ -21,7 +21,7 @@ def versions(newest):
 
 
 def install_journal(version):
-    journal = Journal()
+    journal = SqliteJournal()
     journal.home.mkdir()
     return Path(shutil.copy(HERE / f"journal-{version}.sqlite3", journal.path))
 

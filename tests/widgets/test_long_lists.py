@@ -4,7 +4,7 @@ from agent_cockpit.app.app import CockpitApp
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.driver import About, Recording
 from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.widgets.transcript import pane
+from agent_cockpit.widgets.transcript import pane as transcript_pane
 from tests.scenes import SMALL, Scene, drawn, lines, running
 from tests.support import says, subgraph
 
@@ -22,8 +22,8 @@ class Crowd(Recording, Scene):
 
 
 async def test_a_long_transcript_draws_a_screenful_and_scrolls_without_skipping(monkeypatch):
-    draws, draw_item = [], pane.ItemLines
-    monkeypatch.setattr(pane, "ItemLines", lambda *a: draws.append(a) or draw_item(*a))
+    draws, draw_item = [], transcript_pane.ItemLines
+    monkeypatch.setattr(transcript_pane, "ItemLines", lambda *a: draws.append(a) or draw_item(*a))
     messages = [says("\n".join(f"m{n}.{k}" for k in range(1 + n % 7))) for n in range(5000)]
     async with running(Crowd(messages), SMALL) as pilot:
         pane = pilot.app.panes.reader.parent_pane

@@ -5,7 +5,7 @@ from unittest.mock import patch
 import pytest
 from textual._compositor import Compositor
 
-from agent_cockpit import run_app
+from agent_cockpit.app import frames
 from agent_cockpit.core import events as ev
 from tests.scenes import LARGE, drawn, running, screen_text
 from tests.support import subgraph, until
@@ -55,7 +55,7 @@ async def start_typing(pilot):
 
 
 async def hold_a_frame(pilot, monkeypatch):
-    monkeypatch.setattr(run_app, "_TYPING_PAUSE_SECONDS", 3600)
+    monkeypatch.setattr(frames, "_TYPING_PAUSE_SECONDS", 3600)
     await start_typing(pilot)
     await until(lambda: pilot.app._awaits_key)
     pilot.app.take_event(words("second"))

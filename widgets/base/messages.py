@@ -4,17 +4,17 @@ from dataclasses import dataclass
 
 from textual.message import Message
 
-from agent_cockpit.core.view.streams import Node
+from agent_cockpit.core.view.streams import TreeNode
 
 
 @dataclass
 class NodeSelected(Message):
-    node: Node
+    node: TreeNode
 
 
 @dataclass
 class NodeOpened(Message):
-    node: Node
+    node: TreeNode
 
 
 @dataclass

@@ -12,7 +12,7 @@ from textual.strip import Strip
 from agent_cockpit.core.analysis.filters import FILTERS
 from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.core.view.streams import Child, Node
+from agent_cockpit.core.view.streams import Child, TreeNode
 from agent_cockpit.widgets.base.line_pane import LinePane
 from agent_cockpit.widgets.base.messages import NodeOpened, NodeSelected
 from agent_cockpit.widgets.drawing import look
@@ -39,18 +39,18 @@ class NodeList(LinePane):
     def __init__(self, view: RunView, id: str) -> None:
         super().__init__(id=id)
         self.view = view
-        self.selected: Node | None = None
+        self.selected: TreeNode | None = None
         self.now = 0.0
         self.filter = "all"
         self._is_stale = True
-        self._row_of: dict[Node, int] = {}
-        self._rows: list[Node] = []
+        self._row_of: dict[TreeNode, int] = {}
+        self._rows: list[TreeNode] = []
 
     @abstractmethod
-    def lists(self, node: Node) -> bool: ...
+    def lists(self, node: TreeNode) -> bool: ...
 
     @abstractmethod
-    def draw(self, node: Node, line: int, width: int) -> Strip: ...
+    def draw(self, node: TreeNode, line: int, width: int) -> Strip: ...
 
     def draw_header(self, width: int) -> Strip:
         return Strip.blank(width)
@@ -74,7 +74,7 @@ class NodeList(LinePane):
                 self._relist()
             self.refresh_if_changed()
 
-    def select(self, node: Node) -> None:
+    def select(self, node: TreeNode) -> None:
         self.selected = node
         if node in self._row_of:
             height = self.HEADER_HEIGHT + self.ROW_HEIGHT

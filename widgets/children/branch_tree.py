@@ -3,7 +3,7 @@
 from textual.strip import Strip
 
 from agent_cockpit.core.text.display import one_line
-from agent_cockpit.core.view.streams import Node
+from agent_cockpit.core.view.streams import TreeNode
 from agent_cockpit.widgets.base.node_list import NodeList
 from agent_cockpit.widgets.drawing import look
 
@@ -11,10 +11,10 @@ from agent_cockpit.widgets.drawing import look
 class BranchTree(NodeList):
     root_name = ""
 
-    def lists(self, node: Node) -> bool:
+    def lists(self, node: TreeNode) -> bool:
         return True
 
-    def draw(self, node: Node, line: int, width: int) -> Strip:
+    def draw(self, node: TreeNode, line: int, width: int) -> Strip:
         if node.above is None:
             return look.line(
                 width,
@@ -37,5 +37,5 @@ class BranchTree(NodeList):
         return look.line(width, pieces)
 
 
-def _is_last(node: Node) -> bool:
+def _is_last(node: TreeNode) -> bool:
     return node.above is None or node.above.below[-1] is node

@@ -7,7 +7,7 @@ from textual.strip import Strip
 
 from agent_cockpit.core.analysis.wording import activity, duration, speaking_tail, tokens
 from agent_cockpit.core.text.display import one_line
-from agent_cockpit.core.view.streams import Child, Node
+from agent_cockpit.core.view.streams import Child, TreeNode
 from agent_cockpit.widgets.base.node_list import NodeList
 from agent_cockpit.widgets.drawing import look
 
@@ -19,10 +19,10 @@ class ChildStreams(NodeList):
     ROW_HEIGHT = 2
     EMPTY_TEXT = "Each child appears here as it starts, with what it is doing."
 
-    def lists(self, node: Node) -> bool:
+    def lists(self, node: TreeNode) -> bool:
         return node.child is not None and self.passes(node.child)
 
-    def draw(self, node: Node, line: int, width: int) -> Strip:
+    def draw(self, node: TreeNode, line: int, width: int) -> Strip:
         child = node.child
         assert child is not None
         indent = " " * min(2 * (child.depth - 1), width // 6)

@@ -12,7 +12,7 @@ from agent_cockpit.core.messages import Usage
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.core.view.streams import Node, Stream
+from agent_cockpit.core.view.streams import Stream, TreeNode
 from agent_cockpit.widgets.base.node_list import NodeList
 from agent_cockpit.widgets.drawing import look
 
@@ -41,7 +41,7 @@ class Timeline(NodeList):
         self._axis = Axis(self.view, now)
         super().take_in(changes, now)
 
-    def lists(self, node: Node) -> bool:
+    def lists(self, node: TreeNode) -> bool:
         return node.above is None or (node.child is not None and self.passes(node.child))
 
     def draw_header(self, width: int) -> Strip:
@@ -54,7 +54,7 @@ class Timeline(NodeList):
             [(figures, look.MUTED)],
         )
 
-    def draw(self, node: Node, line: int, width: int) -> Strip:
+    def draw(self, node: TreeNode, line: int, width: int) -> Strip:
         child, room = node.child, _label_width(width)
         stream = child or self.view.parent
         name = look.named(node.name if node.above else self.root_name, self.view.cast)

@@ -10,7 +10,7 @@ from textual.strip import Strip
 from agent_cockpit.core.analysis.wording import call_label, call_status
 from agent_cockpit.core.formats.json import as_text
 from agent_cockpit.core.text.display import one_line
-from agent_cockpit.core.view.transcript import Call, Entry, Fork, Item, Notice
+from agent_cockpit.core.view.transcript import Call, Entry, FanOut, Item, Notice
 from agent_cockpit.widgets.drawing import look
 from agent_cockpit.widgets.drawing.plain import plain_lines
 
@@ -64,7 +64,7 @@ class ItemLines:
         if isinstance(item, Notice):
             style = _NOTICE[item.level]
             self.lines += look.indented(("▌ ", style), plain_lines(item.text, width - 2, style))
-        elif isinstance(item, Fork):
+        elif isinstance(item, FanOut):
             self._fork(item)
         elif is_drawn_elsewhere(item):
             self.lines.clear()
@@ -123,7 +123,7 @@ class ItemLines:
             self._line([("  ├ ", look.GUIDE), ("result", look.MUTED)])
             self._inset(str(call.result.text), look.ERROR if call.result.failed else look.PLAIN)
 
-    def _fork(self, fork: Fork) -> None:
+    def _fork(self, fork: FanOut) -> None:
         label, statuses = [("» ", look.MUTED), self._name(fork.node.name)], []
         for word, number in Counter(fork.statuses()).items():
             glyph, style = look.STATUS[word]

@@ -14,7 +14,7 @@ from textual.widgets import Input, Static, TextArea
 from agent_cockpit.core.driver import Answer
 from agent_cockpit.core.formats.json import as_text, parse_json
 from agent_cockpit.core.text.display import clean, one_line, revealed
-from agent_cockpit.core.view.questions import Question
+from agent_cockpit.core.view.questions import OpenQuestion
 from agent_cockpit.widgets.base.sections import Section, Sections
 from agent_cockpit.widgets.drawing import look
 from agent_cockpit.widgets.inputs.field import Field
@@ -36,7 +36,7 @@ class AnswerScreen(ModalScreen[tuple[str, Answer] | None]):
         Binding("escape", "dismiss"),
     ]
 
-    def __init__(self, questions: Sequence[Question]) -> None:
+    def __init__(self, questions: Sequence[OpenQuestion]) -> None:
         super().__init__()
         self._questions, self._number = questions, 0
         self._dialog = Vertical(id="dialog")
@@ -48,7 +48,7 @@ class AnswerScreen(ModalScreen[tuple[str, Answer] | None]):
         self._editor.cursor_blink = False
 
     @property
-    def _question(self) -> Question:
+    def _question(self) -> OpenQuestion:
         return self._questions[self._number]
 
     def compose(self) -> ComposeResult:
@@ -120,7 +120,7 @@ class AnswerScreen(ModalScreen[tuple[str, Answer] | None]):
         if message.value.strip() or not answers:
             self.dismiss((self._question.id, Answer(approve=answers, text=message.value.strip())))
 
-    def _row(self, question: Question) -> Text:
+    def _row(self, question: OpenQuestion) -> Text:
         chosen = question is self._question
         return Text.assemble(
             ("▎" if chosen else " ", look.ACCENT),
@@ -142,7 +142,7 @@ class AnswerScreen(ModalScreen[tuple[str, Answer] | None]):
         self._dialog.border_subtitle = Text(f"{keys}{others} · esc later")
 
 
-def _asker(question: Question) -> str:
+def _asker(question: OpenQuestion) -> str:
     path = [node.name for node in question.child.node.path()] if question.child else []
     if question.asker not in path:
         path += filter(None, [question.asker])

@@ -14,7 +14,7 @@ from textual.widgets import Input, OptionList
 from agent_cockpit.core.analysis.search import Hit, search
 from agent_cockpit.core.analysis.wording import path_of
 from agent_cockpit.core.text.display import clean, counted, one_line
-from agent_cockpit.core.view.checks import Diagnosis
+from agent_cockpit.core.view.checks import Finding
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Stream
 from agent_cockpit.core.view.transcript import Entry
@@ -65,7 +65,7 @@ class FindingsScreen(_PlaceList):
     RULED = True
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q,exclamation_mark", "dismiss")]
 
-    def __init__(self, findings: Sequence[Diagnosis]) -> None:
+    def __init__(self, findings: Sequence[Finding]) -> None:
         super().__init__()
         self._findings = findings
 
@@ -126,7 +126,7 @@ class SearchScreen(_PlaceList):
         return Place(hit.stream, hit.entry, hit.match), text
 
 
-def _finding_row(found: Diagnosis) -> tuple[Place, Text]:
+def _finding_row(found: Finding) -> tuple[Place, Text]:
     text = Text.assemble(
         (found.rule, look.WARNING + look.STRONG),
         (f"  in {path_of(found.stream)}\n", look.MUTED),

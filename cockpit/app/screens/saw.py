@@ -12,7 +12,7 @@ from textual.widgets import Static
 from agent_cockpit.core.analysis.sight import Missed, what_it_saw
 from agent_cockpit.core.analysis.wording import path_of, status_words, whole_text
 from agent_cockpit.core.events import Basis
-from agent_cockpit.core.messages import Finding
+from agent_cockpit.core.messages import Handback
 from agent_cockpit.core.text.display import counted, one_line
 from agent_cockpit.core.view.requests import Request
 from agent_cockpit.core.view.run_view import RunView
@@ -77,8 +77,8 @@ class SawScreen(_SideBySide):
         self._left.border_title = f"It got {counted(len(got), 'message')}"
         self._right.border_title = f"It missed {len(missed) or 'nothing'}"
 
-    def _got(self, said: Entry | Finding) -> Section:
-        if isinstance(said, Finding):
+    def _got(self, said: Entry | Handback) -> Section:
+        if isinstance(said, Handback):
             failed = " failed" * said.failed, look.ERROR
             return Section([self._name_of(said.author), failed], said.text)
         return Section(self._speaker(said), whole_text(said))

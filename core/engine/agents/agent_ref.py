@@ -13,7 +13,7 @@ from agent_cockpit.core.engine.results import Reply, Result
 from agent_cockpit.core.engine.tools.function import as_json
 from agent_cockpit.core.errors import AgentError, InputError
 from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.messages import Finding
+from agent_cockpit.core.messages import Handback
 
 
 async def retained_step(
@@ -143,9 +143,9 @@ class AgentRef:
         try:
             answer = await ask_agent(self._host, step, self._branch, text, create=False)
         except AgentError as error:
-            failure = Finding(step, self.kind, str(error), failed=True)
+            failure = Handback(step, self.kind, str(error), failed=True)
             return Reply.of(self.kind, Result((failure,), broke=True))
-        said = Finding(step, self.kind, answer["text"])
+        said = Handback(step, self.kind, answer["text"])
         return Reply.of(self.kind, Result((said,), answer["value"]))
 
     def _require_own(self, target: Branch, verb: str) -> None:

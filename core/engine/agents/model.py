@@ -21,7 +21,7 @@ from agent_cockpit.core.engine.tools.mcp import McpTool
 from agent_cockpit.core.engine.tools.toolbox import make_tool
 from agent_cockpit.core.errors import AgentError, InputError, suggest
 from agent_cockpit.core.formats.json import Json, as_text
-from agent_cockpit.core.messages import Finding, Message
+from agent_cockpit.core.messages import Handback, Message
 from agent_cockpit.core.models.base import Model, ToolSpec
 from agent_cockpit.core.models.spec import split_spec
 
@@ -101,7 +101,7 @@ class Agent(Node):
         tries = 0
         for _ in range(host.limits.steps):
             reply, user_spoke = await call_model(host, instruction, specs, schema)
-            said = (Finding(reply.id, self.name, reply.text),)
+            said = (Handback(reply.id, self.name, reply.text),)
             if reply.tool_calls:
                 await use.carry_out(reply.tool_calls)
                 if use.ends_turn:

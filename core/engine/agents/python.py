@@ -31,7 +31,7 @@ from agent_cockpit.core.engine.tools.function import as_json, call_function
 from agent_cockpit.core.engine.tools.toolbox import make_tool
 from agent_cockpit.core.errors import AgentError, InputError, suggest
 from agent_cockpit.core.formats.json import Json, as_text
-from agent_cockpit.core.messages import Finding, Message
+from agent_cockpit.core.messages import Handback, Message
 
 
 class Context:
@@ -66,7 +66,7 @@ class Context:
             origin["branch"] += (Segment("branch", branch),)
         message = Message(short_id(step), "assistant", host.name, str(text))
         host.emit(ev.MessageDone(**origin, message=message))
-        self._result = Result((Finding(message.id, host.name, message.text),), message.text)
+        self._result = Result((Handback(message.id, host.name, message.text),), message.text)
 
     def run(
         self, agent: Node | str, *, branch: bool = False, brief: str | None = None

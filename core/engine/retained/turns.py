@@ -14,7 +14,7 @@ from agent_cockpit.core.branch import ROOT, Branch, is_within
 from agent_cockpit.core.engine.history import is_under
 from agent_cockpit.core.engine.host import short_id
 from agent_cockpit.core.engine.retained.guards import route
-from agent_cockpit.core.engine.running.agent_host import LocalHost, Scope
+from agent_cockpit.core.engine.running.agent_host import AgentHost, Scope
 from agent_cockpit.core.engine.running.run import Run
 from agent_cockpit.core.errors import AgentError, InputError
 from agent_cockpit.core.formats.json import Json
@@ -67,7 +67,7 @@ class Mailboxes:
         self.is_open = False
         return [turn.task for turn in self.turns.values() if turn.task]
 
-    def accept(self, branch: Branch, text: str, caller: LocalHost | None, step: str | None) -> Turn:
+    def accept(self, branch: Branch, text: str, caller: AgentHost | None, step: str | None) -> Turn:
         """Queue a message that has been routed, creating the agents on its way."""
         made = self._create(branch)
         run, kind = self._run, branch[-1].name if branch else self._registry.root
@@ -81,7 +81,7 @@ class Mailboxes:
         return turn
 
     async def reach(
-        self, caller: LocalHost, target: Branch, text: str | None, create: bool
+        self, caller: AgentHost, target: Branch, text: str | None, create: bool
     ) -> Json:
         """Route a request of an agent's, and give the message as the guards let it through."""
         home, team = home_of(caller.branch), caller.team
@@ -95,7 +95,7 @@ class Mailboxes:
         return text
 
     async def ask(
-        self, caller: LocalHost, step: str, target: Branch, text: str, create: bool
+        self, caller: AgentHost, step: str, target: Branch, text: str, create: bool
     ) -> Json:
         home = home_of(caller.branch)
         turn = next((each for each in self.turns.values() if each.asked_by == step), None)
@@ -120,7 +120,7 @@ class Mailboxes:
             raise AgentError(turn.outcome["error"])
         return turn.outcome
 
-    async def post(self, caller: LocalHost, step: str, target: Branch, text: str) -> None:
+    async def post(self, caller: AgentHost, step: str, target: Branch, text: str) -> None:
         text = await self.reach(caller, target, text, create=False)
         sender = _sender(caller)
         origin = caller.origin(step) | ev.Origin(branch=target)
@@ -175,7 +175,7 @@ class Mailboxes:
     async def _take(self, turn: Turn) -> None:
         run, branch = self._run, turn.branch
         async with self._queues[branch]:
-            host = LocalHost(
+            host = AgentHost(
                 current=run,
                 name=turn.path.rpartition(":")[2],
                 path=turn.path,
@@ -241,5 +241,5 @@ class Mailboxes:
         self._run.take_as_done([path for path, turn in self.turns.items() if turn.ended.is_set()])
 
 
-def _sender(caller: LocalHost) -> str:
+def _sender(caller: AgentHost) -> str:
     return address_of(home_of(caller.branch)) or caller.name

@@ -18,7 +18,7 @@ from agent_cockpit.core.engine.running.steps import LocalSteps
 from agent_cockpit.core.engine.team.team import Team
 from agent_cockpit.core.errors import AgentError, JournalError, MismatchError, describe
 from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.messages import Finding, Message
+from agent_cockpit.core.messages import Handback, Message
 from agent_cockpit.core.store.codec import as_stored
 from agent_cockpit.core.tasks import spawn_all
 
@@ -36,10 +36,10 @@ class Scope:
 
 
 @dataclass(eq=False, kw_only=True)
-class LocalHost(LocalSteps):
+class AgentHost(LocalSteps):
     scope: Scope
     horizon: Horizon = field(default_factory=dict)
-    above: "LocalHost | None" = None
+    above: "AgentHost | None" = None
     """The agent that relays this one's events: the one that runs it on the same branch."""
     depth: int = 0
     part: Json = None
@@ -80,7 +80,7 @@ class LocalHost(LocalSteps):
 
     def emit(self, event: ev.Event) -> None:
         super().emit(event)
-        host: LocalHost | None = self
+        host: AgentHost | None = self
         while host:
             host._relay(event)
             # From here up, it is this node's event even if it named no author.
@@ -160,8 +160,8 @@ class LocalHost(LocalSteps):
         finally:
             self._failures_before_calls = outer
 
-    def _below(self, agent: str, slot: str, branch: Branch, dynamic: bool) -> "LocalHost":
-        return LocalHost(
+    def _below(self, agent: str, slot: str, branch: Branch, dynamic: bool) -> "AgentHost":
+        return AgentHost(
             current=self.current,
             name=agent,
             path=f"{self.path}/{slot}:{agent}",
@@ -173,7 +173,7 @@ class LocalHost(LocalSteps):
         )
 
     def _failure(self, author: str, why: str) -> Result:
-        return Result((Finding(short_id(self.path), author, why, failed=True),), broke=True)
+        return Result((Handback(short_id(self.path), author, why, failed=True),), broke=True)
 
     async def _run_all(self, children: Sequence[ChildSpec], fork: Branch) -> list[Result]:
         # What the children begin with, however much later one of them is retried.

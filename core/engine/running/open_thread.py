@@ -16,7 +16,7 @@ from agent_cockpit.core.models.base import Model
 from agent_cockpit.core.store.writer import ThreadWriter
 
 
-class Runtime:
+class OpenThread:
     def __init__(
         self,
         team: Team,

@@ -17,7 +17,7 @@ def hashes_of(input: Mapping[str, Json]) -> dict[str, str]:
     return {part: short_id(to_json(value)) for part, value in input.items()}
 
 
-class Ledger:
+class Replay:
     def __init__(self, records: Iterable[StepRecord] = ()) -> None:
         records = list(records)
         # A failure is tried again, unless finished work has been built on it.

@@ -10,10 +10,10 @@ from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Branch
 from agent_cockpit.core.driver import Answer
 from agent_cockpit.core.engine.history import History
-from agent_cockpit.core.engine.host import Postal
+from agent_cockpit.core.engine.host import RetainedAgents
 from agent_cockpit.core.engine.running.children import Supervisor
-from agent_cockpit.core.engine.running.open_thread import Runtime, is_post
-from agent_cockpit.core.engine.running.replay import Ledger, mismatch
+from agent_cockpit.core.engine.running.open_thread import OpenThread, is_post
+from agent_cockpit.core.engine.running.replay import Replay, mismatch
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.messages import Usage, add_usage
@@ -26,15 +26,15 @@ _STILL_TURNS = 50
 
 
 class Run:
-    mailboxes: Postal
+    mailboxes: RetainedAgents
 
-    def __init__(self, runtime: Runtime, answers: Mapping[str, Answer] | None = None) -> None:
+    def __init__(self, runtime: OpenThread, answers: Mapping[str, Answer] | None = None) -> None:
         """A new run or, given answers (even none), the thread's last run resumed."""
         resuming = answers is not None
         earlier = list(runtime.last_run) if resuming else []
         journal, thread = runtime.writer.journal, runtime.writer.thread
         self.runtime, self.number = runtime, runtime.runs + (not resuming)
-        self.ledger = Ledger(journal.steps(thread, self.number) if resuming else ())
+        self.ledger = Replay(journal.steps(thread, self.number) if resuming else ())
         if resuming:
             past = runtime.past(resuming=True)
             self.history, runtime.history, posts = History(past), None, _undelivered_posts(past)

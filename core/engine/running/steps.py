@@ -14,8 +14,8 @@ from agent_cockpit.core.engine.host import (
     Action,
     Dispatch,
     Effect,
-    Postal,
     Question,
+    RetainedAgents,
     Sent,
     short_id,
 )
@@ -173,7 +173,7 @@ class LocalSteps:
     def registry(self) -> Registry:
         return self.current.runtime.registry
 
-    def mailboxes(self) -> Postal:
+    def mailboxes(self) -> RetainedAgents:
         return self.current.mailboxes
 
     def has_mail(self) -> bool:

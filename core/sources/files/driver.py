@@ -32,7 +32,7 @@ _MOST_HELD = 1000
 """Frames that may come before one shows the format."""
 
 
-class SavedStreams(Recording):
+class FileDriver(Recording):
     """Several files are one thread, in order, and one run may span them."""
 
     def __init__(self, inputs: Sequence[Input | Path], *, follow: bool = False) -> None:

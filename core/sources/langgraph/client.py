@@ -20,7 +20,7 @@ from agent_cockpit.core.sources.langgraph import history
 from agent_cockpit.core.sources.langgraph.decoder import LangGraphDecoder
 from agent_cockpit.core.sources.langgraph.interrupts import BREAKPOINT, resume_value
 from agent_cockpit.core.sources.live.client import Client, Follow, RemoteThread, Replies
-from agent_cockpit.core.sources.live.http import Server, Stream, path
+from agent_cockpit.core.sources.live.http import Server, SseResponse, path
 
 KEY_VARIABLES = ("LANGGRAPH_API_KEY", "LANGSMITH_API_KEY", "LANGCHAIN_API_KEY")
 REJOIN_WAITS = (0.0, 0.5, 1.0, 2.0, 4.0)
@@ -209,7 +209,7 @@ class LangGraphClient(Client):
             string(thread.get("status")),
         )
 
-    async def _relay(self, stream: Stream) -> None:
+    async def _relay(self, stream: SseResponse) -> None:
         async for frame in stream.frames():
             self.emit(events_of(self.decoder, frame, self.server.shown, self.clock()))
             self._last_id = frame.id or self._last_id

@@ -12,7 +12,7 @@ from agent_cockpit.core.errors import CockpitError, InputError
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.sources.decoding.decoder import Decoder
 from agent_cockpit.core.sources.decoding.frames import events_of, skipped_kinds
-from agent_cockpit.core.sources.live.http import Server, Stream
+from agent_cockpit.core.sources.live.http import Server, SseResponse
 
 Emit = Callable[[Iterable[ev.Event]], None]
 Replies = Sequence[tuple[ev.Asked, Answer]]
@@ -98,7 +98,7 @@ class Client(ABC):
             "client's run. Attach without it."
         )
 
-    async def relay(self, stream: Stream) -> None:
+    async def relay(self, stream: SseResponse) -> None:
         """For a stream that cannot be rejoined."""
         async for frame in stream.frames():
             self.emit(events_of(self.decoder, frame, self.server.shown, self.clock()))

@@ -29,7 +29,7 @@ _CANNOT = {
 }
 
 
-class Attached:
+class ServerDriver:
     def __init__(
         self, client: Client, writer: ThreadWriter, *, is_new: bool, watch: bool = False
     ) -> None:

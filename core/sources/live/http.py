@@ -86,7 +86,7 @@ class Server:
     @asynccontextmanager
     async def stream(
         self, method: str, where: str, body: Json, patience: float, last_id: str = ""
-    ) -> AsyncIterator["Stream"]:
+    ) -> AsyncIterator["SseResponse"]:
         headers = {"Accept": "text/event-stream"} | ({"Last-Event-ID": last_id} if last_id else {})
         async with self._request(method, where, body, headers, self.patience or patience) as reply:
             if not reply.is_success:
@@ -94,7 +94,7 @@ class Server:
                 self.check(reply)
             if "event-stream" not in reply.headers.get("content-type", ""):
                 raise self._wrong_content(reply, "a stream of events")
-            yield Stream(reply)
+            yield SseResponse(reply)
 
     def check(self, response: httpx.Response) -> None:
         if not response.is_success:
@@ -175,7 +175,7 @@ class Server:
         )
 
 
-class Stream:
+class SseResponse:
     def __init__(self, response: httpx.Response) -> None:
         self.headers = response.headers
         self._response = response

@@ -9,7 +9,7 @@ from agent_cockpit import Parallel, Sequence
 from agent_cockpit.app.app import CockpitApp
 from agent_cockpit.core.models.scripted import ScriptedReply
 from agent_cockpit.core.store.playback import SavedThread
-from agent_cockpit.core.store.sqlite import Journal
+from agent_cockpit.core.store.sqlite import SqliteJournal
 from agent_cockpit.core.view.run_view import RunView
 from tests.core.sources.replaying import data_frames
 from tests.scenes import Replay, Scene, drawn, running, screen_text
@@ -79,7 +79,9 @@ async def test_in_every_output_and_in_the_prompts_placeholder(folder):
         assert "[/etc/hosts]" in done.stdout
         assert not UNSAFE.search(done.stdout + done.stderr)
     assert not list(ElementTree.parse("t.svg").iterfind(".//{*}a"))
-    app = CockpitApp(SavedThread(Journal(), "t"), RunView(), invitation=f"Read only. {HOSTILE}")
+    app = CockpitApp(
+        SavedThread(SqliteJournal(), "t"), RunView(), invitation=f"Read only. {HOSTILE}"
+    )
     async with app.run_test():
         assert f"Read only. {SHOWN}" in screen_text(app)
 

@@ -6,21 +6,21 @@ from unittest.mock import patch
 from agent_cockpit.app.app import CockpitApp
 from agent_cockpit.core.driver import About, Recording
 from agent_cockpit.core.store.playback import play
-from agent_cockpit.core.store.sqlite import Journal
+from agent_cockpit.core.store.sqlite import SqliteJournal
 from agent_cockpit.core.view.run_view import RunView
 from tests.scenes import Idle, running, screen_text
 from tests.support import reported, says, until
 
 
 async def test_keys_are_answered_while_the_journal_is_stuck():
-    stuck, freed, append = threading.Event(), threading.Event(), Journal.append
+    stuck, freed, append = threading.Event(), threading.Event(), SqliteJournal.append
 
     def slow(*arguments):
         stuck.set()
         freed.wait()
         append(*arguments)
 
-    with patch.object(Journal, "append", slow):
+    with patch.object(SqliteJournal, "append", slow):
         async with running(Idle()) as pilot:
             await pilot.press("a", "enter")
             await until(stuck.is_set)

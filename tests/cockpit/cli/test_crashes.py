@@ -11,7 +11,7 @@ from contextlib import closing
 
 import pytest
 
-from agent_cockpit.core.store.sqlite import Journal
+from agent_cockpit.core.store.sqlite import SqliteJournal
 from tests.support import COCKPIT, cockpit, journal_bytes, reported, stored, texts
 
 KILLS = int(os.environ.get("COCKPIT_TEST_KILLS", 6))
@@ -124,7 +124,7 @@ def test_output_to_a_full_disk_is_a_clear_error(team):
 
 def test_a_read_only_folder_is_a_clear_error_and_nothing_changes(team):
     cockpit("run", "team.yaml", "go")
-    home, before = Journal().home, journal_bytes()
+    home, before = SqliteJournal().home, journal_bytes()
     for path in (*home.rglob("*"), home):
         path.chmod(path.stat().st_mode & ~stat.S_IWUSR)
     unprivileged = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] * (os.getuid() == 0)
@@ -143,7 +143,7 @@ def test_a_read_only_folder_is_a_clear_error_and_nothing_changes(team):
 )
 def test_a_damaged_row_is_a_clear_error_and_an_earlier_export_is_kept(damage, team):
     cockpit("demo", "approval", "--fast")
-    with closing(Journal()) as journal:
+    with closing(SqliteJournal()) as journal:
         name = journal.threads()[0].name
         journal._connection.execute(damage)
     assert "is damaged" in refused(start("resume", name, "--approve", "all"))
@@ -168,7 +168,7 @@ def test_every_file_is_private_and_holds_no_key(team, monkeypatch):
     assert not [
         secret for secret in (KEY, "database-password", "hunter2") if secret.encode() in kept
     ]
-    home = Journal().home
+    home = SqliteJournal().home
     assert not [
         path for path in (home, *home.rglob("*"), team / "t.jsonl") if path.stat().st_mode & 0o077
     ]

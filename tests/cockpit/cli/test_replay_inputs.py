@@ -1,6 +1,6 @@
 import asyncio
 
-from agent_cockpit.core.sources.files.driver import SavedStreams
+from agent_cockpit.core.sources.files.driver import FileDriver
 from agent_cockpit.core.view.run_view import RunView
 from tests.core.sources.replaying import recording
 from tests.support import cockpit, reported, until
@@ -20,7 +20,7 @@ def test_files_of_two_formats_are_refused_together():
 async def test_a_growing_file_is_followed(tmp_path):
     raw, path, view = recording("ag_ui/nested").read_bytes(), tmp_path / "run", RunView()
     path.write_bytes(raw[: len(raw) // 2])
-    reading = asyncio.create_task(SavedStreams([path], follow=True).open(view.apply))
+    reading = asyncio.create_task(FileDriver([path], follow=True).open(view.apply))
     await until(lambda: view.children.counts["running"])
     with path.open("ab") as file:
         file.write(raw[len(raw) // 2 :])

@@ -10,7 +10,7 @@ import yaml
 
 from agent_cockpit import load_team
 from agent_cockpit.core.models.scripted import load_script
-from agent_cockpit.core.sources.files.driver import SavedStreams
+from agent_cockpit.core.sources.files.driver import FileDriver
 from agent_cockpit.core.view.run_view import RunView
 from tests.core.sources.replaying import data_frames, notices, recording, view_of
 from tests.support import COCKPIT, agent, call, calling, cockpit, report_of, run, scripted
@@ -126,7 +126,7 @@ DOUBLING = [{"op": "copy", "from": "", "path": f"/{n}"} for n in range(60)]
 )
 async def test_a_frame_past_a_limit_is_skipped_with_a_warning(frames, said, tmp_path):
     (tmp_path / "file").write_bytes(frames)
-    await SavedStreams([tmp_path / "file"]).open((view := RunView()).apply)
+    await FileDriver([tmp_path / "file"]).open((view := RunView()).apply)
     assert said in notices(view)[0]
 
 

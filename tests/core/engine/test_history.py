@@ -3,7 +3,7 @@
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Segment
 from agent_cockpit.core.engine.history import History, is_under
-from agent_cockpit.core.messages import Finding, Message, ToolCall
+from agent_cockpit.core.messages import Handback, Message, ToolCall
 
 GROUP = (Segment("group", "p"),)
 A, B = ((*GROUP, Segment("branch", name)) for name in "ab")
@@ -35,7 +35,7 @@ def test_an_arm_sees_its_ancestors_as_they_stood_at_the_fork_and_all_its_own():
 
 
 def test_a_join_is_seen_by_all_but_its_own_arms():
-    joined = ev.Joined(group=GROUP, findings=(Finding("f", "a", "found"),), mark="j")
+    joined = ev.Joined(group=GROUP, findings=(Handback("f", "a", "found"),), mark="j")
     history, other = History([joined]), (Segment("group", "q"), Segment("branch", "c"))
     assert [heard(history, branch) for branch in ((), other, A)] == [["f"], ["f"], []]
 
@@ -50,7 +50,7 @@ def test_a_delegate_and_a_retained_agent_see_nothing_above_themselves():
 
 
 def test_a_restamp_moves_that_message_alone():
-    joined = ev.Joined(branch=A, group=(*A, *GROUP), findings=(Finding("b", "x", "t"),), mark="j")
+    joined = ev.Joined(branch=A, group=(*A, *GROUP), findings=(Handback("b", "x", "t"),), mark="j")
     moved = ev.MessageMoved(message_id="b", source=A, mark="moved")
     history = History([said("a", A), said("b", A), said("c", A), joined, moved])
     assert (heard(history), heard(history, A, {0: 0})) == (["b"], ["a", "c", "b"])

@@ -2,7 +2,7 @@
 
 import json
 
-from agent_cockpit.core.sources.files.driver import SavedStreams
+from agent_cockpit.core.sources.files.driver import FileDriver
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.transcript import Notice
 from tests.support import RECORDINGS, report_of, texts
@@ -15,7 +15,7 @@ def recording(name):
 
 async def view_of(*paths, nodes=()):
     view = RunView(nodes)
-    await SavedStreams(paths).open(view.apply)
+    await FileDriver(paths).open(view.apply)
     return view
 
 

@@ -8,10 +8,10 @@ from agent_cockpit import CockpitError, Parallel, Sequence
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.analysis.report import report
 from agent_cockpit.core.errors import JournalError
-from agent_cockpit.core.messages import Finding, Message, ToolCall, Usage
+from agent_cockpit.core.messages import Handback, Message, ToolCall, Usage
 from agent_cockpit.core.store.codec import as_stored, read_event
 from agent_cockpit.core.store.playback import SavedThread
-from agent_cockpit.core.store.sqlite import Journal
+from agent_cockpit.core.store.sqlite import SqliteJournal
 from agent_cockpit.core.view.run_view import RunView
 from tests.support import (
     Session,
@@ -37,7 +37,7 @@ def busy_model():
 
 
 async def replay(name):
-    saved, view = SavedThread(Journal(), name), RunView()
+    saved, view = SavedThread(SqliteJournal(), name), RunView()
     await saved.open(view.apply)
     await saved.close()
     return report(view, saved.about)
@@ -110,7 +110,7 @@ async def test_a_thread_name_is_only_a_name(tmp_path):
     await run(agent("a"), scripted(), thread=name)
     assert texts((await replay(name))["transcript"]) == ["go", "ok"]
     assert [path.name for path in tmp_path.iterdir()] == ["home"]
-    assert Journal().path.stat().st_mode & 0o077 == 0
+    assert SqliteJournal().path.stat().st_mode & 0o077 == 0
 
 
 async def test_a_failed_write_ends_the_run_clearly_and_is_made_good_when_it_can_be(monkeypatch):
@@ -120,7 +120,7 @@ async def test_a_failed_write_ends_the_run_clearly_and_is_made_good_when_it_can_
     model = scripted()
     async with Session(TEAM, model, "t") as session:
         with monkeypatch.context() as patch:
-            patch.setattr(Journal, "append", full)
+            patch.setattr(SqliteJournal, "append", full)
             await session.driver.send("go")
     assert (session.report["outcome"], session.report["error"]) == ("error", "The disk is full.")
     assert "summarizer" not in model.requests
@@ -129,7 +129,7 @@ async def test_a_failed_write_ends_the_run_clearly_and_is_made_good_when_it_can_
 
 async def test_a_newer_or_damaged_journal_is_refused_and_left_alone():
     await run(agent("a"), scripted(), thread="t")
-    path = Journal().path
+    path = SqliteJournal().path
     with closing(sqlite3.connect(path)) as db:
         db.execute("PRAGMA user_version = 99")
     for content, said in ((path.read_bytes(), "has format 99"), (b"junk" * 99, "not a database")):
@@ -155,7 +155,7 @@ def test_every_kind_of_event_survives_storage():
         ev.StateUpdated(node="n"),
         ev.ChildStarted(name="n", call_id="c"),
         ev.ChildEnded(ending="failed", result="r"),
-        ev.Joined(group=subgraph("g"), findings=(Finding("f", "a", "t", True),)),
+        ev.Joined(group=subgraph("g"), findings=(Handback("f", "a", "t", True),)),
         ev.ModelCalled(kept=0, added=("m",)),
         ev.Progress(note="n", queued=True),
         ev.Asked(question_id="q", question="?"),
