@@ -76,6 +76,8 @@ class Message:
     usage: Usage | None = None
     native: Json = None
     """What its provider needs back in later requests, such as signatures of its thinking."""
+    traceback: str = ""
+    """Where a failed tool raised. It is for the user, and no model is sent it."""
 
 
 @frozen
