@@ -3,7 +3,6 @@
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
-from hashlib import blake2s
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from agent_cockpit.core.branch import Branch, Segment
@@ -12,6 +11,8 @@ from agent_cockpit.core.engine.history import Recall
 from agent_cockpit.core.engine.limits import Limits
 from agent_cockpit.core.engine.registry import Registry
 from agent_cockpit.core.engine.results import Result
+from agent_cockpit.core.engine.step_ids import StepId
+from agent_cockpit.core.engine.step_ids import short_id as short_id
 from agent_cockpit.core.events import Event, Origin
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.messages import Usage
@@ -101,11 +102,6 @@ class Sent(NamedTuple):
     tools: tuple[str, ...] = ()
 
 
-def short_id(text: str) -> str:
-    """An id that is the same whenever, and wherever, a step runs."""
-    return blake2s(text.encode(), digest_size=8).hexdigest()
-
-
 class RetainedAgents(Protocol):
     """The way to retained agents. A refusal is an InputError, and a failed turn an AgentError."""
 
@@ -126,7 +122,7 @@ class Host(Protocol):
     """One agent's handle on its run. A resumed run calls it again, in the same order."""
 
     name: str
-    path: str
+    path: StepId
     """The run's number, then each agent from the root down, with its slot in its parent."""
     branch: Branch
     depth: int
@@ -156,7 +152,7 @@ class Host(Protocol):
     def next_slot(self) -> str:
         """Reserve a place for a step or sub-agent. Reserve in a fixed order, then run at once."""
 
-    def next_step(self) -> str: ...
+    def next_step(self) -> StepId: ...
 
     async def step(
         self, id: str, input: Mapping[str, Json], action: Action, *, note: bool = False

@@ -8,6 +8,7 @@ from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.engine.retained.turns import Mailboxes
 from agent_cockpit.core.engine.running.agent_host import AgentHost, Scope
 from agent_cockpit.core.engine.running.run import Run
+from agent_cockpit.core.engine.step_ids import StepId
 from agent_cockpit.core.engine.tools.processes import descendants, kill_all
 from agent_cockpit.core.errors import JournalError
 from agent_cockpit.core.messages import Message
@@ -23,7 +24,7 @@ class RunLoop:
         self.mailboxes = run.mailboxes = Mailboxes(run, root_is_busy=bool(prompts))
         self._attended, self._owns_process = attended, owns_process
         root, scope = run.runtime.team.root, Scope(ROOT, dict(run.history.states[ROOT]))
-        path = f"{run.number}/{root}"
+        path = StepId.of_root(run.number, root)
         self._root = AgentHost(current=run, name=root, path=path, branch=ROOT, scope=scope)
 
     async def see_out(self, stop: asyncio.Event, direct: tuple[Branch, str] | None) -> ev.Outcome:

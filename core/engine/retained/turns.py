@@ -16,6 +16,7 @@ from agent_cockpit.core.engine.host import short_id
 from agent_cockpit.core.engine.retained.guards import route
 from agent_cockpit.core.engine.running.agent_host import AgentHost, Scope
 from agent_cockpit.core.engine.running.run import Run
+from agent_cockpit.core.engine.step_ids import StepId
 from agent_cockpit.core.errors import AgentError, InputError
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.tasks import spawn, wind_up
@@ -178,7 +179,7 @@ class Mailboxes:
             host = AgentHost(
                 current=run,
                 name=turn.path.rpartition(":")[2],
-                path=turn.path,
+                path=StepId(turn.path),
                 branch=branch,
                 failures=turn.failures,
                 scope=Scope(branch, dict(run.history.states[branch])),

@@ -164,7 +164,7 @@ class AgentHost(LocalSteps):
         return AgentHost(
             current=self.current,
             name=agent,
-            path=f"{self.path}/{slot}:{agent}",
+            path=self.path.below(slot, agent),
             branch=branch,
             failures=self.failures,
             scope=self.scope,
@@ -195,7 +195,7 @@ class AgentHost(LocalSteps):
         with self.current.children.watching(branch, siblings) as handle:
             for attempt in count():
                 host = self._below(spec.agent, spec.slot, branch, spec.dynamic)
-                host.path += f"~{attempt}" if attempt else ""
+                host.path = self.path.below(spec.slot, spec.agent, attempt)
                 host.scope, host.part = Scope(branch, {**self.state, **spec.state}), spec.part
                 outcome = await host._attempt(spec, self.name, handle)
                 if outcome == "stop":

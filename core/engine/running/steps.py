@@ -22,6 +22,7 @@ from agent_cockpit.core.engine.host import (
 from agent_cockpit.core.engine.registry import Registry
 from agent_cockpit.core.engine.running.replay import hashes_of
 from agent_cockpit.core.engine.running.run import INBOX, Run
+from agent_cockpit.core.engine.step_ids import StepId
 from agent_cockpit.core.engine.tools.mcp import McpConnections
 from agent_cockpit.core.errors import AgentError
 from agent_cockpit.core.formats.json import Json
@@ -36,7 +37,7 @@ from agent_cockpit.core.tasks import spawn
 class LocalSteps:
     current: Run
     name: str
-    path: str
+    path: StepId
     branch: Branch
     failures: frozenset[str] = frozenset()
     """The failed steps that have led up to here."""
@@ -97,8 +98,8 @@ class LocalSteps:
         self._slots += 1
         return str(self._slots)
 
-    def next_step(self) -> str:
-        return f"{self.path}#{self.next_slot()}"
+    def next_step(self) -> StepId:
+        return self.path.step(self.next_slot())
 
     def is_recorded(self, id: str) -> bool:
         return id in self.current.ledger.records
