@@ -31,6 +31,7 @@ class Printer:
         self._done: dict[tuple[Stream, Entry], int] = {}
         """Messages that are out, with how many of their calls. More may follow the text."""
         self._noticed: dict[Notice, str] = {}
+        self._traced: set[Entry] = set()
         self._statuses: dict[Child, str] = {}
         self._labels = _Labels()
         self._open_line: Entry | None = None
@@ -48,8 +49,11 @@ class Printer:
             if child.status == "running":
                 self._status(child)
         for item, stream in items.items():
-            if isinstance(item, Entry) and self._speech:
-                self._entry(stream, item)
+            if isinstance(item, Entry):
+                if self._speech:
+                    self._entry(stream, item)
+                if item.traceback:
+                    self._traceback(stream, item)
             elif isinstance(item, Notice):
                 self._notice(stream, item)
         for child in children:
@@ -110,6 +114,14 @@ class Printer:
         for call in entry.calls[self._done.get((stream, entry), 0) :]:
             self._lines(self._labels.prefix(stream), f"  → {call_label(call)}")
         self._done[stream, entry] = len(entry.calls)
+
+    def _traceback(self, stream: Stream, result: Entry) -> None:
+        if result in self._traced:
+            return
+        self._traced.add(result)
+        tool = result.answers.request.name if result.answers else "a tool"
+        text = f"{one_line(tool)} raised:\n{result.traceback}"
+        self._lines(self._labels.prefix(stream), text, self._warnings)
 
     def _notice(self, stream: Stream, notice: Notice) -> None:
         if self._noticed.get(notice) != notice.text and not _repeats_status(stream, notice):

@@ -50,6 +50,9 @@ def _message(entry: Entry) -> Iterator[str]:
         yield from ("Thinking:", _fenced(str(entry.thinking)))
     if entry.text.length:
         yield _fenced(str(entry.text))
+    if entry.traceback:
+        yield "Traceback:"
+        yield _fenced(entry.traceback)
     for call in entry.calls:
         arguments = call.request.malformed or as_text(call.request.args, indent=2)
         yield from (f"Calls {_span(call.request.name)}:", _fenced(arguments, "json"))

@@ -1,5 +1,6 @@
 """The view as the JSON report. docs/formats.md describes it."""
 
+from agent_cockpit.core.analysis.warnings import warnings_of
 from agent_cockpit.core.driver import About
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.messages import usage_as_json
@@ -17,6 +18,7 @@ def report(view: RunView, about: About) -> dict[str, Json]:
         "thread": about.thread,
         "outcome": view.outcome or "aborted",
         "error": view.error,
+        "warnings": warnings_of(view),
         "transcript": _messages(view.parent),
         "state": view.parent.state,
         "usage": usage_as_json(view.usage),
@@ -96,5 +98,6 @@ def _message(entry: Entry) -> Json:
         "tool_calls": [{"id": call.id, "name": call.name, "args": call.args} for call in requests],
         "tool_call_id": entry.tool_call_id,
         "failed": entry.failed,
+        "traceback": entry.traceback,
         "partial": entry.phase != "whole",
     }

@@ -38,7 +38,7 @@ def search(view: RunView, wanted: str) -> Iterator[Hit]:
 
 def _texts(stream: Stream, entry: Entry | None) -> Iterator[str]:
     if entry:
-        yield from (str(entry.text), str(entry.thinking))
+        yield from (str(entry.text), str(entry.thinking), entry.traceback)
         yield from (f"{call.request.name} {as_text(call.request.args)}" for call in entry.calls)
     elif isinstance(stream, Child):
         yield f"{stream.name}: {stream.result}" if stream.status == "error" else stream.name

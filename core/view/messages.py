@@ -154,12 +154,15 @@ class Messages:
             and tuple([call.request for call in entry.calls]) == message.tool_calls
             and message.usage in (None, entry.usage)
             and message.thinking in ("", str(entry.thinking))
+            and message.traceback in ("", entry.traceback)
         ):
             return
         entry.text = GrowingText(message.text)
         if message.thinking:
             entry.thinking = GrowingText(message.thinking)
         entry.failed, entry.tool_call_id = message.failed, message.tool_call_id
+        if message.traceback:
+            entry.traceback = message.traceback
         self._finish(stream, entry, message.tool_calls, message.usage)
         if entry.role == "tool" and (call := stream.transcript.answer(entry)):
             self._changes.items[call.entry] = stream

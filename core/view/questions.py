@@ -45,7 +45,7 @@ class Questions:
         )
         self.pending[id], stream.note = question, question.text
         if id not in self._notices:
-            notice = Notice("", "warning")
+            notice = Notice("", "warning", is_question=True)
             stream.transcript.items.append(notice)
             self._notices[id], self._changes.items[notice] = (question, notice), stream
         self._set_waiting(question, True)

@@ -299,6 +299,7 @@ class RunView:
         self._notice(stream, Notice(event.warning, "warning"))
 
     def _notice(self, stream: Stream, notice: Notice) -> None:
+        notice.given_at = self.clock.count
         stream.transcript.items.append(notice)
         self.changes.items[notice] = stream
         if notice.level == "error":

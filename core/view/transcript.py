@@ -75,6 +75,8 @@ class Entry:
     tool_call_id: str | None = None
     answers: Call | None = None
     failed: bool = False
+    traceback: str = ""
+    """Where a failed tool raised. No model was sent it."""
     usage: Usage | None = None
     phase: Literal["streaming", "whole", "cut"] = "whole"
     hidden: bool = False
@@ -98,6 +100,9 @@ class Notice:
 
     text: str
     level: Literal["note", "warning", "error"]
+    given_at: int = 0
+    """The view's count of events when it was given."""
+    is_question: bool = False
 
 
 Item = Entry | FanOut | Notice

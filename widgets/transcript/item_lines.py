@@ -72,6 +72,7 @@ class ItemLines:
             self._speech(item, previous)
         elif self._fold(item, [(f"result of {one_line(item.author or 'a tool')}", look.MUTED)]):
             self._inset(str(item.text), look.MUTED)
+            self._traceback(item)
 
     def _speech(self, entry: Entry, previous: Item | None) -> None:
         speaker = entry.role, entry.author
@@ -122,6 +123,12 @@ class ItemLines:
         if call.result:
             self._line([("  ├ ", look.GUIDE), ("result", look.MUTED)])
             self._inset(str(call.result.text), look.ERROR if call.result.failed else look.PLAIN)
+            self._traceback(call.result)
+
+    def _traceback(self, result: Entry) -> None:
+        if result.traceback:
+            self._line([("  ├ ", look.GUIDE), ("traceback, not sent to the model", look.MUTED)])
+            self._inset(result.traceback, look.MUTED)
 
     def _fork(self, fork: FanOut) -> None:
         label, statuses = [("» ", look.MUTED), self._name(fork.node.name)], []
