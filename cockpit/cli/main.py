@@ -21,7 +21,11 @@ from agent_cockpit.cli.run import demo, resume, run
 from agent_cockpit.cli.stored import agents, delete, export, threads
 from agent_cockpit.cli.worker import worker
 from agent_cockpit.core.errors import CockpitError, crash_report, describe
-from agent_cockpit.process import release_stdout, tune_process
+from agent_cockpit.process import exit_process, release_stdout, tune_process
+
+_BAD_INPUT = 2
+_BUG = 70
+_DISK_ERRORS = (errno.ENOSPC, errno.EFBIG, errno.EIO)
 
 
 @click.group(
@@ -45,32 +49,46 @@ def schema() -> None:
     click.echo(json.dumps(json_schema(), indent=2))
 
 
-def main() -> None:
+def main() -> NoReturn:
     tune_process()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    exit_process(_run_command())
+
+
+def _run_command() -> int:
+    """Run the command that the arguments name, and give its exit status."""
     try:
         cockpit(prog_name="cockpit")
+    except SystemExit as ending:
+        if isinstance(ending.code, str):
+            return _fail(ending.code, 1)
+        return ending.code or 0
     except AnotherThread:
-        # A fresh process, as the last team's modules may share names with the next one's.
-        atexit._run_exitfuncs()
-        release_stdout()
-        os.execv(sys.executable, [sys.executable, "-P", "-m", "agent_cockpit"])
+        _restart_at_picker()
     except CockpitError as error:
-        _fail(describe(error).strip(), 2)
+        return _fail(describe(error).strip(), _BAD_INPUT)
     except MemoryError:
-        _fail("Cockpit has run out of memory. Allow it more, or give it a smaller input.", 2)
-    except Exception as error:
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EFBIG, errno.EIO):
-            _fail(f"The output cannot be written: {error.strerror}. Send it elsewhere.", 2)
-        _fail(
-            f"{crash_report(error)}\nThis is a bug in Cockpit. Finished steps are in the journal.",
-            70,
-        )
+        problem = "Cockpit has run out of memory. Allow it more, or give it a smaller input."
+        return _fail(problem, _BAD_INPUT)
+    except BaseException as error:
+        if isinstance(error, OSError) and error.errno in _DISK_ERRORS:
+            problem = f"The output cannot be written: {error.strerror}. Send it elsewhere."
+            return _fail(problem, _BAD_INPUT)
+        blame = "This is a bug in Cockpit. Finished steps are in the journal."
+        return _fail(f"{crash_report(error)}\n{blame}", _BUG)
+    return 0
 
 
-def _fail(message: str, status: int) -> NoReturn:
+def _restart_at_picker() -> NoReturn:
+    """In a fresh process, as the last team's modules may share names with the next one's."""
+    atexit._run_exitfuncs()
+    release_stdout()
+    os.execv(sys.executable, [sys.executable, "-P", "-m", "agent_cockpit"])
+
+
+def _fail(message: str, status: int) -> int:
     with suppress(OSError):
         say(message)
-    sys.exit(status)
+    return status

@@ -14,7 +14,7 @@ from agent_cockpit.core.events import Event
 from agent_cockpit.core.tasks import spawn
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.headless import Printer
-from agent_cockpit.process import on_signals, stdout, tune_for_text
+from agent_cockpit.process import on_signals, run_to_end, stdout, tune_for_text
 
 _EXIT_STATUS = {None: 0, "success": 0, "error": 1, "aborted": 1, "interrupted": 3}
 
@@ -43,7 +43,7 @@ def present(
     opening: Opening | None = None,
     invitation: str | None = None,
 ) -> int:
-    return asyncio.run(show(driver, view, output, opening, invitation))
+    return run_to_end(show(driver, view, output, opening, invitation))
 
 
 async def show(

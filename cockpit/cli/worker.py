@@ -1,13 +1,11 @@
 """`worker`, and what `run` and `resume` do with `--workers`."""
 
 import asyncio
-import atexit
 import logging
 import os
 import shlex
 import socket
 import sys
-import threading
 from typing import TYPE_CHECKING, NoReturn
 
 import click
@@ -22,7 +20,7 @@ from agent_cockpit.core.tasks import spawn
 from agent_cockpit.core.text.display import clean
 from agent_cockpit.core.text.secrets import without_any_credentials
 from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.process import on_signals, stdout
+from agent_cockpit.process import exit_within, on_signals, run_to_end, stdout
 
 if TYPE_CHECKING:
     from agent_cockpit.core.workers.driver import WorkersDriver
@@ -45,7 +43,7 @@ def worker(team: str, url: str, name: str | None, model: str | None, base_url: s
     loaded = load(team)
     models = open_models(loaded, model, base_url, os.environ.get("OPENAI_BASE_URL"))
     name = clean(name or f"{socket.gethostname().partition('.')[0]}-{os.getpid()}")
-    asyncio.run(_work(Worker(url, name, loaded, models)))
+    run_to_end(_work(Worker(url, name, loaded, models)))
 
 
 async def _work(worker: "Worker") -> None:
@@ -56,26 +54,19 @@ async def _work(worker: "Worker") -> None:
         with on_signals(ending.set):
             ends = [spawn(end.wait()) for end in (ending, worker.dismissed)]
             await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
-        _end_soon(0 if ending.is_set() else 2)
+        status = 0 if ending.is_set() else 2
+        # While the database is away DBOS's threads retry for ever, and Python would wait for them.
+        exit_within(_LEAVING_SECONDS, status, _log_slow_exit)
     if not ending.is_set():
         raise CockpitError(
             "This worker was silent too long, and others have its work. Start it again."
         )
 
 
-def _end_soon(status: int) -> None:
-    """While the database is away DBOS's threads retry for ever, and Python would wait for them."""
-
-    def end() -> None:
-        logging.getLogger("cockpit.worker").error(
-            "Leaving took too long: is the database away? Other workers will recover its work."
-        )
-        atexit._run_exitfuncs()
-        os._exit(status)
-
-    timer = threading.Timer(_LEAVING_SECONDS, end)
-    timer.daemon = True
-    timer.start()
+def _log_slow_exit() -> None:
+    logging.getLogger("cockpit.worker").error(
+        "Leaving took too long: is the database away? Other workers will recover its work."
+    )
 
 
 def _log_without_keys() -> None:
@@ -110,7 +101,7 @@ def watch(
     *,
     prints_past: bool = False,
 ) -> NoReturn:
-    status = asyncio.run(show(driver, view, output, opening, prints_past=prints_past))
+    status = run_to_end(show(driver, view, output, opening, prints_past=prints_past))
     again = shlex.join(
         ["cockpit", "resume", driver.about.thread, "--workers", driver.database.shown]
     )
