@@ -1,10 +1,7 @@
 """Builders that the tests share."""
 
 import asyncio
-import json
 import socket
-import subprocess
-import sys
 from collections import defaultdict
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -21,10 +18,10 @@ from agent_cockpit.core.messages import Message, ToolCall
 from agent_cockpit.core.models.scripted import ScriptedModel, ScriptedReply
 from agent_cockpit.core.store.sqlite import SqliteJournal
 from agent_cockpit.core.view.run_view import RunView
+from tests.commands import COCKPIT, cockpit, reported  # noqa: F401
 
 RECORDINGS = Path(__file__).parent / "core" / "sources" / "recordings"
 DRIFT_EXAMPLE = Path(__file__).parent.parent / "examples" / "adk-drift"
-COCKPIT = (sys.executable, "-m", "agent_cockpit")
 
 
 class Script(ScriptedModel):
@@ -242,18 +239,6 @@ def fold(*events, transcript_nodes=()):
     for event in (ev.RunStarted(), *events):
         view.apply(event)
     return report_of(view)
-
-
-def cockpit(*arguments, input=""):
-    command = [*COCKPIT, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, encoding="utf-8", input=input, timeout=120)
-
-
-def reported(*arguments, status=0, input=""):
-    """The report of a command that ends with this status."""
-    done = cockpit(*arguments, "--json", input=input)
-    assert done.returncode == status, done.stderr
-    return json.loads(done.stdout)
 
 
 def free_port():

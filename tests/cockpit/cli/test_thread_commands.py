@@ -1,4 +1,4 @@
-"""`resume`, `threads`, `export`, `delete` and `schema`, each in a process of its own."""
+"""`resume`, `threads`, `export`, `delete` and `schema`."""
 
 import json
 import subprocess
@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from agent_cockpit.core.events import MessageDone
+from tests.commands import fresh_cockpit
 from tests.model_server import refusing, saying
 from tests.support import COCKPIT, child, cockpit, journal_bytes, stored, texts
 
@@ -171,7 +172,7 @@ def test_retained_agents_are_addressed_listed_and_keep_their_ids(folder, monkeyp
     listings = []
     for seed in "12":
         monkeypatch.setenv("PYTHONHASHSEED", seed)
-        listings.append(report_of("agents", "t")[1])
+        listings.append(json.loads(fresh_cockpit("agents", "t", "--json").stdout))
     assert listings[0] == listings[1]
     chat, planner = listings[0]
     assert (chat["name"], planner["name"], planner["parent"]) == ("a/b 🌊", "..", chat["id"])
