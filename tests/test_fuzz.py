@@ -7,8 +7,8 @@ import json
 import os
 import random
 import re
-from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
@@ -55,7 +55,9 @@ def content(path):
 
 async def shown(*pieces):
     """The report, once everything that the app could ask of the view has been asked."""
-    view, driver, out = RunView(), FileDriver([Pieces(pieces)]), io.StringIO()
+    view = RunView()
+    driver = FileDriver([Pieces(pieces)])
+    out = io.StringIO()
     printer = Printer(view, out, out, speech=True)
     await driver.open(printer)
     printer.summarise()
@@ -84,8 +86,10 @@ def nothing_spins(whole):
 
 @pytest.mark.parametrize("path", STREAMS, ids=lambda path: path.name)
 async def test_a_stream_split_at_any_bytes_gives_the_same_view(path):
-    chance, raw = random.Random(path.name), content(path)
-    whole, text = await shown(raw), raw.decode()
+    chance = random.Random(path.name)
+    raw = content(path)
+    whole = await shown(raw)
+    text = raw.decode()
     for saved in (raw, text.encode("utf-16"), gzip.compress(raw)):
         inside_characters = [m.start() for m in re.finditer(rb"[\x80-\xbf]", saved)][:50]
         cuts = sorted({1, 2, 3, *inside_characters, *chance.sample(range(len(saved)), 60)})
@@ -95,14 +99,31 @@ async def test_a_stream_split_at_any_bytes_gives_the_same_view(path):
 
 @pytest.mark.parametrize("path", STREAMS, ids=lambda path: path.name)
 async def test_a_stream_cut_short_anywhere_leaks_nothing_and_leaves_nothing_spinning(path):
-    chance, raw = random.Random(path.name), content(path)
+    chance = random.Random(path.name)
+    raw = content(path)
     parents = texts((await shown(raw))["transcript"], "assistant")
+    first_frame_ends = end_of_first_frame(raw)
     for _ in range(ROUNDS):
-        with suppress(CockpitError):
-            cut = await shown(raw[: chance.randrange(len(raw))])
-            assert nothing_spins(cut)
-            for text in texts(cut["transcript"], "assistant"):
-                assert any(whole.startswith(text) for whole in parents)
+        length = chance.randrange(len(raw))
+        try:
+            cut = await shown(raw[:length])
+        except CockpitError:
+            assert length < first_frame_ends, f"refused although {length} bytes hold a whole frame"
+            continue
+        assert nothing_spins(cut)
+        for text in texts(cut["transcript"], "assistant"):
+            assert any(whole.startswith(text) for whole in parents)
+
+
+def end_of_first_frame(raw):
+    """How many bytes it takes to tell the format. One JSON document may need all of them."""
+    framer = Framer()
+    length = 0
+    for line in raw.splitlines(keepends=True):
+        length += len(line)
+        if any(framer.feed(line)):
+            break
+    return length
 
 
 def places_in(value):
@@ -112,33 +133,67 @@ def places_in(value):
             yield from places_in(value[key])
 
 
-def mutate(frames, chance):
+class Frame(NamedTuple):
+    event: str
+    data: str
+
+
+def frames_of(path):
+    framer = Framer()
+    found = [frame for batch in framer.feed(content(path)) for frame in batch]
+    found.append(framer.finish())
+    return [Frame(each.event, on_one_line(each.data or "null")) for each in found if each]
+
+
+def on_one_line(text):
+    return json.dumps(json.loads(text))
+
+
+def with_one_value_replaced(frame, donor, chance):
+    """The new value is junk, or what the donor has under the same key."""
+    data = [json.loads(frame.data)]
+    holder, key = chance.choice(list(places_in(data)))
+    likely = [other[key] for other, name in places_in([json.loads(donor.data)]) if name == key]
+    values = likely if likely and chance.random() < 0.4 else JUNK
+    holder[key] = copy.deepcopy(chance.choice(values))
+    return frame._replace(data=json.dumps(data[0]))
+
+
+def mutated(frames, chance):
     frames = list(frames)
     for _ in range(chance.randint(1, 12)):
-        here, there, how = *chance.choices(range(len(frames)), k=2), chance.random()
+        here, there = chance.choices(range(len(frames)), k=2)
+        frame = frames[here]
+        donor = frames[there]
+        how = chance.random()
         if how < 0.1:
-            frames.insert(here, frames[there])
+            frames.insert(here, donor)
         elif how < 0.2:
-            frames[here], frames[there] = frames[there], frames[here]
+            frames[here] = donor
+            frames[there] = frame
         elif how < 0.3:
-            frames[here] = frames[there][0], frames[here][1]
-        elif places := list(places_in(data := [json.loads(frames[here][1])])):
-            holder, key = chance.choice(places)
-            others = [h[k] for h, k in places_in([json.loads(frames[there][1])]) if k == key]
-            holder[key] = copy.deepcopy(chance.choice(others if others and how < 0.6 else JUNK))
-            frames[here] = frames[here][0], json.dumps(data[0])
-    return "".join(f"event: {event}\ndata: {data}\n\n" for event, data in frames).encode()
+            frames[here] = frame._replace(event=donor.event)
+        else:
+            frames[here] = with_one_value_replaced(frame, donor, chance)
+    return frames
 
 
 @pytest.mark.parametrize("path", STREAMS, ids=lambda path: path.name)
 async def test_no_frame_however_wrong_crashes_a_decoder_or_the_view(path):
-    framer = Framer()
-    found = [*(f for batch in framer.feed(content(path)) for f in batch), framer.finish()]
-    frames = [(f.event, json.dumps(json.loads(f.data or "null"))) for f in found if f]
+    frames = frames_of(path)
+    read = 0
     for seed in range(ROUNDS):
         print("seed", seed)
-        with suppress(CockpitError):
-            assert nothing_spins(await shown(mutate(frames, random.Random(f"{path.name}{seed}"))))
+        wrong = mutated(frames, random.Random(f"{path.name}{seed}"))
+        stream = "".join(f"event: {frame.event}\ndata: {frame.data}\n\n" for frame in wrong)
+        try:
+            whole = await shown(stream.encode())
+        except CockpitError:
+            assert wrong[0] != frames[0], "refused although its first frame tells the format"
+            continue
+        assert nothing_spins(whole)
+        read += 1
+    assert read >= ROUNDS / 2
 
 
 WORDS = [
@@ -153,10 +208,12 @@ WORDS = [
 def test_a_mangled_team_file_or_script_loads_or_is_refused_with_its_name(path, tmp_path):
     tokens_of_file = re.findall(r"[\w.]+|\s+|.", path.read_text("utf-8"))
     for seed in range(ROUNDS * 2):
-        chance, mangled = random.Random(f"{path.parent.name}{seed}"), list(tokens_of_file)
+        chance = random.Random(f"{path.parent.name}{seed}")
+        mangled = list(tokens_of_file)
         for _ in range(chance.randint(1, 2)):
             mangled[chance.randrange(len(mangled))] = chance.choice(chance.choice([WORDS, mangled]))
-        (target := tmp_path / path.name).write_text("".join(mangled), "utf-8")
+        target = tmp_path / path.name
+        target.write_text("".join(mangled), "utf-8")
         try:
             (load_team if path.stem == "team" else load_script)(target)
         except CockpitError as error:
