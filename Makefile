@@ -20,7 +20,7 @@ demo: $(RUNTIME)
 install: $(RUNTIME)
 
 test: $(DEV)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: $(DEV)
 	$(BIN)/ruff check .
