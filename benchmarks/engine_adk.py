@@ -33,7 +33,8 @@ def build(children, depth):
 
 
 async def run(root):
-    runner, tokens = InMemoryRunner(agent=root, app_name="bench"), 0
+    runner = InMemoryRunner(agent=root, app_name="bench")
+    tokens = 0
     session = await runner.session_service.create_session(app_name="bench", user_id="bench")
     async for event in runner.run_async(
         user_id="bench",

@@ -46,7 +46,8 @@ def build(children, depth):
 async def run(built):
     team, children = built
     driver = launch(team, model=Scripted())
-    view, tokens = RunView(), 0
+    view = RunView()
+    tokens = 0
 
     def sink(event):
         nonlocal tokens

@@ -6,7 +6,8 @@ from benchmarks.measure import TOKENS, measure_fan_out
 
 
 async def run(children):
-    queue, tokens = asyncio.Queue(), 0
+    queue = asyncio.Queue()
+    tokens = 0
 
     async def speak():
         for _ in range(TOKENS):

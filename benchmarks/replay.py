@@ -43,7 +43,8 @@ def replay(path):
     from agent_cockpit.cli.main import main
 
     printed = Path(os.environ["COCKPIT_HOME"]) / "printed"
-    sys.argv[1:], start = ["replay", path, "--headless"], time.process_time()
+    sys.argv[1:] = ["replay", path, "--headless"]
+    start = time.process_time()
     with printed.open("w") as out, redirect_stdout(out), suppress(SystemExit):
         main()
     seconds = time.process_time() - start

@@ -61,7 +61,8 @@ def row(work, ours, theirs, against, unit, at_most=None):
 
 
 def engine():
-    cost, unit = "us_per_token", "µs"
+    cost = "us_per_token"
+    unit = "µs"
     ours, deep, nested, wide, graph, queue = medians(
         "engine_cockpit 100 1",
         "engine_cockpit 100 8",
@@ -98,7 +99,8 @@ def engine():
 def screen():
     short, long, longest = medians(*(f"screen_cockpit transcript {n}" for n in (200, 2000, 50000)))
     stock = once("screen_stock transcript 2000")
-    work, stall = "Streaming after {} messages: longest stall", "stall_ms"
+    work = "Streaming after {} messages: longest stall"
+    stall = "stall_ms"
     row(work.format("2,000"), long[stall], stock[stall], "Stock Markdown", "ms", 1 / 100)
     row(work.format("50,000"), longest[stall], short[stall], "200 messages", "ms", 2)
     few, many, tree, small, large = (

@@ -16,7 +16,9 @@ from benchmarks.measure import TOKENS, expect, finish
 
 async def main():
     model = ScriptedModel({"*": [ScriptedReply("tok " * TOKENS)]})
-    driver, view, costs = launch(Team(Agent("a", "Chat.")), model=model), RunView(), []
+    driver = launch(Team(Agent("a", "Chat.")), model=model)
+    view = RunView()
+    costs = []
     await driver.open(view.apply)
     for turn in range(205):
         start = time.process_time()

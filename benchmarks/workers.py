@@ -24,7 +24,8 @@ CALLS = 64
 
 
 async def tools(url, *_):
-    driver, view = WorkersDriver(url, workers_team.blockers, None), RunView()
+    driver = WorkersDriver(url, workers_team.blockers, None)
+    view = RunView()
     await driver.open(view.apply)
     start = time.monotonic()
     await driver.send(str(CALLS))
@@ -45,7 +46,8 @@ def written(url, postgres):
 
 
 async def tokens(url, postgres, processes, children):
-    made, delays = [], []
+    made = []
+    delays = []
 
     class Timing(Measured):
         def take_event(self, event):
@@ -60,7 +62,8 @@ async def tokens(url, postgres, processes, children):
         def on_frame(self):
             delays.extend(time.time() - each for each in made[len(delays) : self.painted])
 
-    driver, before = WorkersDriver(url, workers_team.talkers, None), written(url, postgres)
+    driver = WorkersDriver(url, workers_team.talkers, None)
+    before = written(url, postgres)
     app = Timing(driver, RunView(), partial(driver.send, str(children)))
     app.painted = 0
     async with app.run_test(size=SIZE):
@@ -70,12 +73,15 @@ async def tokens(url, postgres, processes, children):
     expect("tokens drawn", len(delays), children * TOKENS)
     after = written(url, postgres)
     commits, log, cpu = ((b - a) / children for a, b in zip(before, after, strict=True))
-    p50, p95 = median(delays) * 1000, quantiles(delays, n=20)[-1] * 1000
+    p50 = median(delays) * 1000
+    p95 = quantiles(delays, n=20)[-1] * 1000
     finish(p50_ms=p50, p95_ms=p95, commits=commits, log_kb=log / 1000, cpu_ms=cpu * 1000)
 
 
 async def takeover(url, postgres, processes, _):
-    driver, view, times = WorkersDriver(url, workers_team.talkers, None), RunView(), []
+    driver = WorkersDriver(url, workers_team.talkers, None)
+    view = RunView()
+    times = []
 
     def sink(event):
         view.apply(event)
@@ -92,7 +98,8 @@ async def takeover(url, postgres, processes, _):
     finish(seconds=times[1] - times[0])
 
 
-case, size = sys.argv[1], int(sys.argv[2])
+case = sys.argv[1]
+size = int(sys.argv[2])
 team = f"{workers_team.__file__}:{'blockers' if case == 'tools' else 'talkers'}"
 os.environ["PYTHONPATH"] = os.getcwd()  # noqa: PTH109
 with Postgres() as postgres, chdir(os.environ["COCKPIT_HOME"]):

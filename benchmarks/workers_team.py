@@ -8,7 +8,8 @@ from agent_cockpit.core.messages import ToolCall
 from agent_cockpit.core.models.base import ModelReply
 from benchmarks.measure import TOKENS
 
-TOOL_SECONDS, SLOTS = 2, 4
+TOOL_SECONDS = 2
+SLOTS = 4
 
 
 class Stamping:

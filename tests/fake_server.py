@@ -20,8 +20,10 @@ class FakeServer(ThreadingHTTPServer):
 
     def __init__(self, source):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.source, self.url = source, f"http://127.0.0.1:{self.server_port}"
-        self.headers, self.closing = [], threading.Event()
+        self.source = source
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.headers = []
+        self.closing = threading.Event()
         self.reply(200, b"")
 
     def reply(self, status, body, kind="text/event-stream", then="close", **headers):
@@ -42,7 +44,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.headers.append(self.headers)
-        known, route = DETECTION[self.server.source], f"{self.command} {self.path}"
+        known = DETECTION[self.server.source]
+        route = f"{self.command} {self.path}"
         if route in known:
             self._send(200, json.dumps(known[route]).encode(), {}, "close")
         elif self.command == "POST":

@@ -40,7 +40,9 @@ class ModelServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.answers = []
         """Given in order; the last repeats."""
-        self.requests, self.headers, self.paths = [], [], []
+        self.requests = []
+        self.headers = []
+        self.paths = []
 
     def answer(self, body):
         return self.answers.pop(0) if len(self.answers) > 1 else self.answers[0]

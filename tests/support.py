@@ -100,7 +100,8 @@ class Session:
         self.attended = attended
         team = team if isinstance(team, Team) else Team(team)
         self.driver = HOST.launch(team, model=model, thread=thread, **options)
-        self.view, self.events = RunView(), []
+        self.view = RunView()
+        self.events = []
 
     async def __aenter__(self):
         await self.driver.open(self._take, attended=self.attended)
@@ -179,7 +180,8 @@ def rewound(writes, name, root):
 
 @contextmanager
 def noting_writes():
-    writes, append = [], SqliteJournal.append
+    writes = []
+    append = SqliteJournal.append
 
     def noting(journal, thread, events, steps):
         writes.append((list(events), dict(steps)))

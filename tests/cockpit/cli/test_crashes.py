@@ -71,7 +71,8 @@ def said_by_all(report):
 
 @pytest.mark.timeout(0)
 def test_kill_9_at_any_moment_loses_no_finished_step(team):
-    unbroken, effects = reported("run", "team.yaml", "go"), team / "effects"
+    unbroken = reported("run", "team.yaml", "go")
+    effects = team / "effects"
     chance = random.Random(0)
     for number in range(KILLS):
         effects.write_text("")
@@ -124,7 +125,8 @@ def test_output_to_a_full_disk_is_a_clear_error(team):
 
 def test_a_read_only_folder_is_a_clear_error_and_nothing_changes(team):
     cockpit("run", "team.yaml", "go")
-    home, before = SqliteJournal().home, journal_bytes()
+    home = SqliteJournal().home
+    before = journal_bytes()
     for path in (*home.rglob("*"), home):
         path.chmod(path.stat().st_mode & ~stat.S_IWUSR)
     unprivileged = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] * (os.getuid() == 0)

@@ -8,7 +8,8 @@ from tests.support import cockpit, reported, until
 
 def test_a_pipe_gives_what_its_file_gives():
     path = recording("adk/seed-workflow")
-    piped, whole = reported("replay", "-", input=path.read_text()), reported("replay", path)
+    piped = reported("replay", "-", input=path.read_text())
+    whole = reported("replay", path)
     assert piped | {"thread": ""} == whole | {"thread": ""}
 
 
@@ -18,7 +19,9 @@ def test_files_of_two_formats_are_refused_together():
 
 
 async def test_a_growing_file_is_followed(tmp_path):
-    raw, path, view = recording("ag_ui/nested").read_bytes(), tmp_path / "run", RunView()
+    raw = recording("ag_ui/nested").read_bytes()
+    path = tmp_path / "run"
+    view = RunView()
     path.write_bytes(raw[: len(raw) // 2])
     reading = asyncio.create_task(FileDriver([path], follow=True).open(view.apply))
     await until(lambda: view.children.counts["running"])
