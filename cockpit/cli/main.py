@@ -3,7 +3,6 @@
 import atexit
 import errno
 import io
-import json
 import os
 import sys
 from contextlib import suppress
@@ -11,14 +10,20 @@ from typing import NoReturn
 
 import click
 
+from agent_cockpit.cli.agents import agents
 from agent_cockpit.cli.attach import attach
 from agent_cockpit.cli.check import check
+from agent_cockpit.cli.delete import delete
+from agent_cockpit.cli.demo import demo
+from agent_cockpit.cli.export import export
 from agent_cockpit.cli.options import say
 from agent_cockpit.cli.pick import pick_and_open
 from agent_cockpit.cli.present import AnotherThread
 from agent_cockpit.cli.replay import replay
-from agent_cockpit.cli.run import demo, resume, run
-from agent_cockpit.cli.stored import agents, delete, export, threads
+from agent_cockpit.cli.resume import resume
+from agent_cockpit.cli.run import run
+from agent_cockpit.cli.schema import schema
+from agent_cockpit.cli.threads import threads
 from agent_cockpit.cli.worker import worker
 from agent_cockpit.core.errors import CockpitError, crash_report, describe
 from agent_cockpit.process import exit_process, release_stdout, tune_process
@@ -29,7 +34,20 @@ _DISK_ERRORS = (errno.ENOSPC, errno.EFBIG, errno.EIO)
 
 
 @click.group(
-    commands=[demo, run, resume, attach, replay, check, threads, agents, export, delete, worker],
+    commands=[
+        demo,
+        run,
+        resume,
+        attach,
+        replay,
+        check,
+        threads,
+        agents,
+        export,
+        delete,
+        worker,
+        schema,
+    ],
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -39,14 +57,6 @@ def cockpit(context: click.Context) -> None:
     """A terminal cockpit for multi-agent runs. With no command: your threads, or the demo."""
     if context.invoked_subcommand is None:
         pick_and_open(context)
-
-
-@cockpit.command()
-def schema() -> None:
-    """Print the JSON Schema of team files, for editors."""
-    from agent_cockpit.core.engine.team.schema import json_schema
-
-    click.echo(json.dumps(json_schema(), indent=2))
 
 
 def main() -> NoReturn:

@@ -6,9 +6,10 @@ from contextlib import closing
 import click
 
 from agent_cockpit.cli.attach import attach
+from agent_cockpit.cli.demo import demo
 from agent_cockpit.cli.present import Output, present
-from agent_cockpit.cli.run import demo, reopen
-from agent_cockpit.cli.stored import describe_thread
+from agent_cockpit.cli.resume import reopen
+from agent_cockpit.cli.threads import describe_thread
 from agent_cockpit.core.errors import CockpitError
 from agent_cockpit.core.store.journal import Thread
 from agent_cockpit.core.store.playback import SavedThread

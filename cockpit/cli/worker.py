@@ -1,29 +1,22 @@
-"""`worker`, and what `run` and `resume` do with `--workers`."""
+"""`worker`: does a team's work for any cockpit that uses the same database."""
 
 import asyncio
 import logging
 import os
-import shlex
 import socket
-import sys
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
 import click
 
-from agent_cockpit.cli.answers import ways_to_answer
-from agent_cockpit.cli.options import model_options, require_workers, say
-from agent_cockpit.cli.present import Output, show
+from agent_cockpit.cli.options import model_options, require_workers
 from agent_cockpit.cli.teams import load
-from agent_cockpit.core.driver import Opening
 from agent_cockpit.core.errors import CockpitError
 from agent_cockpit.core.tasks import spawn
 from agent_cockpit.core.text.display import clean
 from agent_cockpit.core.text.secrets import without_any_credentials
-from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.process import exit_within, on_signals, run_to_end, stdout
 
 if TYPE_CHECKING:
-    from agent_cockpit.core.workers.driver import WorkersDriver
     from agent_cockpit.core.workers.worker import Worker
 
 _LEAVING_SECONDS = 10
@@ -79,36 +72,3 @@ def _log_without_keys() -> None:
     for name in ("dbos", "cockpit.worker"):
         logger = logging.getLogger(name)
         logger.handlers, logger.propagate = [handler], False
-
-
-def connect(
-    url: str, team: str | None, thread: str | None, *, model: str | None, must_exist: bool
-) -> "WorkersDriver":
-    require_workers()
-    from agent_cockpit.core.workers.driver import WorkersDriver
-
-    driver = WorkersDriver(url, load(team) if team else None, thread, must_exist=must_exist)
-    if model:
-        say(f"note: --model is for 'cockpit worker'. These workers use: {driver.about.model}")
-    return driver
-
-
-def watch(
-    driver: "WorkersDriver",
-    view: RunView,
-    output: Output,
-    opening: Opening | None,
-    *,
-    prints_past: bool = False,
-) -> NoReturn:
-    status = run_to_end(show(driver, view, output, opening, prints_past=prints_past))
-    again = shlex.join(
-        ["cockpit", "resume", driver.about.thread, "--workers", driver.database.shown]
-    )
-    if view.pending:
-        say(f"Answer with: {again} {ways_to_answer(view.pending)}")
-    elif view.running:
-        say(f"The run goes on. Watch it with: {again}")
-    elif view.outcome:
-        say(f"{'Go on' if status else 'See it again'} with: {again}")
-    sys.exit(1 if view.running and not output.is_app else status)
