@@ -8,9 +8,10 @@ import click
 from agent_cockpit.cli.options import open_journal, say, workers_option
 from agent_cockpit.cli.tables import print_table, when
 from agent_cockpit.core.analysis.wording import spending
-from agent_cockpit.core.branch import ROOT
+from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.engine.registry import Registry
 from agent_cockpit.core.events import RunEnded
+from agent_cockpit.core.store.journal import Journal, Thread
 from agent_cockpit.core.text.display import clean
 
 
@@ -21,28 +22,36 @@ from agent_cockpit.core.text.display import clean
 def agents(thread: str, as_json: bool, workers: str | None) -> None:
     """Show a thread's retained agents as a tree."""
     with closing(open_journal(workers)) as journal:
-        found = journal.get(thread)
-        registry = Registry(found.uuid, found.root)
-        for page in journal.pages(found):
-            for event in page:
-                registry.apply(event)
-        if not journal.is_driven(found) and not isinstance(journal.last_run_event(found), RunEnded):
-            registry.apply(RunEnded(outcome="aborted"))
-    rows = {branch: registry.describe(branch) for branch in registry.below(ROOT)}
+        registry = _registry_of(journal, journal.get(thread))
+    branches = registry.below(ROOT)
     if as_json:
-        click.echo(json.dumps(list(rows.values()), indent=2))
-    elif not rows:
+        click.echo(json.dumps([registry.describe(branch) for branch in branches], indent=2))
+    elif not branches:
         say(f"{thread!r} has no retained agents. A team makes them with 'retains'.")
     else:
-        cells = [
-            [
-                clean("  " * len(branch) + str(branch[-1])),
-                row["status"],
-                when(row["last_activity"]),
-                spending(usage) if (usage := registry.usage(branch)) else "",
-            ]
-            for branch, row in rows.items()
-        ]
-        print_table(
-            ["agent", "status", "last activity", "usage"], [[found.root, "", "", ""], *cells]
-        )
+        rows = [[registry.root, "", "", ""]]
+        rows += [_row(registry, branch) for branch in branches]
+        print_table(["agent", "status", "last activity", "usage"], rows)
+
+
+def _registry_of(journal: Journal, thread: Thread) -> Registry:
+    registry = Registry(thread.uuid, thread.root)
+    for page in journal.pages(thread):
+        for event in page:
+            registry.apply(event)
+    has_ended = isinstance(journal.last_run_event(thread), RunEnded)
+    if not has_ended and not journal.is_driven(thread):
+        registry.apply(RunEnded(outcome="aborted"))
+    return registry
+
+
+def _row(registry: Registry, branch: Branch) -> list[str]:
+    described = registry.describe(branch)
+    indent = "  " * len(branch)
+    usage = registry.usage(branch)
+    return [
+        clean(f"{indent}{branch[-1]}"),
+        described["status"],
+        when(described["last_activity"]),
+        spending(usage) if usage else "",
+    ]

@@ -40,6 +40,8 @@ def answer_options(command: Command) -> Command:
 
 @dataclass(frozen=True, slots=True)
 class AnswerFlags:
+    """These are the answers as the command line gives them, before the questions are known."""
+
     approve: tuple[str, ...]
     deny: tuple[str, ...]
     reason: str
@@ -56,49 +58,69 @@ class AnswerFlags:
     def __bool__(self) -> bool:
         return bool(self.approve or self.deny or self.edit or self.answer)
 
-    def for_(
+    def to_questions(
         self, pending: Mapping[str, OpenQuestion], yes: str | None = None
     ) -> dict[str, Answer]:
-        """`all` covers what is open now, never what the run goes on to ask.
+        """The answers by question id. `all` covers what is open now, never what is asked later.
 
         With `yes`, approving a question that wants words gives it those.
         """
         answers = {}
         for id, question in pending.items():
             if "all" in self.deny:
-                answers[id] = Answer(approve=False, text=self.reason)
+                answers[id] = self._denial()
             elif "all" in self.approve and (question.kind == "approval" or yes):
                 answers[id] = Answer()
-        for id, answer in (answers | self._by_id()).items():
-            needs_words = id in pending and pending[id].kind == "question" and answer == Answer()
-            answers[id] = Answer(text=yes) if yes and needs_words else answer
+        answers.update(self._by_id())
+        if yes:
+            for id, question in pending.items():
+                if question.kind == "question" and answers.get(id) == Answer():
+                    answers[id] = Answer(text=yes)
         check_answers(pending, answers)
         return answers
 
+    def _denial(self) -> Answer:
+        return Answer(approve=False, text=self.reason)
+
     def _by_id(self) -> dict[str, Answer]:
-        given = [(id, Answer(approve=False, text=self.reason)) for id in self.deny if id != "all"]
-        given += [
-            (id, Answer(text=text)) for id, _, text in (p.partition("=") for p in self.answer)
-        ]
-        edits = {id: _arguments(id, text) for id, _, text in (p.partition("=") for p in self.edit)}
-        given += [(id, Answer()) for id in self.approve if id != "all" and id not in edits]
+        """The answers of the flags that name a question."""
         answers: dict[str, Answer] = {}
-        for id, each in [*given, *edits.items()]:
-            if answers.setdefault(id, each) != each:
+
+        def add(id: str, answer: Answer) -> None:
+            if answers.setdefault(id, answer) != answer:
                 raise InputError(f"{id} is answered in two ways. Give one.")
+
+        edits = {}
+        for flag in self.edit:
+            id, _, arguments = flag.partition("=")
+            edits[id] = _approval_with(id, arguments)
+        for id in self.deny:
+            if id != "all":
+                add(id, self._denial())
+        for flag in self.answer:
+            id, _, text = flag.partition("=")
+            add(id, Answer(text=text))
+        for id in self.approve:
+            if id != "all" and id not in edits:
+                add(id, Answer())
+        for id, approval in edits.items():
+            add(id, approval)
         return answers
 
 
 def ways_to_answer(pending: Mapping[str, OpenQuestion]) -> str:
     kinds = {question.kind for question in pending.values()}
-    ways = ["--approve ID|all", "--edit ID=JSON"] * ("approval" in kinds)
-    ways += ["--answer ID=TEXT"] * ("question" in kinds)
+    ways = []
+    if "approval" in kinds:
+        ways += ["--approve ID|all", "--edit ID=JSON"]
+    if "question" in kinds:
+        ways.append("--answer ID=TEXT")
     return f"{', '.join(ways)} or --deny ID|all"
 
 
-def _arguments(id: str, text: str) -> Answer:
+def _approval_with(id: str, arguments: str) -> Answer:
     try:
-        args = parse_json(text)
+        args = parse_json(arguments)
     except ValueError:
         args = None
     if not isinstance(args, dict):

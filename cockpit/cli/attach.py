@@ -4,7 +4,7 @@ import asyncio
 import json
 import shlex
 import sys
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, get_args
 
 import click
@@ -23,6 +23,13 @@ if TYPE_CHECKING:
     from agent_cockpit.core.sources.live.driver import ServerDriver
 
 _SOURCES = [source for source in get_args(Source) if source != "cockpit"]
+
+
+@dataclass(frozen=True, slots=True)
+class _Chosen:
+    offer: "Offer"
+    thread: str | None
+    """None starts a new one."""
 
 
 @click.command()
@@ -67,19 +74,21 @@ def attach(
         raise InputError("Answers need the --thread that is waiting, and no prompt.")
     if watch and (prompt or answers or not (thread or output.is_app)):
         raise InputError("--watch needs the --thread to follow, and no prompt or answers.")
-    server, view = Server(url, _headers(header), timeout), RunView(nodes)
+    server = Server(url, _headers(header), timeout)
 
     async def visit() -> int:
         try:
-            offer, chosen = await connect(server, source, agent, user), thread
+            offer = await connect(server, source, agent, user)
             if not (thread or prompt or output.is_app):
                 return await _list(offer, output)
+            chosen = _Chosen(offer, thread)
             if output.is_app and not thread:
-                if (picked := await _pick(offer, bool(prompt), watch)) is None:
+                picked = await _pick(offer, has_prompt=bool(prompt), watch=watch)
+                if picked is None:
                     return 0
-                offer, chosen = picked
-            driver = await offer.open(chosen, watch=watch)
-            return await _converse(driver, view, output, prompt, answers)
+                chosen = picked
+            driver = await chosen.offer.open(chosen.thread, watch=watch)
+            return await _converse(driver, RunView(nodes), output, prompt, answers)
         finally:
             await server.close()
 
@@ -87,11 +96,17 @@ def attach(
 
 
 def _headers(given: tuple[str, ...]) -> dict[str, str]:
-    pairs = [header.partition(":") for header in given]
-    if not all(colon and name.strip() and " " not in name.strip() for name, colon, _ in pairs):
-        # What was given is not quoted, as it may be a key.
-        raise InputError("--header needs a name, a colon and a value: 'Authorization: Bearer …'")
-    return {name.strip(): value.strip() for name, _, value in pairs}
+    headers = {}
+    for header in given:
+        name, colon, value = header.partition(":")
+        name = name.strip()
+        if not colon or not name or " " in name:
+            # What was given is not quoted, as it may be a key.
+            raise InputError(
+                "--header needs a name, a colon and a value: 'Authorization: Bearer …'"
+            )
+        headers[name] = value.strip()
+    return headers
 
 
 async def _converse(
@@ -102,7 +117,8 @@ async def _converse(
         if prompt:
             await driver.send(prompt)
         elif answers:
-            if not (given := answers.for_(view.pending, yes="true")):
+            given = answers.to_questions(view.pending, yes="true")
+            if not given:
                 raise InputError("Nothing on this thread is waiting for an answer.")
             await driver.resume(given)
 
@@ -110,49 +126,54 @@ async def _converse(
     begin = opening if speaks or not output.is_app else None
     status = await show(driver, view, output, begin, "Message", prints_past=not speaks)
     if not driver.is_empty:
-        client = driver.client
-        again = ["cockpit", "attach", client.server.shown, "--thread", driver.about.thread]
-        again += ["--user", client.user] * (client.user != "user")
-        if any(question.kind for question in view.pending.values()):
-            say(f"Answer with: {shlex.join(again)} {ways_to_answer(view.pending)}")
-        else:
-            say(f"Go on with: {shlex.join(again)}")
+        _say_how_to_go_on(driver, view)
     return status
 
 
+def _say_how_to_go_on(driver: "ServerDriver", view: RunView) -> None:
+    client = driver.client
+    again = ["cockpit", "attach", client.server.shown, "--thread", driver.about.thread]
+    if client.user != "user":
+        again += ["--user", client.user]
+    if any(question.kind for question in view.pending.values()):
+        say(f"Answer with: {shlex.join(again)} {ways_to_answer(view.pending)}")
+    else:
+        say(f"Go on with: {shlex.join(again)}")
+
+
 async def _list(offer: "Offer", output: Output) -> int:
-    threads, client = await offer.threads(), offer.client
+    threads = await offer.threads()
+    source = offer.client.SOURCE
     if output.json:
-        listing = {
-            "source": client.SOURCE,
-            "agents": offer.agents,
-            "threads": [*map(asdict, threads)],
-        }
+        described = [asdict(thread) for thread in threads]
+        listing = {"source": source, "agents": offer.agents, "threads": described}
         click.echo(json.dumps(listing, indent=2))
         return 0
-    click.echo(f"Agents: {', '.join(map(one_line, offer.agents)) or 'none'}")
+    agents = ", ".join(one_line(agent) for agent in offer.agents)
+    click.echo(f"Agents: {agents or 'none'}")
     if threads:
-        rows = [
-            [one_line(t.id), one_line(t.agent), when(t.used), one_line(t.status)] for t in threads
-        ]
-        print_table(["thread", "agent", "used", "status"], rows)
-    say(f"That is what this {client.SOURCE} server has. Give a prompt, or --thread ID.")
+        rows = [[each.id, each.agent, when(each.used), each.status] for each in threads]
+        cleaned = [[one_line(cell) for cell in row] for row in rows]
+        print_table(["thread", "agent", "used", "status"], cleaned)
+    say(f"That is what this {source} server has. Give a prompt, or --thread ID.")
     return 0
 
 
-async def _pick(offer: "Offer", has_prompt: bool, watch: bool) -> "tuple[Offer, str | None] | None":
+async def _pick(offer: "Offer", *, has_prompt: bool, watch: bool) -> _Chosen | None:
+    """None if the user leaves the picker. With nothing to choose between, it is not shown."""
     from agent_cockpit.app.picker import Choice, pick
 
     threads = [] if has_prompt else await offer.threads()
-    choices: list[Choice[tuple[Offer, str | None]]] = [
-        Choice((replace(offer, agents=[agent]), None), agent, "new thread")
-        for agent in ([] if watch else offer.agents)
-    ]
-    choices += [
-        Choice((offer, t.id), t.agent or "thread", t.id, t.status, when(t.used)) for t in threads
-    ]
+    choices: list[Choice[_Chosen]] = []
+    if not watch:
+        for agent in offer.agents:
+            fresh = _Chosen(replace(offer, agents=[agent]), None)
+            choices.append(Choice(fresh, agent, "new thread"))
+    for thread in threads:
+        cells = [thread.agent or "thread", thread.id, thread.status, when(thread.used)]
+        choices.append(Choice(_Chosen(offer, thread.id), *cells))
     if watch and not choices:
         raise InputError("The server has no thread to watch yet. Start one from your app first.")
-    if not (threads or len(choices) > 1):
-        return offer, None
+    if not threads and len(choices) <= 1:
+        return _Chosen(offer, None)
     return await pick(f"{offer.client.SOURCE} at {offer.client.server.shown}", choices)

@@ -27,7 +27,8 @@ def check(
     sources: tuple[str, ...], ignore: tuple[str, ...], as_json: bool, workers: str | None
 ) -> None:
     """List the signs of multi-agent bugs in a thread or recording. Exits with 1 if it finds any."""
-    driver, view = recording(sources, workers), RunView()
+    driver = recording(sources, workers)
+    view = RunView()
 
     def fold(event: Event) -> None:
         view.apply(event)

@@ -25,10 +25,8 @@ def drive(
     invitation: str | None = None,
 ) -> NoReturn:
     driver.owns_process = True
-    status, thread = (
-        present(driver, view, output, opening, invitation),
-        shlex.quote(driver.about.thread),
-    )
+    status = present(driver, view, output, opening, invitation)
+    thread = shlex.quote(driver.about.thread)
     if view.pending:
         say(f"Answer with: cockpit resume {thread} {ways_to_answer(view.pending)}")
     elif status:
@@ -44,7 +42,8 @@ def connect_to_workers(
     require_workers()
     from agent_cockpit.core.workers.driver import WorkersDriver
 
-    driver = WorkersDriver(url, load(team) if team else None, thread, must_exist=must_exist)
+    loaded = load(team) if team else None
+    driver = WorkersDriver(url, loaded, thread, must_exist=must_exist)
     if model:
         say(f"note: --model is for 'cockpit worker'. These workers use: {driver.about.model}")
     return driver
@@ -66,6 +65,10 @@ def watch_on_workers(
         say(f"Answer with: {again} {ways_to_answer(view.pending)}")
     elif view.running:
         say(f"The run goes on. Watch it with: {again}")
+    elif status:
+        say(f"Go on with: {again}")
     elif view.outcome:
-        say(f"{'Go on' if status else 'See it again'} with: {again}")
-    sys.exit(1 if view.running and not output.is_app else status)
+        say(f"See it again with: {again}")
+    if view.running and not output.is_app:
+        sys.exit(1)  # A script must not take a run that is still going for a success.
+    sys.exit(status)

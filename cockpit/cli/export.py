@@ -38,9 +38,10 @@ def export(
     """Write a thread to FILE or standard output, as JSON lines for replay or as Markdown."""
     from agent_cockpit.core.store.export import export_lines
 
-    as_markdown = kind == "markdown" or (not kind and file and file.suffix.lower() == ".md")
+    if kind is None and file and file.suffix.lower() == ".md":
+        kind = "markdown"
     with closing(open_journal(workers)) as journal:
-        write = _markdown if as_markdown else export_lines
+        write = _markdown if kind == "markdown" else export_lines
         lines = (f"{line}\n" for line in write(journal, journal.get(thread)))
         if file is None:
             sys.stdout.writelines(lines)
@@ -50,11 +51,9 @@ def export(
         try:
             _save(file, lines, force)
         except OSError as error:
-            fix = (
-                "Add --force to replace it."
-                if isinstance(error, FileExistsError)
-                else "Check the path."
-            )
+            fix = "Check the path."
+            if isinstance(error, FileExistsError):
+                fix = "Add --force to replace it."
             raise InputError(f"Cannot write {file}: {error.strerror}. {fix}") from error
 
 

@@ -33,21 +33,24 @@ _BUG = 70
 _DISK_ERRORS = (errno.ENOSPC, errno.EFBIG, errno.EIO)
 
 
+_COMMANDS = [
+    agents,
+    attach,
+    check,
+    delete,
+    demo,
+    export,
+    replay,
+    resume,
+    run,
+    schema,
+    threads,
+    worker,
+]
+
+
 @click.group(
-    commands=[
-        demo,
-        run,
-        resume,
-        attach,
-        replay,
-        check,
-        threads,
-        agents,
-        export,
-        delete,
-        worker,
-        schema,
-    ],
+    commands=_COMMANDS,
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
 )

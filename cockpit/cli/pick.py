@@ -19,22 +19,26 @@ from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.demos import PROMPTS
 
 _IN_APP = Output(headless=False, json=False)
+_COLUMNS = ("name", "outcome", "used", "team")
 
 
 def pick_and_open(context: click.Context) -> None:
+    threads = []
     with closing(SqliteJournal()) as journal:
-        threads = journal.threads() if _IN_APP.is_app else []
-        rows = [(thread, describe_thread(journal, thread)) for thread in threads]
-    if not rows:
+        if _IN_APP.is_app:
+            threads = journal.threads()
+        descriptions = [describe_thread(journal, thread) for thread in threads]
+    if not threads:
         context.invoke(demo)
         return
     from agent_cockpit.app.picker import Choice, pick
 
-    choices: list[Choice[Thread | str]] = [
-        Choice(thread, *(row[key] or "" for key in ("name", "outcome", "used", "team")))
-        for thread, row in rows
-    ]
-    choices += [Choice(name, f"demo {name}", "new") for name in PROMPTS]
+    choices: list[Choice[Thread | str]] = []
+    for thread, description in zip(threads, descriptions, strict=True):
+        cells = [description[column] or "" for column in _COLUMNS]
+        choices.append(Choice(thread, *cells))
+    for name in PROMPTS:
+        choices.append(Choice(name, f"demo {name}", "new"))
     chosen = asyncio.run(pick("threads", choices))
     if isinstance(chosen, str):
         context.invoke(demo, name=chosen)
@@ -46,7 +50,8 @@ def _open(context: click.Context, thread: Thread) -> None:
     """To go on with it or, if its team or server is out of reach, to look at it."""
     try:
         if url := thread.settings.get("url"):
-            user, source = thread.settings["user"], thread.settings["source"]
+            user = thread.settings["user"]
+            source = thread.settings["source"]
             context.invoke(attach, url=url, thread=thread.name, user=user, source=source)
         else:
             reopen(thread.name, _IN_APP)

@@ -3,9 +3,11 @@
 import asyncio
 import json
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TextIO
 
 from agent_cockpit.core.analysis.report import report
 from agent_cockpit.core.driver import Driver, Opening
@@ -25,6 +27,8 @@ class AnotherThread(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Output:
+    """This says how the user asked to see a run."""
+
     headless: bool
     json: bool
     screenshot: Path | None = None
@@ -99,47 +103,59 @@ async def _as_text(
     tune_for_text()
     out = stdout()
     printer = Printer(view, sys.stderr if as_json else out, sys.stderr, speech=not as_json)
-
-    loop, flush_is_due = asyncio.get_running_loop(), False
-
-    broken: OSError | None = None
-
-    def hang_up(error: OSError) -> None:
-        nonlocal broken
-        printer.muted, broken = True, error
-        (driver.leave if reading.done() and opening else reading.cancel)()
-
-    def flush() -> None:
-        nonlocal flush_is_due
-        flush_is_due = False
-        try:
-            out.flush()
-        except OSError as error:
-            hang_up(error)
-
-    def sink(event: Event) -> None:
-        nonlocal flush_is_due
-        try:
-            printer(event)
-        except OSError as error:
-            hang_up(error)
-        if not flush_is_due:  # Once for a burst of events.
-            flush_is_due = True
-            loop.call_soon(flush)
+    pipe = _Pipe(printer, out)
 
     printer.muted = not prints_past
-    reading = spawn(driver.open(sink, attended=False))
+    reading = spawn(driver.open(pipe.print, attended=False))
+    pipe.on_break = reading.cancel
     # A pipe or a growing file is read until Ctrl+C, and what came is still reported.
     with on_signals(reading.cancel), suppress(asyncio.CancelledError):
         await reading
+
     printer.muted = False
     if opening is not None and not reading.cancelled():
+        pipe.on_break = driver.leave
         with on_signals(driver.leave):
             await opening()
-    if broken:
-        raise broken
+    if pipe.error:
+        raise pipe.error
+
     printer.summarise()
     out.flush()
     if as_json:
         # ASCII, so that no escape or bidi control in it can reach a terminal.
         print(json.dumps(report(view, driver.about), indent=2), file=out, flush=True)
+
+
+class _Pipe:
+    """Prints events, flushes once for a burst of them, and notices when the reader has gone."""
+
+    def __init__(self, printer: Printer, out: TextIO) -> None:
+        self.error: OSError | None = None
+        self.on_break: Callable[[], object] | None = None
+        self._printer = printer
+        self._out = out
+        self._loop = asyncio.get_running_loop()
+        self._is_flush_due = False
+
+    def print(self, event: Event) -> None:
+        try:
+            self._printer(event)
+        except OSError as error:
+            self._broke(error)
+        if not self._is_flush_due:
+            self._is_flush_due = True
+            self._loop.call_soon(self._flush)
+
+    def _flush(self) -> None:
+        self._is_flush_due = False
+        try:
+            self._out.flush()
+        except OSError as error:
+            self._broke(error)
+
+    def _broke(self, error: OSError) -> None:
+        self.error = error
+        self._printer.muted = True
+        if self.on_break:
+            self.on_break()

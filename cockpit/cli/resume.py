@@ -42,10 +42,11 @@ def resume(
     from agent_cockpit.core.engine.launch import launch
 
     if workers is not None:
-        _rejoin(
-            connect_to_workers(workers, team, thread, model=model, must_exist=True), answers, output
-        )
-    model = model and anchored(model, Path())
+        remote = connect_to_workers(workers, team, thread, model=model, must_exist=True)
+        _rejoin(remote, answers, output)
+    if model:
+        # A script is named from here, and the thread's own folder is about to be entered.
+        model = anchored(model, Path())
     team = team or go_to_remembered_team(thread)
     driver = launch(
         load(team), reference=team, model=model, base_url=base_url, thread=thread, resuming=True
@@ -53,7 +54,7 @@ def resume(
     view = RunView()
 
     async def go_on() -> None:
-        given = answers.for_(view.pending)
+        given = answers.to_questions(view.pending)
         if refusal := driver.refusal("resume"):
             say(refusal)
         else:
@@ -66,7 +67,7 @@ def _rejoin(driver: "WorkersDriver", answers: AnswerFlags, output: Output) -> No
     view = RunView()
 
     async def go_on() -> None:
-        given = answers.for_(view.pending)
+        given = answers.to_questions(view.pending)
         if driver.is_running or driver.refusal("resume") is None:
             await driver.resume(given)
 
@@ -78,4 +79,5 @@ def reopen(thread: str, output: Output) -> NoReturn:
     from agent_cockpit.core.engine.launch import launch
 
     team = go_to_remembered_team(thread)
-    drive(launch(load(team), reference=team, thread=thread, resuming=True), RunView(), output, None)
+    driver = launch(load(team), reference=team, thread=thread, resuming=True)
+    drive(driver, RunView(), output, None)

@@ -17,6 +17,7 @@ from agent_cockpit.cli.present import Output
 from agent_cockpit.cli.teams import load
 from agent_cockpit.core.address import parse_address
 from agent_cockpit.core.branch import ROOT
+from agent_cockpit.core.driver import Driver, Opening
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.view.run_view import RunView
 
@@ -49,8 +50,10 @@ def run(
     """Run TEAM: a YAML file, file.py:attribute or module:attribute."""
     from agent_cockpit.core.engine.launch import launch
 
-    loaded, prompt = load(team) if workers is None else None, piped_prompt(prompt)
-    if not (output.is_app or (prompt and prompt.strip())):
+    loaded = load(team) if workers is None else None
+    prompt = piped_prompt(prompt)
+    has_prompt = bool(prompt and prompt.strip())
+    if not has_prompt and not output.is_app:
         example = f'cockpit run {shlex.quote(team)} "Your question"'
         raise InputError(f"A headless run needs a prompt. Pipe one in, or give it: {example}")
     if create and to is None:
@@ -58,17 +61,18 @@ def run(
     if to is not None and not prompt:
         raise InputError("--to needs a prompt. In the app, you can type @ADDRESS and a message.")
     target = ROOT if to is None else parse_address(to)
-    known = bool(target) and not create
+    must_exist = bool(target) and not create
+
+    def first_message(driver: Driver) -> Opening | None:
+        if not prompt:
+            return None
+        return partial(driver.send, prompt, target, create=create)
+
     if loaded is None:
-        remote = connect_to_workers(workers or "", team, thread, model=model, must_exist=known)
-        watch_on_workers(
-            remote,
-            RunView(),
-            output,
-            partial(remote.send, prompt, target, create=create) if prompt else None,
-        )
-    driver = launch(
-        loaded, reference=team, model=model, base_url=base_url, thread=thread, must_exist=known
+        assert workers is not None
+        remote = connect_to_workers(workers, team, thread, model=model, must_exist=must_exist)
+        watch_on_workers(remote, RunView(), output, first_message(remote))
+    local = launch(
+        loaded, reference=team, model=model, base_url=base_url, thread=thread, must_exist=must_exist
     )
-    opening = partial(driver.send, prompt, target, create=create) if prompt else None
-    drive(driver, RunView(), output, opening)
+    drive(local, RunView(), output, first_message(local))

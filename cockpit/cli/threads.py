@@ -24,15 +24,24 @@ def threads(as_json: bool, workers: str | None) -> None:
     elif not rows:
         say("There are no threads yet. cockpit demo or cockpit run starts one.")
     else:
-        print_table(list(rows[0]), [[one_line(c or "") for c in row.values()] for row in rows])
+        cells = [[one_line(cell or "") for cell in row.values()] for row in rows]
+        print_table(list(rows[0]), cells)
 
 
 def describe_thread(journal: Journal, thread: Thread) -> dict[str, str | None]:
-    last = journal.last_run_event(thread)
     return {
         "name": thread.name,
-        "outcome": last.outcome if isinstance(last, RunEnded) else "unfinished" if last else None,
+        "outcome": _outcome(journal, thread),
         "used": when(thread.used),
         "root": thread.root,
         "team": thread.settings.get("team") or thread.settings.get("url"),
     }
+
+
+def _outcome(journal: Journal, thread: Thread) -> str | None:
+    last = journal.last_run_event(thread)
+    if last is None:
+        return None
+    if isinstance(last, RunEnded):
+        return last.outcome
+    return "unfinished"

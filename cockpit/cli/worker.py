@@ -35,7 +35,8 @@ def worker(team: str, url: str, name: str | None, model: str | None, base_url: s
 
     loaded = load(team)
     models = open_models(loaded, model, base_url, os.environ.get("OPENAI_BASE_URL"))
-    name = clean(name or f"{socket.gethostname().partition('.')[0]}-{os.getpid()}")
+    host = socket.gethostname().partition(".")[0]
+    name = clean(name or f"{host}-{os.getpid()}")
     run_to_end(_work(Worker(url, name, loaded, models)))
 
 
@@ -71,4 +72,5 @@ def _log_without_keys() -> None:
     handler.setFormatter(Redacting("%(asctime)s %(name)s: %(message)s"))
     for name in ("dbos", "cockpit.worker"):
         logger = logging.getLogger(name)
-        logger.handlers, logger.propagate = [handler], False
+        logger.handlers = [handler]
+        logger.propagate = False
