@@ -1,15 +1,18 @@
-"""Turns the bytes of a file into text."""
+"""The one place where the bytes of a file become text: UTF-8, UTF-16 or UTF-32, marked or not."""
 
-_UNMARKED: dict[tuple[bool, ...], str] = {
-    (False, True, False, True): "utf-16-le",
-    (True, False, True, False): "utf-16-be",
-}
-"""UTF-16 with no byte order mark, by which of its first bytes are zero."""
+import codecs
+import json
 
 
 def encoding_of(start: bytes) -> str:
-    """Of a file, from its first bytes. PowerShell's `>` writes UTF-16."""
-    if start.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return "utf-16"
-    zeros = tuple(byte == 0 for byte in start[:4])
-    return _UNMARKED.get(zeros, "utf-8-sig")
+    """Of a file, from its first four bytes. PowerShell's `>` writes UTF-16."""
+    return json.detect_encoding(start)
+
+
+def decode(data: bytes, errors: str = "strict") -> str:
+    return data.decode(encoding_of(data), errors)
+
+
+def incremental_decoder(start: bytes) -> codecs.IncrementalDecoder:
+    """For a file that comes in pieces, and begins so. A byte that it cannot read becomes U+FFFD."""
+    return codecs.getincrementaldecoder(encoding_of(start))("replace")
