@@ -5,11 +5,20 @@ yet have stored the task, or have set up its siblings.
 """
 
 import asyncio
-from collections.abc import Coroutine, Iterable
-from contextvars import Context
+from collections.abc import Callable, Coroutine, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import Context, copy_context
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+_OWN_THREADS = ThreadPoolExecutor(max_workers=32, thread_name_prefix="cockpit")
+
+
+async def in_thread(call: Callable[..., T], *args: Any) -> T:
+    """Do blocking work of Cockpit's own. A user's tools can fill the loop's pool, but not this."""
+    loop = asyncio.get_running_loop()
+    return await loop.run_in_executor(_OWN_THREADS, copy_context().run, call, *args)
 
 
 def spawn(work: Coroutine[Any, Any, T], context: Context | None = None) -> "asyncio.Task[T]":

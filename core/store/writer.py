@@ -8,7 +8,7 @@ from agent_cockpit.core.branch import Branch, is_within
 from agent_cockpit.core.errors import JournalError
 from agent_cockpit.core.events import Event
 from agent_cockpit.core.store.journal import Journal, StepRecord, Thread
-from agent_cockpit.core.tasks import spawn
+from agent_cockpit.core.tasks import in_thread, spawn
 
 _ROWS_PER_SECOND, _LONGEST_DELAY = 2500, 0.5
 """With hundreds of replies under way, each row holds more of one."""
@@ -101,7 +101,7 @@ class ThreadWriter:
 
             try:
                 if queued or steps or erasures:
-                    await asyncio.to_thread(write)
+                    await in_thread(write)
             except JournalError as error:
                 # Kept for the next write, so that a disk with room again leaves no gap.
                 self._unwritten[:0], self._steps = queued, steps | self._steps
