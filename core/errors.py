@@ -47,10 +47,15 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 def describe(error: BaseException) -> str:
     """An exception as one message, with its class unless it was written for the user."""
+    try:
+        said = without_any_credentials(str(error))
+    except Exception:  # The user's exception has a broken __str__.
+        return type(error).__name__
     if isinstance(error, CockpitError):
-        return without_any_credentials(str(error))
-    said = without_any_credentials(str(error))
-    return f"{type(error).__name__}: {said}" if said else type(error).__name__
+        return said
+    if not said:
+        return type(error).__name__
+    return f"{type(error).__name__}: {said}"
 
 
 def crash_report(error: BaseException) -> str:
