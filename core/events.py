@@ -65,6 +65,11 @@ class RunStarted(Event):
     """The last run goes on, rather than a new turn beginning."""
     taken_over_by: str | None = None
     """The worker that carries on from one that has died. The run had not ended."""
+    advice: dict[str, str] = field(default_factory=dict, compare=False, repr=False)
+    """By the id of a rule, how to mend what it finds, in the terms of this run's framework.
+
+    It is not stored. Whoever plays a thread back gives the advice of today.
+    """
 
 
 @frozen_keywords
@@ -299,6 +304,8 @@ class Warned(Event):
     """Something went wrong that does not end the run."""
 
     warning: str
+    traceback: str = ""
+    """Where the user's code raised, if that is what went wrong."""
 
 
 def end_of_record(last: Event | None, why: str) -> RunEnded:
