@@ -139,7 +139,9 @@ def test_threads_are_listed_exported_and_deleted(team, folder):
 
     broken = '{"kind": "Delta", "event": {"message_id": "m", "text": 5}}\n'
     (folder / "t.jsonl").write_bytes((text + broken).replace("\n", "\r\n").encode("utf-16"))
-    assert report_of("replay", "t.jsonl") == (0, live)
+    status, damaged = report_of("replay", "t.jsonl")
+    assert "skipped a broken frame" in damaged["warnings"][0]
+    assert (status, damaged | {"warnings": []}) == (0, live)
 
 
 def test_the_dispatch_demo_restamps_and_the_approval_demo_pauses_and_resumes():
