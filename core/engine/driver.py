@@ -35,6 +35,8 @@ class TeamDriver:
         self.about = About("cockpit", writer.thread.name, team.root, model_names(models))
         self.owns_process = False
         """Whether every subprocess is a tool's, so that stopping the run may end them all."""
+        self.before_run: Callable[[], None] | None = None
+        """Called once a message or a resume has been accepted, before any event of it is stored."""
         self._team, self._models, self._writer, self._clock = team, models, writer, clock
         self._dispatch = dispatch
         self._runtime: OpenThread | None = None
@@ -87,7 +89,9 @@ class TeamDriver:
 
     async def open(self, sink: Sink, *, attended: bool = False) -> None:
         runtime = OpenThread(
-            self._team, self._models, self._writer, sink, self._clock, self._dispatch
+            self.before_run: Callable[[], None] | None = None
+        """Called once a message or a resume has been accepted, before any event of it is stored."""
+        self._team, self._models, self._writer, sink, self._clock, self._dispatch
         )
         await play(self._writer.journal.pages(self._writer.thread), runtime.absorb, ev.CUT_OFF)
         self._runtime, self._attended = runtime, attended
@@ -101,6 +105,8 @@ class TeamDriver:
                     self._mailboxes.accept(to, text, None, None)
                     return
                 await asyncio.wait([self._turn], timeout=0.05)
+        if self.before_run:
+            self.before_run()
         if runtime.outcome == "interrupted":
             left = "The paused run was left for a new message, and its questions with it."
             runtime.publish(ev.RunEnded(seq=runtime.next_seq(), outcome="aborted", error=left))
@@ -116,6 +122,8 @@ class TeamDriver:
         ]
         run = Run(runtime, answers)
         run.taken_over_by = taken_over_by
+        if self.before_run:
+            self.before_run()
         await self._drive(run, prompts)
 
     def steer(self, text: str, branch: Branch = ROOT) -> None:

@@ -1,6 +1,6 @@
 """The Host: all that an agent may do to the world, wherever it runs."""
 
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
@@ -73,6 +73,13 @@ class CutOffError(Exception):
     """The process that was making a call has died."""
 
 
+class BlockedError(BaseException):
+    """An agent tried to go on after a limit, or after a fan-out in which every arm failed.
+
+    It is no Exception, so that an agent's own loop of retries does not swallow it.
+    """
+
+
 class Caller(Protocol):
     name: str
 
@@ -131,6 +138,15 @@ class Host(Protocol):
 
     @property
     def team(self) -> "Team": ...
+
+    @property
+    def root_name(self) -> str: ...
+
+    @property
+    def state_keys(self) -> Collection[str]:
+        """The keys that the team's agents are known to write."""
+
+    def description_of(self, agent: str) -> str: ...
 
     @property
     def limits(self) -> Limits: ...

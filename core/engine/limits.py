@@ -3,6 +3,7 @@
 from pydantic import Field
 from pydantic.dataclasses import dataclass
 
+from agent_cockpit.core.errors import AgentError
 from agent_cockpit.core.messages import Usage
 
 
@@ -19,6 +20,31 @@ class Limits:
     tool_output: int = Field(default=2_000_000, ge=1, description="Characters in a tool's result.")
     tokens: int | None = Field(default=None, ge=1, description="Tokens in a run.")
     cost: float | None = Field(default=None, gt=0, description="US dollars in a run.")
+
+
+class LimitError(AgentError):
+    """A limit has stopped an agent. Nothing is built on that, and the run is no success."""
+
+
+def too_deep(limits: Limits, name: str) -> str:
+    return (
+        f"{name!r} was not started: agents are {limits.depth} deep (limits.depth). "
+        "Raise it, then resume."
+    )
+
+
+def too_many(limits: Limits, name: str) -> str:
+    return (
+        f"{name!r} was not started: this run has had {limits.children} children "
+        "(limits.children). Raise it, then resume."
+    )
+
+
+def check_spending(limits: Limits, spent: Usage, name: str) -> None:
+    """Raise LimitError if this agent may not start a model call."""
+    reason = overspent(limits, spent)
+    if reason:
+        raise LimitError(f"{name!r} was stopped: {reason}. Raise it, then resume.")
 
 
 def overspent(limits: Limits, spent: Usage) -> str | None:

@@ -1,7 +1,7 @@
 """The Host that runs a whole team in this process."""
 
 import asyncio
-from collections.abc import Awaitable, Coroutine, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Collection, Coroutine, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import TypeVar
@@ -49,6 +49,17 @@ class AgentHost(LocalSteps):
     @property
     def team(self) -> Team:
         return self.current.runtime.team
+
+    @property
+    def root_name(self) -> str:
+        return self.team.root
+
+    @property
+    def state_keys(self) -> Collection[str]:
+        return self.team.state_keys
+
+    def description_of(self, agent: str) -> str:
+        return self.team.agents[agent].description
 
     @property
     def limits(self) -> Limits:
