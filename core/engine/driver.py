@@ -89,8 +89,6 @@ class TeamDriver:
 
     async def open(self, sink: Sink, *, attended: bool = False) -> None:
         runtime = OpenThread(
-            self.before_run: Callable[[], None] | None = None
-        """Called once a message or a resume has been accepted, before any event of it is stored."""
         self._team, self._models, self._writer, sink, self._clock, self._dispatch
         )
         await play(self._writer.journal.pages(self._writer.thread), runtime.absorb, ev.CUT_OFF)
