@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import TextIO
 
+from agent_cockpit.core.analysis.findings.review import findings_of
 from agent_cockpit.core.analysis.wording import (
     call_label,
     counts,
@@ -66,7 +67,7 @@ class Printer:
         children = [f"children: {', '.join(parts)}"] if parts else []
         tokens = [spending(view.usage)] if view.usage else []
         self._lines("", " · ".join([f"Run {run_status(view) or 'empty'}", *children, *tokens]))
-        for found in view.findings():
+        for found in findings_of(view):
             self._lines("", f"  {found.rule}: {one_line(found.message)}", self._warnings)
         for question in view.pending.values():
             args = "" if question.args is None else f" {as_text(question.args)}"
@@ -129,6 +130,8 @@ class Printer:
             self._lines(
                 self._labels.prefix(stream), f"{notice.level}: {notice.text}", self._warnings
             )
+            if notice.traceback:
+                self._lines(self._labels.prefix(stream), notice.traceback, self._warnings)
 
     def _stream_reply(self, entry: Entry) -> None:
         text, out = str(entry.text), self._printed.get(entry, "")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from agent_cockpit.core.analysis.findings.review import findings_of
 from agent_cockpit.core.analysis.wording import path_of, run_status, spending, status_words
 from agent_cockpit.core.driver import About
 from agent_cockpit.core.formats.json import as_text
@@ -16,7 +17,7 @@ def markdown_blocks(view: RunView, about: About) -> Iterator[str]:
     yield f"# Thread {_span(about.thread)}"
     spent = f" {spending(view.usage)}." if view.usage else ""
     yield f"{_span(about.root)} on {about.source}. Last run: {run_status(view) or 'none'}.{spent}"
-    if findings := view.findings():
+    if findings := findings_of(view):
         yield "## Findings"
         for found in findings:
             yield from (f"**{found.rule}**", _fenced(f"{found.message}\nFix: {found.fix}"))
@@ -34,6 +35,8 @@ def _stream(stream: Stream) -> Iterator[str]:
     for item in stream.transcript.items:
         if isinstance(item, Notice):
             yield from (f"**{item.level}**", _fenced(item.text))
+            if item.traceback:
+                yield from ("Traceback:", _fenced(item.traceback))
         elif isinstance(item, FanOut):
             yield f"» {_span(item.node.name)}"
         else:

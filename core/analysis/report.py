@@ -1,5 +1,6 @@
 """The view as the JSON report. docs/formats.md describes it."""
 
+from agent_cockpit.core.analysis.findings.review import findings_of
 from agent_cockpit.core.analysis.warnings import warnings_of
 from agent_cockpit.core.driver import About
 from agent_cockpit.core.formats.json import Json
@@ -52,7 +53,7 @@ def report(view: RunView, about: About) -> dict[str, Json]:
                 "child": _key(found.stream),
                 "message_id": found.message_id,
             }
-            for found in view.findings()
+            for found in findings_of(view)
         ],
     }
 

@@ -67,7 +67,7 @@ def _why(request: Request, writer: Stream, entry: Entry) -> str:
     if other_way and request.is_exact:
         return "on a branch below, of which a join publishes only the final reply"
     if other_way:
-        return "on a branch below, which in ADK only the root sees"
+        return "on a branch below, which only the root sees"
     if not request.is_exact:
         return "in another isolation scope"
     if entry.role == "tool" or not entry.text.length:

@@ -18,6 +18,9 @@ def warnings_of(view: RunView) -> list[str]:
 
 
 def _worded(notice: Notice, owner: Stream) -> str:
+    text = notice.text
     if isinstance(owner, Child):
-        return f"{path_of(owner)}: {notice.text}"
-    return notice.text
+        text = f"{path_of(owner)}: {text}"
+    if notice.traceback:
+        text = f"{text}\n{notice.traceback}"
+    return text

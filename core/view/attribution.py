@@ -128,7 +128,7 @@ class Attribution:
             child.call.children.remove(child)
             self._changes.items[child.call.entry] = child.owner
         child.call, child.call_id, child.evidence = None, None, Evidence.NONE
-        self._changes.children[child] = None
+        self._children.note_change(child)
 
     def _settle(self, child: Child) -> None:
         if child.call and (result := child.call.result):

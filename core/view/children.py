@@ -1,32 +1,38 @@
 """When children appear, settle and reopen."""
 
 from collections import Counter
+from itertools import count
 
 from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.events import Ending, Event
 from agent_cockpit.core.view.causes import cause_of
 from agent_cockpit.core.view.changes import Changes
-from agent_cockpit.core.view.checks import Checks
 from agent_cockpit.core.view.clock import Clock
+from agent_cockpit.core.view.facts import Facts
 from agent_cockpit.core.view.streams import QUIET_SECONDS, Child, Detail, Status, Stream, TreeNode
 from agent_cockpit.core.view.transcript import FanOut
 
 
 class Children:
-    def __init__(self, parent: Stream, clock: Clock, changes: Changes, checks: Checks) -> None:
+    def __init__(self, parent: Stream, clock: Clock, changes: Changes, facts: Facts) -> None:
         self.tree = TreeNode(ROOT)
         self.all: list[Child] = []
         self.running: dict[Child, None] = {}
         self.counts: Counter[str] = Counter()
         """Children by their detail, or by their status where they have none."""
         self.resumed = False
-        self._parent, self._clock, self._changes, self._checks = parent, clock, changes, checks
+        self._parent, self._clock, self._changes, self._facts = parent, clock, changes, facts
+        self._numbers = count()
         self._nodes = {ROOT: self.tree}
         self._unplaced_ends: Counter[tuple[Stream, str]] = Counter()
 
     def find(self, branch: Branch) -> Child | None:
         node = self._nodes.get(branch)
         return node.child if node else None
+
+    def note_change(self, child: Child) -> None:
+        self._changes.children[child] = None
+        self._facts.children.add(child)
 
     def count_quiet(self, now: float) -> int:
         since = now - QUIET_SECONDS
@@ -42,7 +48,13 @@ class Children:
                 above.below.append(node)
             if node.child is None and (segment.kind != "group" or length == len(branch)):
                 kind = "branch" if segment.kind == "group" else segment.kind
-                node.child = Child(node=node, owner=owner, kind=kind, cause=cause_of(cause))
+                node.child = Child(
+                    number=next(self._numbers),
+                    node=node,
+                    owner=owner,
+                    kind=kind,
+                    cause=cause_of(cause),
+                )
                 self.all.append(node.child)
                 owner.children.append(node.child)
                 if segment.kind == "retained":
@@ -72,12 +84,12 @@ class Children:
             self.counts[detail or status] += 1
             child.status, child.detail = status, detail
             child.phases.append((self._clock.moment(), detail or status))
-            self._changes.children[child] = None
+            self.note_change(child)
 
     def settle(self, child: Child, ending: Ending, result: str, *, why: str) -> None:
         """End a child, and whatever still runs below it."""
         child.result = result
-        self._changes.children[child] = None
+        self.note_change(child)
         doomed = [child]
         for each in doomed:
             doomed += [below for below in each.running_children if below.kind != "retained"]
@@ -87,7 +99,7 @@ class Children:
                     each.owner.heard_time = each.ended
                 each.ended_by = why if each is child else f"{child.name}, above it, ended"
                 del each.owner.running_children[each], self.running[each]
-                self._checks.child_ended(each)
+                self._facts.child_ended(each)
             if ending == "complete":
                 self.set_status(each, "complete")
             else:
@@ -109,7 +121,7 @@ class Children:
             owner.node.below.append(node)
             node.above = owner.node
         child.owner, self._changes.tree = owner, True
-        self._changes.children[child] = None
+        self.note_change(child)
         former.recount_usage()
         owner.recount_usage()
 
@@ -142,6 +154,7 @@ class Children:
         for entry in transcript.streaming:
             entry.phase = "whole" if whole else "cut"
             self._changes.items[entry] = stream
+            self._facts.message_changed(stream, entry)
         for call in transcript.open_calls:
             call.abandoned = True
             self._changes.items[call.entry] = stream
@@ -194,7 +207,7 @@ class Children:
         child.began, child.ended, child.result = self._clock.moment(), None, ""
         child.heard_time = child.began.time
         child.latest_superstep = None if owner.superstep is None else owner.superstep + 1
-        self._changes.children[child] = None
+        self.note_change(child)
         if child.kind != "tool":
             self._mark_fork(child)
         owner.running_children[child] = self.running[child] = None

@@ -9,6 +9,7 @@ from agent_cockpit.core.view.attribution import Attribution
 from agent_cockpit.core.view.causes import cause_of
 from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.clock import Clock
+from agent_cockpit.core.view.facts import Facts
 from agent_cockpit.core.view.streams import Child, Stream
 from agent_cockpit.core.view.transcript import Entry, GrowingText
 
@@ -18,6 +19,7 @@ class Messages:
         self,
         clock: Clock,
         changes: Changes,
+        facts: Facts,
         attribution: Attribution,
         transcript_nodes: Collection[str],
     ) -> None:
@@ -27,6 +29,7 @@ class Messages:
         self.nodes_heard: dict[str, None] = {}
         """Every top-level node that has replied, shown or not."""
         self._clock, self._changes, self._attribution = clock, changes, attribution
+        self._facts = facts
         self._transcript_nodes = transcript_nodes
         self._paid_by: dict[str, Entry] = {}
 
@@ -92,6 +95,7 @@ class Messages:
         if entry := stream.transcript.by_id.get(message_id):
             stream.transcript.remove(entry)
             self._changes.items[entry] = stream
+            self._facts.message_changed(stream, entry)
         return entry
 
     def spend(self, stream: Stream, more: Usage) -> None:
@@ -116,6 +120,7 @@ class Messages:
             if entry.phase == "streaming":
                 stream.transcript.streaming[entry] = None
             self._changes.items[entry] = stream
+            self._facts.message_changed(stream, entry)
 
     def _insert(
         self, stream: Stream, event: Event, messages: list[Message], before: Entry | None
@@ -176,6 +181,7 @@ class Messages:
         entry.phase, stream.note = "whole", ""
         stream.transcript.streaming.pop(entry, None)
         self._changes.items[entry] = stream
+        self._facts.message_changed(stream, entry)
         if stream.transcript.set_calls(entry, calls):
             self._attribution.offer_calls(stream)
         # A child's reply that a sync copies to the parent was paid for once.

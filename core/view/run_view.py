@@ -11,9 +11,9 @@ from agent_cockpit.core.messages import Usage
 from agent_cockpit.core.view.attribution import Attribution
 from agent_cockpit.core.view.causes import cause_of
 from agent_cockpit.core.view.changes import Changes
-from agent_cockpit.core.view.checks import Checks, Finding
 from agent_cockpit.core.view.children import Children
 from agent_cockpit.core.view.clock import Clock, Moment
+from agent_cockpit.core.view.facts import Facts
 from agent_cockpit.core.view.inferred_ends import Signs, judge
 from agent_cockpit.core.view.messages import Messages
 from agent_cockpit.core.view.questions import Questions
@@ -29,8 +29,10 @@ class RunView:
         self.changes = Changes()
         self.clock, self.run_began = Clock(), Moment()
         self.transcript_nodes = transcript_nodes
-        self._checks = Checks()
-        self.children = Children(self.parent, self.clock, self.changes, self._checks)
+        self.facts = Facts(self.clock)
+        self.advice: dict[str, str] = {}
+        """By the id of a rule, what the thread's source advises."""
+        self.children = Children(self.parent, self.clock, self.changes, self.facts)
         self._questions = Questions(self.children, self.changes)
         self.pending = self._questions.pending
         self.requests = Requests()
@@ -43,7 +45,9 @@ class RunView:
         """How the last run ended; None before the first and during any."""
         self.error: str | None = None
         self._attribution = Attribution(self.children, self.changes)
-        self._speech = Messages(self.clock, self.changes, self._attribution, transcript_nodes)
+        self._speech = Messages(
+            self.clock, self.changes, self.facts, self._attribution, transcript_nodes
+        )
         self._signs = Signs()
         self._undelivered: dict[tuple[Stream, str], Notice] = {}
 
@@ -67,10 +71,12 @@ class RunView:
     @property
     def noted_findings(self) -> int:
         """How many there are of those that no change to a child brings about."""
-        return len(self._checks.noted)
+        return len(self.facts.occurrences.since(0))
 
-    def findings(self) -> list[Finding]:
-        return self._checks.all(self.children.all)
+    def findings(self) -> list[Any]:
+        from agent_cockpit.core.analysis.findings.review import findings_of
+
+        return findings_of(self)
 
     def apply(self, event: ev.Event) -> None:
         clock = self.clock
@@ -115,6 +121,7 @@ class RunView:
             self._end_run("aborted", ev.CUT_OFF)
         self.running, self.outcome, self.error = True, None, None
         self._signs, self._speech.hidden_nodes = Signs(), event.hidden
+        self.advice.update(event.advice)
         stream.agent_name = event.author
         # A question that was not answered is asked again.
         self._questions.drop(keep_answerable=False)
@@ -238,7 +245,7 @@ class RunView:
     def _child_started(self, stream: Stream, event: ev.ChildStarted) -> None:
         if isinstance(stream, Child):
             stream.agent_name = stream.agent_name or event.name
-            self.changes.children[stream] = None
+            self.children.note_change(stream)
             if event.call_id:
                 self._attribution.child_named_call(stream, event.call_id)
 
@@ -261,21 +268,22 @@ class RunView:
             self._speech.refund(gone)
             self._questions.drop_those_of(streams := set[Stream](gone))
             self.requests.drop_those_of(streams)
+            self.facts.drop_those_of(streams)
 
     def _unseen(self, stream: Stream, event: ev.Event) -> None:
         """These are the engine's, and never enter a transcript."""
 
     def _model_called(self, stream: Stream, event: ev.ModelCalled) -> None:
-        self._checks.requested(self.requests.add(stream, event, self.clock.count))
+        self.facts.requested(self.requests.add(stream, event, self.clock.count))
         stream.note = "waiting for the model"
 
     def _joined(self, stream: Stream, event: ev.Joined) -> None:
-        self._checks.joined.add(event.group)
+        self.facts.joined(event.group)
         self.requests.published |= {each.id: each for each in event.findings}
 
     def _drifted(self, stream: Stream, event: ev.Drifted) -> None:
         if isinstance(stream, Child):
-            self._checks.drifted(stream, event)
+            self.facts.drifted(stream, event)
 
     def _progress(self, stream: Stream, event: ev.Progress) -> None:
         stream.note, stream.worker = event.note or stream.note, event.worker or stream.worker
@@ -296,7 +304,7 @@ class RunView:
         self._notice(stream, notice)
 
     def _warned(self, stream: Stream, event: ev.Warned) -> None:
-        self._notice(stream, Notice(event.warning, "warning"))
+        self._notice(stream, Notice(event.warning, "warning", traceback=event.traceback))
 
     def _notice(self, stream: Stream, notice: Notice) -> None:
         notice.given_at = self.clock.count

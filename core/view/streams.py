@@ -69,6 +69,8 @@ class Stream:
 
 @dataclass(slots=True, eq=False, kw_only=True)
 class Child(Stream):
+    number: int
+    """Children are numbered as they appear."""
     node: "TreeNode"
     owner: Stream
     kind: ChildKind

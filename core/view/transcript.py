@@ -103,6 +103,8 @@ class Notice:
     given_at: int = 0
     """The view's count of events when it was given."""
     is_question: bool = False
+    traceback: str = ""
+    """Where the code that it warns of raised."""
 
 
 Item = Entry | FanOut | Notice

@@ -14,8 +14,8 @@ from agent_cockpit.core.view.transcript import Call, Entry, FanOut, Item, Notice
 from agent_cockpit.widgets.drawing import look
 from agent_cockpit.widgets.drawing.plain import plain_lines
 
-Fold = Call | Entry
-"""A tool call, or an entry's thinking, or a tool result whose call is not here."""
+Fold = Call | Entry | Notice
+"""A tool call, or an entry's thinking, or a tool result whose call is not here, or a traceback."""
 
 _NOTICE = {"note": look.MUTED, "warning": look.WARNING, "error": look.ERROR}
 _THINKING = look.MUTED + Style(italic=True)
@@ -27,6 +27,8 @@ def is_drawn_elsewhere(item: Item) -> bool:
 
 
 def folds_of(item: Item) -> list[Fold]:
+    if isinstance(item, Notice) and item.traceback:
+        return [item]
     if not isinstance(item, Entry) or is_drawn_elsewhere(item):
         return []
     return [item, *item.calls] if item.thinking.length or item.role == "tool" else [*item.calls]
@@ -64,6 +66,8 @@ class ItemLines:
         if isinstance(item, Notice):
             style = _NOTICE[item.level]
             self.lines += look.indented(("▌ ", style), plain_lines(item.text, width - 2, style))
+            if item.traceback and self._fold(item, [("traceback", look.MUTED)]):
+                self._inset(item.traceback, look.MUTED)
         elif isinstance(item, FanOut):
             self._fork(item)
         elif is_drawn_elsewhere(item):

@@ -57,7 +57,7 @@ async def test_for_adk_it_is_worked_out_and_says_so():
     assert [text.split()[0] for text in got] == ["MK-lead"]
     whys = {text.split()[0]: why for text, why in missed.items()}
     assert whys["MK-solo"] == "on a sibling's branch"
-    assert whys["MK-worker-one"] == "on a branch below, which in ADK only the root sees"
+    assert whys["MK-worker-one"] == "on a branch below, which only the root sees"
     assert not sight(view, "editor")[2]
 
 

@@ -1,4 +1,4 @@
-"""A tool's traceback reaches the user by every way that a thread is shown."""
+"""A traceback reaches the user by every way that a thread is shown."""
 
 from dataclasses import replace
 from io import StringIO
@@ -20,6 +20,7 @@ TRACEBACK = f"Traceback (most recent call last):\n  {PLACE}\nKeyError: '\x1b[2J'
 FAILURE = Message("r", "tool", text="KeyError", tool_call_id="c", failed=True, traceback=TRACEBACK)
 CALL = says("", id="m", calls=[call("quote", "c")])
 RESULT = ev.MessageDone(message=FAILURE)
+WARNING = ev.Warned(warning="load raised KeyError", traceback=TRACEBACK)
 
 
 def view_of(*events):
@@ -55,13 +56,21 @@ def test_headless_output_has_it_once_on_standard_error(speech):
     assert PLACE not in out.getvalue()
 
 
-def test_the_markdown_export_has_it_fenced():
-    blocks = list(markdown_blocks(view_of(CALL, RESULT), About("cockpit", "t", "root")))
+def test_that_of_a_warning_follows_it_in_the_report_and_on_standard_error():
+    assert fold(WARNING)["warnings"] == [f"load raised KeyError\n{TRACEBACK}"]
+    errors = StringIO()
+    Printer(RunView(), StringIO(), errors, speech=False)(WARNING)
+    assert errors.getvalue().startswith("warning: load raised KeyError\nTraceback")
+
+
+@pytest.mark.parametrize("events", [(CALL, RESULT), (WARNING,)])
+def test_the_markdown_export_has_it_fenced(events):
+    blocks = list(markdown_blocks(view_of(*events), About("cockpit", "t", "root")))
     assert blocks[-1].startswith("```text\nTraceback")
     assert PLACE in blocks[-1]
 
 
-@pytest.mark.parametrize("events", [(CALL, RESULT), (RESULT,)], ids=["call", "lone result"])
+@pytest.mark.parametrize("events", [(CALL, RESULT), (RESULT,), (WARNING,)])
 @pytest.mark.parametrize("unfolded", [True, False])
 def test_the_transcript_shows_it_when_unfolded(events, unfolded):
     item = view_of(*events).parent.transcript.items[0]
