@@ -8,10 +8,11 @@ from typing import Any
 import click
 
 from agent_cockpit.cli.options import Command
+from agent_cockpit.core.analysis.answers import check_answers
 from agent_cockpit.core.driver import Answer
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.formats.json import parse_json
-from agent_cockpit.core.view.questions import OpenQuestion, check_answers
+from agent_cockpit.core.view.questions import OpenQuestion
 
 _OPTIONS = (
     click.option("--approve", multiple=True, metavar="ID|all", help="Let a waiting call run."),

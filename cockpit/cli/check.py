@@ -3,23 +3,23 @@
 import asyncio
 import json
 import sys
-from typing import get_args
 
 import click
 
 from agent_cockpit.cli.options import say, workers_option
 from agent_cockpit.cli.replay import recording
+from agent_cockpit.core.analysis.findings.review import findings_of
+from agent_cockpit.core.analysis.findings.rules import RULE_IDS
 from agent_cockpit.core.analysis.report import report
 from agent_cockpit.core.events import Event, Warned
 from agent_cockpit.core.text.display import counted, one_line
-from agent_cockpit.core.view.checks import Rule
 from agent_cockpit.core.view.run_view import RunView
 
 
 @click.command()
 @click.argument("sources", nargs=-1, required=True, metavar="FILE... | - | THREAD")
 @click.option(
-    "--ignore", multiple=True, type=click.Choice(get_args(Rule)), help="Pass over this rule."
+    "--ignore", multiple=True, type=click.Choice(RULE_IDS), help="Pass over this rule."
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the report, which has the findings.")
 @workers_option
@@ -42,7 +42,7 @@ def check(
             await driver.close()
 
     asyncio.run(read())
-    findings = [found for found in view.findings() if found.rule not in ignore]
+    findings = [found for found in findings_of(view) if found.rule not in ignore]
     if as_json:
         whole = report(view, driver.about)
         whole["findings"] = [found for found in whole["findings"] if found["rule"] not in ignore]
