@@ -78,6 +78,8 @@ class Message:
     """What its provider needs back in later requests, such as signatures of its thinking."""
     traceback: str = ""
     """Where a failed tool raised. It is for the user, and no model is sent it."""
+    hidden: tuple[str, ...] | None = None
+    """The markers that stand for secrets in a tool's result. None if that was not noted."""
 
 
 @frozen
