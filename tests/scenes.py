@@ -10,6 +10,7 @@ from agent_cockpit.core.engine.launch import launch
 from agent_cockpit.core.sources.files.driver import FileDriver
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.demos import load_demo
+from tests.cockpit.app.piloting import QuickPilot
 from tests.support import RECORDINGS, Script, agent, calling, failing, scripted, task, until
 
 SMALL, LARGE = (80, 24), (140, 40)
@@ -144,7 +145,8 @@ async def drawn(pilot):
 @asynccontextmanager
 async def running(scene, size=LARGE):
     try:
-        async with scene.app.run_test(size=size, notifications=True) as pilot:
+        async with scene.app.run_test(size=size, notifications=True):
+            pilot = QuickPilot(scene.app)
             await scene.play(pilot)
             yield pilot
     finally:
