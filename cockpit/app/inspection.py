@@ -1,8 +1,10 @@
 """The part of the app that looks into what the panes show."""
 
 from agent_cockpit.app.frames import RunApp
-from agent_cockpit.app.screens.lists import FindingsScreen, Place, SearchScreen
+from agent_cockpit.app.screens.findings import FindingsScreen
+from agent_cockpit.app.screens.place import Place
 from agent_cockpit.app.screens.saw import BriefScreen, SawScreen
+from agent_cockpit.app.screens.search import SearchScreen
 from agent_cockpit.app.screens.why import WhyScreen
 from agent_cockpit.core.analysis.placement import why_child, why_message
 from agent_cockpit.core.analysis.wording import whole_text
@@ -82,4 +84,4 @@ class Inspection(RunApp):
     def _go_to(self, place: Place | None) -> None:
         # Playing may have moved on to another fold while the list was open.
         if place and place.stream in self.panes.view.streams():
-            self.panes.open(*place)
+            self.panes.open(place.stream, place.entry, place.text)

@@ -1,6 +1,7 @@
 """A list to pick from by typing: threads, or a server's agents."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import ClassVar, Generic, TypeVar
 
 from rich.cells import cell_len, set_cell_size
@@ -8,12 +9,13 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
-from textual.widgets import Input, OptionList
+from textual.widgets import Input
 
 from agent_cockpit.app.base import ThemedApp
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.process import on_signals
 from agent_cockpit.widgets.drawing import look
+from agent_cockpit.widgets.inputs.choice_list import MOVE_BINDINGS, ChoiceList, Row
 from agent_cockpit.widgets.inputs.field import Field
 
 Value = TypeVar("Value")
@@ -21,35 +23,43 @@ _WIDEST_COLUMN = 36
 
 
 class Choice(Generic[Value]):
+    """A value to pick, and the cells of the row that stands for it."""
+
     def __init__(self, value: Value, *cells: str) -> None:
         self.value = value
         self.cells = [look.clip(one_line(cell), _WIDEST_COLUMN) for cell in cells]
 
+    def matches(self, typed: str) -> bool:
+        text = " ".join(self.cells).casefold()
+        return all(word in text for word in typed.casefold().split())
+
 
 class Picker(ThemedApp[Value]):
-    ENABLE_COMMAND_PALETTE = False
+    """An app that ends with the value that the user picks, or with None if they leave."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up", "move('cursor_up')"),
-        Binding("down", "move('cursor_down')"),
-        Binding("pageup", "move('page_up')"),
-        Binding("pagedown", "move('page_down')"),
+        *MOVE_BINDINGS,
         Binding("escape,ctrl+c", "quit", priority=True),
     ]
 
     def __init__(self, heading: str, choices: Sequence[Choice[Value]]) -> None:
         super().__init__()
-        self._heading, self._choices, self._shown = heading, choices, list(choices)
-        self._filter, self._list = Field("Type to narrow the list"), OptionList(markup=False)
+        self._heading = heading
+        self._choices = choices
+        self._widths = _column_widths(choices)
+        self._field = Field("Type to narrow the list")
+        self._list = ChoiceList()
         self._list.can_focus = False
 
     def compose(self) -> ComposeResult:
         with Vertical(id="picker", classes="chooser") as box:
             box.border_title = Text(f"cockpit · {one_line(self._heading)}")
             box.border_subtitle = "↑ ↓ choose · enter open · esc quit"
-            yield from (self._filter, self._list)
+            yield self._field
+            yield self._list
 
     def on_mount(self) -> None:
-        self._filter.focus()
+        self._field.focus()
         self._narrow("")
 
     def on_input_changed(self, message: Input.Changed) -> None:
@@ -58,29 +68,26 @@ class Picker(ThemedApp[Value]):
     def on_input_submitted(self) -> None:
         self._list.action_select()
 
-    def on_option_list_option_selected(self, message: OptionList.OptionSelected) -> None:
-        self.exit(self._shown[message.option_index].value)
+    def on_option_list_option_selected(self, message: ChoiceList.OptionSelected) -> None:
+        if isinstance(message.option, Row):
+            self.exit(message.option.value)
 
     async def action_move(self, how: str) -> None:
         await self._list.run_action(how)
 
     def _narrow(self, typed: str) -> None:
-        words = typed.casefold().split()
-        self._shown = [
-            each
-            for each in self._choices
-            if all(w in " ".join(each.cells).casefold() for w in words)
-        ]
-        widths = [
-            max(cell_len(each.cells[n]) for each in self._choices if n < len(each.cells))
-            for n in range(max(len(each.cells) for each in self._choices))
-        ]
-        rows = []
-        for choice in self._shown:
-            first, *rest = map(set_cell_size, choice.cells, widths)
-            rows.append(Text.assemble((first, look.STRONG), ("  " + "  ".join(rest), look.MUTED)))
-        self._list.set_options(rows)
-        self._list.highlighted = 0 if rows else None
+        rows = [self._row(choice) for choice in self._choices if choice.matches(typed)]
+        self._list.offer(rows, empty="Nothing matches.")
+
+    def _row(self, choice: Choice[Value]) -> Row[Value]:
+        first, *rest = map(set_cell_size, choice.cells, self._widths)
+        label = Text.assemble((first, look.STRONG), ("  " + "  ".join(rest), look.MUTED))
+        return Row(choice.value, label)
+
+
+def _column_widths(choices: Sequence[Choice[Value]]) -> list[int]:
+    rows = [choice.cells for choice in choices]
+    return [max(map(cell_len, column)) for column in zip_longest(*rows, fillvalue="")]
 
 
 async def pick(heading: str, choices: Sequence[Choice[Value]]) -> Value | None:

@@ -6,9 +6,9 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
-from textual.screen import ModalScreen
 from textual.widgets import Static
 
+from agent_cockpit.app.screens.dialog import Dialog
 from agent_cockpit.core.analysis.sight import Missed, what_it_saw
 from agent_cockpit.core.analysis.wording import path_of, status_words, whole_text
 from agent_cockpit.core.events import Basis
@@ -28,7 +28,7 @@ _BASIS: dict[Basis, look.Piece] = {
 }
 
 
-class _SideBySide(ModalScreen[None]):
+class _SideBySide(Dialog[None]):
     AUTO_FOCUS = "#got"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q,v", "dismiss")]
 

@@ -5,15 +5,15 @@ from typing import ClassVar
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.screen import ModalScreen
 
+from agent_cockpit.app.screens.dialog import Dialog
 from agent_cockpit.core.analysis.placement import Reasons
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.widgets.base.sections import Section, Sections
 from agent_cockpit.widgets.drawing import look
 
 
-class WhyScreen(ModalScreen[None]):
+class WhyScreen(Dialog[None]):
     AUTO_FOCUS = "Sections"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q,w", "dismiss")]
 
