@@ -1,44 +1,32 @@
 """The terminal app: its layout and its keys."""
 
 import time
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import ClassVar
 
-from textual.app import ComposeResult, SystemCommand
-from textual.binding import Binding, BindingType
-from textual.content import Content
-from textual.screen import Screen
-from textual.widgets import Input
+from textual.app import ComposeResult
+from textual.binding import BindingType
 
 from agent_cockpit.app.controls import Controls
 from agent_cockpit.app.inspection import Inspection
-from agent_cockpit.app.keys import GROUPS, IN_PANE, KEYS
+from agent_cockpit.app.keys import GROUPS, KEYS, PANE_HINTS, Focus, Key, bindings, help_for
+from agent_cockpit.app.screens.confirm import ConfirmScreen
 from agent_cockpit.app.screens.help import HelpScreen
+from agent_cockpit.app.screens.palette import PaletteScreen
 from agent_cockpit.core.driver import Driver, Opening, Recording
 from agent_cockpit.core.errors import CockpitError
-from agent_cockpit.core.text.display import clean
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.widgets.bars.key_hints import Hint, KeyHints
 from agent_cockpit.widgets.base.node_list import NodeList
 from agent_cockpit.widgets.transcript.pane import TranscriptPane
 
 _INVITATION = "Message, or @ to speak to one agent"
-_PANE_HINTS: dict[str, list[Hint]] = {
-    "In a list of children": [("enter", "enter", "open")],
-    "In a transcript": [("k", "j k", "message"), ("n", "n", "call"), ("space", "space", "unfold")],
-    "In the prompt": [("enter", "enter", "send"), ("ctrl+j", "ctrl+j", "new line")],
-}
 
 
 class CockpitApp(Controls, Inspection):
     ALLOW_IN_MAXIMIZED_VIEW = "StatusBar, Scrubber, KeyHints"
     ESCAPE_TO_MINIMIZE = False
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding(name, key.action, key.effect, priority=name.startswith("ctrl+"))
-        for key in KEYS.values()
-        for name in key.names.split(",")
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = bindings()
 
     def __init__(
         self,
@@ -49,14 +37,12 @@ class CockpitApp(Controls, Inspection):
         invitation: str | None = None,
         clock: Callable[[], float] = time.time,
     ) -> None:
-        super().__init__(driver, view, clock)
+        refusal = driver.refusal("send") if isinstance(driver, Recording) else None
+        super().__init__(driver, view, invitation or refusal or _INVITATION, clock)
         self.failure: CockpitError | None = None
         """What closed the app early, for the command to report."""
         self.wants_another_thread = False
         self.hints, self._opening = KeyHints(), opening
-        self.prompt.disabled = isinstance(driver, Recording)
-        refusal = self.prompt.disabled and driver.refusal("send")
-        self.prompt.placeholder = Content(clean(invitation or refusal or _INVITATION))
 
     def compose(self) -> ComposeResult:
         yield from (self.status_bar, self.panes, self.scrubber, self.prompt, self.hints)
@@ -89,19 +75,28 @@ class CockpitApp(Controls, Inspection):
     def on_descendant_focus(self) -> None:
         self._offer_keys()
 
-    def get_system_commands(self, screen: Screen[Any]) -> Iterator[SystemCommand]:
-        for title, keys in GROUPS.items():
-            for key in keys:
-                if key.action not in ("command_palette", "interrupt"):
-                    where = f"{title} · {' or '.join(key.shown)}"
-                    yield SystemCommand(key.effect, where, partial(self.run_action, key.action))
-
-    def on_command_palette_opened(self) -> None:
-        for field in self.screen.query(Input):
-            field.cursor_blink = False
-
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "command_palette" or len(self.screen_stack) == 1
+        """These keys come before a dialog's own, but mean nothing there."""
+        return action not in ("command_palette", "type") or len(self.screen_stack) == 1
+
+    def action_advise(self, action: str) -> None:
+        self.warn(KEYS[action].advice)
+
+    def action_command_palette(self) -> None:
+        self.push_screen(PaletteScreen(GROUPS), self._run_from_palette)
+
+    async def _run_from_palette(self, key: Key | None) -> None:
+        if key is None:
+            return
+
+        async def run(confirmed: bool | None) -> None:
+            if confirmed:
+                await self.run_action(key.action)
+
+        if key.needs_intent:
+            self.push_screen(ConfirmScreen(f"{key.effect}?"), run)
+        else:
+            await self.run_action(key.action)
 
     def action_go_back(self) -> None:
         if self.prompt.has_focus and not self.panes.reader.child:
@@ -130,32 +125,29 @@ class CockpitApp(Controls, Inspection):
             self.exit()
 
     def action_help(self) -> None:
-        general = {
-            title: [(" ".join(key.shown), key.effect) for key in keys]
-            for title, keys in GROUPS.items()
-        }
-        self.push_screen(HelpScreen({self._place: IN_PANE[self._place], **general}))
+        self.push_screen(HelpScreen(help_for(self._place)))
 
     @property
     def _can_stop(self) -> bool:
         return self.view.running and self.run_driver.refusal("stop") is None
 
     @property
-    def _place(self) -> str:
+    def _place(self) -> Focus:
         focused = self.panes.screen.focused
         if isinstance(focused, NodeList):
-            return "In a list of children"
+            return Focus.LIST
         if isinstance(focused, TranscriptPane):
-            return "In a transcript"
-        return "In the prompt" if focused is self.prompt else "In the state"
+            return Focus.TRANSCRIPT
+        return Focus.PROMPT if focused is self.prompt else Focus.STATE
 
     def _offer_keys(self) -> None:
         if not (self.is_running and self.panes.is_attached):
             return
         refusal, place = self.run_driver.refusal, self._place
-        typing, child = place == "In the prompt", self.panes.selected_child
+        typing, child = place is Focus.PROMPT, self.panes.selected_child
         urgent = {
             "answer": self.view.pending and refusal("answer") is None,
+            "type": not (typing or self.prompt.disabled),
             "resume": refusal("resume") is None,
             "interrupt": self._can_stop,
             "findings": self.findings,
@@ -173,5 +165,5 @@ class CockpitApp(Controls, Inspection):
         def hints(actions: list[str]) -> list[Hint]:
             return [KEYS[action].as_hint(typing=typing) for action in actions]
 
-        offered = [*hints(first), *_PANE_HINTS.get(place, []), *hints(rest)]
+        offered = [*hints(first), *PANE_HINTS[place], *hints(rest)]
         self.hints.offer(offered, always=hints(["help", "quit"]))

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import sys
+import time
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -15,6 +16,7 @@ from agent_cockpit.process import private_terminal
 from agent_cockpit.widgets.drawing.themes import THEMES, Lighten, Uncolour
 
 Result = TypeVar("Result")
+_LONGEST_WARNING = 1000
 _LIGHTEN, _UNCOLOUR = Lighten(), Uncolour()
 
 
@@ -22,6 +24,7 @@ class ThemedApp(App[Result]):
     TITLE = "cockpit"
     CSS_PATH = "app.tcss"
     AUTO_FOCUS = None
+    ENABLE_COMMAND_PALETTE = False
 
     def __init__(self) -> None:
         super().__init__()
@@ -32,6 +35,7 @@ class ThemedApp(App[Result]):
         self._is_light = read_preferences().get("theme") == "light"
         self.theme = THEMES["light" if self._is_light else "dark"].name
         self.animation_level = "none"
+        self._warned_at: dict[str, float] = {}
 
     def on_load(self) -> None:
         """From Python 3.12 Textual starts workers eagerly, but not under its own test pilot."""
@@ -64,4 +68,11 @@ class ThemedApp(App[Result]):
             self.warn(f"The theme cannot be remembered: {error.strerror}. Check COCKPIT_HOME.")
 
     def warn(self, warning: str, title: str = "") -> None:
-        self.notify(clean(warning[:1000]), title=title, severity="warning", markup=False)
+        """Show a warning unless it is still in sight, or stray prose would fill the screen."""
+        now = time.monotonic()
+        oldest_in_sight = now - self.NOTIFICATION_TIMEOUT
+        self._warned_at = {text: at for text, at in self._warned_at.items() if at > oldest_in_sight}
+        text = clean(warning[:_LONGEST_WARNING])
+        if text not in self._warned_at:
+            self._warned_at[text] = now
+            self.notify(text, title=title, severity="warning", markup=False)

@@ -3,12 +3,12 @@
 from functools import partial
 
 from agent_cockpit.app.addressing import addressee, mention
-from agent_cockpit.app.screens.answer import AnswerScreen
+from agent_cockpit.app.screens.answer import AnswerScreen, GivenAnswer
 from agent_cockpit.app.screens.confirm import ConfirmScreen
 from agent_cockpit.app.time_travel import TimeTravel
 from agent_cockpit.core.address import address_of, is_retained
 from agent_cockpit.core.branch import ROOT, Branch
-from agent_cockpit.core.driver import Ability, Answer, Opening
+from agent_cockpit.core.driver import Ability, Opening
 from agent_cockpit.core.errors import CockpitError
 from agent_cockpit.core.view.streams import Child
 from agent_cockpit.widgets.base.messages import Typed
@@ -44,7 +44,7 @@ class Controls(TimeTravel):
     def action_type(self) -> None:
         if not (self.prompt.disabled and self._refused("send")):
             self.screen.minimize()
-            self.prompt.focus()
+            self.screen.set_focus(self.prompt)
 
     def action_steer_child(self) -> None:
         selected = self.panes.selected_child
@@ -85,10 +85,10 @@ class Controls(TimeTravel):
             questions.sort(key=lambda question: question.child is not self.panes.selected_child)
             self.push_screen(AnswerScreen(questions), self._give_answer)
 
-    def _give_answer(self, given: tuple[str, Answer] | None) -> None:
+    def _give_answer(self, given: GivenAnswer | None) -> None:
         try:
             if given:
-                self.run_driver.answer(*given)
+                self.run_driver.answer(given.question_id, given.answer)
         except CockpitError as error:
             self.warn(str(error))
 

@@ -8,7 +8,7 @@ from textual.timer import Timer
 from agent_cockpit.app.addressing import completion
 from agent_cockpit.app.base import ThemedApp
 from agent_cockpit.core.classifier import classify
-from agent_cockpit.core.driver import Driver
+from agent_cockpit.core.driver import Driver, Recording
 from agent_cockpit.core.events import Delta, Event
 from agent_cockpit.core.view.checks import Finding
 from agent_cockpit.core.view.run_view import RunView
@@ -25,7 +25,7 @@ _TYPING_PAUSE_SECONDS = 0.25
 
 class RunApp(ThemedApp[None]):
     def __init__(
-        self, driver: Driver, view: RunView, clock: Callable[[], float] = time.time
+        self, driver: Driver, view: RunView, invitation: str, clock: Callable[[], float]
     ) -> None:
         super().__init__()
         self.run_driver, self.view, self.tape = driver, view, Tape()
@@ -33,7 +33,8 @@ class RunApp(ThemedApp[None]):
         self.is_reading = True
         self.findings: list[Finding] = []
         self.status_bar, self.panes = StatusBar(view, driver.about), Panes(view)
-        self.prompt = Prompt(lambda typed: completion(typed, view))
+        is_replay = isinstance(driver, Recording)
+        self.prompt = Prompt(lambda typed: completion(typed, view), invitation, disabled=is_replay)
         self._clock = clock
         self._frame: Timer | None = None
         self._tick: Timer | None = None

@@ -28,7 +28,7 @@ async def test_the_app_shows_a_child_running_then_complete_and_answers_its_appro
         await drawn(pilot)
         await pilot.press("a")
         assert "Tides" in screen_text(app)
-        await pilot.press("y")
+        await pilot.press("ctrl+y")
         await until(lambda: view.outcome == "success")
         await drawn(pilot)
         assert "research — complete" in screen_text(app)

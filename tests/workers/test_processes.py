@@ -261,7 +261,7 @@ async def test_a_run_goes_on_without_its_cockpit_and_two_others_watch_it(url):
         ):
             await until(lambda: "@a" in screen_text(pilot.app) and pilot.app.view.pending)
             await until(lambda: pilot.app.prompt.has_focus)
-            await pilot.press("f3", "y")
+            await pilot.press("f3", "ctrl+y")
             Path("gate").unlink()
             await until(lambda: view.outcome and pilot.app.view.outcome)
         await driver.close()

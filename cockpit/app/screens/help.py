@@ -1,6 +1,6 @@
 """The list of keys."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import ClassVar
 
 from rich.table import Table
@@ -8,17 +8,17 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
-from textual.screen import ModalScreen
 from textual.widgets import Static
 
+from agent_cockpit.app.screens.dialog import Dialog
 from agent_cockpit.widgets.drawing import look
 
 
-class HelpScreen(ModalScreen[None]):
+class HelpScreen(Dialog[None]):
     AUTO_FOCUS = "VerticalScroll"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q,question_mark,f1", "dismiss")]
 
-    def __init__(self, groups: Mapping[str, Sequence[tuple[str, str]]]) -> None:
+    def __init__(self, groups: Mapping[str, Mapping[str, str]]) -> None:
         super().__init__()
         self._groups = groups
 
@@ -28,7 +28,7 @@ class HelpScreen(ModalScreen[None]):
             for title, rows in self._groups.items():
                 table = Table.grid(padding=(0, 2))
                 table.add_column(width=10)
-                for keys, effect in rows:
+                for keys, effect in rows.items():
                     table.add_row(Text(keys, look.STRONG + look.ACCENT), Text(effect))
                 yield Static(Text(title, look.STRONG), classes="group")
                 yield Static(table)

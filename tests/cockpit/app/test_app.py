@@ -118,7 +118,7 @@ async def test_a_typed_message_starts_a_turn_which_can_be_stopped_and_resumed():
         await pilot.press("ctrl+c")
         await until(lambda: scene.driver.refusal("resume") is None)
         release.set()
-        await pilot.press("escape", "c")
+        await pilot.press("escape", "f5")
         await until(lambda: app.view.outcome == "success")
         await pilot.press("ctrl+c")
         await until(lambda: app.return_code == 0)

@@ -11,9 +11,9 @@ async def test_approvals_are_answered_in_any_order_with_an_edit_or_a_reason():
         app = pilot.app
         await pilot.press("a", "tab")
         assert "outreach › newsletter asks · 2 of 2" in screen_text(app)
-        await pilot.press("n", *"yes, no", "enter")
+        await pilot.press("ctrl+n", *"yes, no", "ctrl+s")
         await until(lambda: len(scene.model.requests["newsletter"]) == 2)
-        await pilot.press("a", "e", "x", "ctrl+s")
+        await pilot.press("a", "ctrl+e", "x", "ctrl+s")
         assert "must be a JSON object" in screen_text(app)
         app.screen.query_one("TextArea").text = '{"where": "gate", "text": "Tide"}'
         await pilot.press("ctrl+s")
@@ -25,7 +25,7 @@ async def test_approvals_are_answered_in_any_order_with_an_edit_or_a_reason():
 async def test_a_repeated_key_approves_one_call_and_quitting_leaves_the_rest_paused():
     scene = Approvals()
     async with running(scene) as pilot:
-        await pilot.press("a", "y", "y", "y")
+        await pilot.press("a", "ctrl+y", "ctrl+y", "ctrl+y")
         await until(lambda: pilot.app.view.children.counts["complete"] == 2)
     assert (scene.app.view.outcome, len(scene.app.view.pending)) == ("interrupted", 1)
 
@@ -37,7 +37,7 @@ async def test_a_question_is_shown_as_text_and_answered_in_words():
     async with running(scene) as pilot:
         await pilot.press("a")
         assert "[/etc/hosts]␛[2J?" in screen_text(pilot.app)
-        await pilot.press(*"yes", "enter")
+        await pilot.press(*"yes", "ctrl+s")
         await until(lambda: pilot.app.view.outcome)
     assert model.heard("a")[-1] == "yes"
 
@@ -50,7 +50,7 @@ async def test_children_are_steered_stopped_and_retried_from_the_keyboard():
     scene.reach = holds["c"][0].wait
     async with running(scene) as pilot:
         app = pilot.app
-        await pilot.press("x", "down", "r", "i", *"@d hi", "enter")
+        await pilot.press("ctrl+x", "down", "ctrl+r", "i", *"@d hi", "enter")
         await drawn(pilot)
         assert "No running child is named 'd'" in screen_text(app)
         assert app.prompt.text == "@d hi"
@@ -59,7 +59,7 @@ async def test_children_are_steered_stopped_and_retried_from_the_keyboard():
         for _, release in holds.values():
             release.set()
         await until(lambda: app.view.outcome)
-        await pilot.press("escape", "r")
+        await pilot.press("escape", "ctrl+r")
         await drawn(pilot)
         assert "Nothing is running" in screen_text(app)
     assert model.heard("c") == ["go", "ok", "hi"]
@@ -79,9 +79,9 @@ async def test_a_retained_agent_is_completed_spoken_to_and_deleted_after_a_confi
         await until(lambda: len(scene.model.requests["planner"]) == 3 and app.view.outcome)
         assert scene.model.heard("planner")[-1] == "Earlier?"
         assert app.panes.reader.child.name == "planner:flights"
-        await pilot.press("shift+tab", "d", "n")
+        await pilot.press("shift+tab", "ctrl+d", "n")
         assert len(app.view.children.all) == 3
-        await pilot.press("d", "y")
+        await pilot.press("ctrl+d", "ctrl+y")
         await until(lambda: len(app.view.children.all) == 2)
         await drawn(pilot)
         assert "planner:flights —" not in screen_text(app)
@@ -99,5 +99,5 @@ async def test_a_retained_agent_is_in_the_tree_after_a_restart_and_can_be_aborte
         assert "chat:[/etc/hosts] — complete" in screen_text(pilot.app)
         await pilot.press(*"@chat:[%2Fetc%2Fhosts] more", "enter")
         await reached.wait()
-        await pilot.press("shift+tab", "x")
+        await pilot.press("shift+tab", "ctrl+x")
         await until(lambda: pilot.app.view.children.counts["cancelled"])

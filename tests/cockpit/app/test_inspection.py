@@ -86,7 +86,7 @@ async def test_the_run_goes_on_while_the_screen_is_paused_and_play_catches_up():
             release.set()
         await until(lambda: pilot.app.view.outcome)
         assert "research — running" in await press(pilot)
-        assert "This is the past" in await press(pilot, "x")
+        assert "This is the past" in await press(pilot, "ctrl+x")
         await pilot.press("g")
         await until(lambda: not pilot.app.is_in_past)
         assert "research — complete" in await press(pilot)
@@ -178,7 +178,6 @@ async def test_the_theme_is_switched_from_the_palette_and_remembered():
         assert COLOURS["success"] in colours(pilot.app)
         await pilot.press("ctrl+p", *"light")
         await until(lambda: "Switch between" in screen_text(pilot.app))
-        await pilot.app.workers.wait_for_complete()
         await press(pilot, "enter")
         await until(lambda: not colours(pilot.app) & set(COLOURS.values()))
     async with running(Replay("task-nested")) as pilot:

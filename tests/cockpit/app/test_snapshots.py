@@ -6,6 +6,7 @@ import pytest
 
 from agent_cockpit.app.picker import Choice, Picker
 from agent_cockpit.app.preferences import save_preference
+from tests.cockpit.app.piloting import QuickPilot
 from tests.scenes import (
     LARGE,
     SMALL,
@@ -36,10 +37,10 @@ CASES = {
     "langgraph_paused": (partial(Replay, "interrupt-paused"), []),
     "waiting": (Approvals, []),
     "approval": (Approvals, ["a"]),
-    "approval_edit": (Approvals, ["a", "e"]),
-    "approval_deny": (Approvals, ["a", "n"]),
+    "approval_edit": (Approvals, ["a", "ctrl+e"]),
+    "approval_deny": (Approvals, ["a", "ctrl+n"]),
     "retained": (Inbox, ["down", "enter"]),
-    "retained_delete": (Inbox, ["d"]),
+    "retained_delete": (Inbox, ["ctrl+d"]),
     "quiet_filter": (Stuck, ["f", "f"]),
     "timeline": (MidRun, ["t"]),
     "timeline_untimed": (NESTED, ["t"]),
@@ -78,12 +79,11 @@ def test_screen(snap_compare, case, size, theme):
     make, keys = CASES[case]
     scene = make()
 
-    async def play(pilot):
+    async def play(_):
+        pilot = QuickPilot(scene.app)
         await scene.play(pilot)
         await pilot.press(*keys)
         await drawn(pilot)
-        if case == "palette":
-            await pilot.app.workers.wait_for_complete()
 
     assert snap_compare(scene.app, terminal_size=size, run_before=play)
 

@@ -9,6 +9,7 @@ import signal
 import struct
 import subprocess
 import termios
+import time
 from contextlib import contextmanager
 
 import psutil
@@ -36,7 +37,7 @@ def wait() -> str:
     sleeper.wait()
 """
 BREAK_PAINTING = """
-from agent_cockpit.widgets.branch_tree import BranchTree
+from agent_cockpit.widgets.children.branch_tree import BranchTree
 
 def broken(*_):
     local = "a local variable".upper()
@@ -111,13 +112,16 @@ def in_terminal(*arguments, stdin=None):
 
 
 def has_ended(pid_file):
-    try:
-        psutil.Process(int(pid_file.read_text())).wait(5)
-    except psutil.TimeoutExpired as still_there:
-        return psutil.Process(still_there.pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        pass
-    return True
+    """A zombie has ended too. Waiting for it to go would be waiting for init to reap it."""
+    deadline = time.monotonic() + 5
+    while time.monotonic() < deadline:
+        try:
+            if psutil.Process(int(pid_file.read_text())).status() == psutil.STATUS_ZOMBIE:
+                return True
+        except psutil.NoSuchProcess:
+            return True
+        time.sleep(0.01)
+    return False
 
 
 @pytest.mark.parametrize("ending", ["\x03\x03", "\x11", signal.SIGTERM, signal.SIGHUP], ids=repr)
@@ -175,7 +179,7 @@ def test_the_keyboard_works_while_a_pipe_is_replayed():
         terminal.wait_for("researcher_b")
         terminal.press("t")
         terminal.wait_for("Timeline")
-        terminal.press("q")
+        terminal.press("\x11")
     os.close(reader)
     os.close(writer)
 
@@ -190,6 +194,6 @@ def test_the_picker_opens_a_thread_and_is_reached_again_from_the_app(team):
         terminal.seen = b""
         terminal.press("\t")
         terminal.wait_for("timeline")
-        terminal.press("T")
+        terminal.press("\x0f")
         terminal.wait_for("demo tides")
         terminal.press("\x03")
