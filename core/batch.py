@@ -1,34 +1,63 @@
 """Gathers events, and merges each reply's deltas until anything else happens."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+from agent_cockpit.core.branch import Branch
 from agent_cockpit.core.events import Delta, Event
 
 
+@dataclass(slots=True)
+class _Reply:
+    """The deltas of one reply, which are stored as one in the place of the first."""
+
+    first: Delta
+    texts: list[str]
+    thoughts: list[str]
+
+    def merged(self) -> Delta:
+        if len(self.texts) == 1:
+            return self.first
+        return replace(self.first, text="".join(self.texts), thinking="".join(self.thoughts))
+
+
 class Batch:
+    """A batch is the events since it was last taken, with fewer deltas and the same text."""
+
     def __init__(self) -> None:
-        self._events: list[Event] = []
-        self._pieces: dict[int, tuple[list[str], list[str]]] = {}
-        """The text and the thinking of each first delta, by its place."""
-        self._open: dict[str, tuple[list[str], list[str]]] = {}
+        self._entries: list[Event | _Reply] = []
+        self._open: dict[tuple[Branch, str], _Reply] = {}
+        """By branch and message id, as two children may give their replies the same id."""
+        self._latest: dict[str, _Reply] = {}
+        """By message id alone. It spares most tokens the hashing of their whole branch."""
 
     def add(self, event: Event) -> None:
         if type(event) is not Delta:
-            self._open.clear()
-            self._events.append(event)
-        elif pieces := self._open.get(event.message_id):
-            pieces[0].append(event.text)
-            if event.thinking:
-                pieces[1].append(event.thinking)
-        else:
-            pieces = self._open[event.message_id] = [event.text], [event.thinking]
-            self._pieces[len(self._events)] = pieces
-            self._events.append(event)
+            self._close_replies()
+            self._entries.append(event)
+            return
+        reply = self._latest.get(event.message_id)
+        if reply is None or reply.first.branch is not event.branch:
+            reply = self._reply_of(event)
+        reply.texts.append(event.text)
+        if event.thinking:
+            reply.thoughts.append(event.thinking)
 
     def take(self) -> list[Event]:
-        events, pieces = self._events, self._pieces
-        self._events, self._pieces, self._open = [], {}, {}
-        for place, (text, thinking) in pieces.items():
-            if len(text) > 1 and isinstance(first := events[place], Delta):
-                events[place] = replace(first, text="".join(text), thinking="".join(thinking))
-        return events
+        entries = self._entries
+        self._entries = []
+        self._close_replies()
+        return [entry.merged() if isinstance(entry, _Reply) else entry for entry in entries]
+
+    def _reply_of(self, delta: Delta) -> _Reply:
+        key = (delta.branch, delta.message_id)
+        reply = self._open.get(key)
+        if reply is None:
+            reply = _Reply(delta, [], [])
+            self._open[key] = reply
+            self._latest[delta.message_id] = reply
+            self._entries.append(reply)
+        return reply
+
+    def _close_replies(self) -> None:
+        self._open.clear()
+        self._latest.clear()

@@ -2,6 +2,7 @@ from agent_cockpit.core import events as ev
 from agent_cockpit.core.batch import Batch
 from agent_cockpit.core.view.tape import Tape
 from agent_cockpit.core.view.transcript import GrowingText
+from tests.support import subgraph
 
 
 def test_deltas_merge_by_reply_but_never_across_another_event():
@@ -33,3 +34,13 @@ def test_the_tail_of_growing_text_is_its_end():
     text = GrowingText("abc")
     text.add("de")
     assert [text.tail(length) for length in (1, 3, 9)] == ["e", "cde", "abcde"]
+
+
+def test_two_children_whose_replies_share_an_id_keep_their_own_text():
+    batch = Batch()
+    for name, text in ("a1", "b2", "a3", "b4"):
+        batch.add(ev.Delta(branch=subgraph(name), message_id="same", text=text))
+    assert [(delta.branch, delta.text) for delta in batch.take()] == [
+        (subgraph("a"), "13"),
+        (subgraph("b"), "24"),
+    ]
