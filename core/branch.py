@@ -4,6 +4,8 @@ import re
 from typing import Literal, NamedTuple
 from urllib.parse import quote
 
+from agent_cockpit.core.text.secrets import Identifier
+
 ChildKind = Literal["branch", "subgraph", "tool", "retained"]
 _RESERVED = re.compile(r"[%/:|\s]")
 
@@ -12,8 +14,8 @@ class Segment(NamedTuple):
     """One step down the tree. A `group` is a fan-out that only holds children together."""
 
     kind: ChildKind | Literal["group"]
-    name: str
-    id: str = ""
+    name: Identifier
+    id: Identifier = ""
     """Tells one invocation from another; empty where the name alone does.
 
     For a retained agent, `name` is its kind and this is its name.

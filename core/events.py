@@ -1,15 +1,18 @@
 """The closed set of things that can happen in a run, whatever its source.
 
 The journal stores these by class and field name: add to them, but rename nothing.
+
+An event is shared by all who hear of it, so nobody changes one: `dataclasses.replace` makes
+another. They are not frozen, because that would make every token much dearer to build.
 """
 
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Literal, TypedDict
 
 from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.frozen import frozen_keywords
 from agent_cockpit.core.messages import Handback, Message, ToolCall, Usage
+from agent_cockpit.core.text.secrets import Identifier
 
 Outcome = Literal["success", "error", "interrupted", "aborted"]
 Ending = Literal["complete", "failed", "cancelled", "lost"]
@@ -36,34 +39,36 @@ class Origin(TypedDict, total=False):
     raw: str | None
 
 
-@frozen_keywords
+@dataclass(slots=True, kw_only=True)
 class Event:
+    """An event is one thing that happened in a run, on one branch."""
+
     branch: Branch = ROOT
-    author: str | None = None
-    node: str | None = None
+    author: Identifier | None = None
+    node: Identifier | None = None
     """The graph node that was running, where a source names nodes apart from agents."""
     time: float | None = None
     seq: int = 0
-    step: str | None = None
+    step: Identifier | None = None
     attempt: int = 0
     frame: int | None = None
     """The line at which the raw frame starts in its file."""
     raw: str | None = field(default=None, compare=False, repr=False)
     """That frame's text. It is never stored, as a server may put anything in its metadata."""
-    mark: str | None = None
+    mark: Identifier | None = None
     """The same each time a resumed run, or a server's history, comes to this event.
 
     So it is not emitted twice.
     """
 
 
-@frozen_keywords
+@dataclass(slots=True, kw_only=True)
 class RunStarted(Event):
-    hidden: tuple[str, ...] = ()
+    hidden: tuple[Identifier, ...] = ()
     """Agents whose replies stay out of the parent transcript."""
     resumed: bool = False
     """The last run goes on, rather than a new turn beginning."""
-    taken_over_by: str | None = None
+    taken_over_by: Identifier | None = None
     """The worker that carries on from one that has died. The run had not ended."""
     advice: dict[str, str] = field(default_factory=dict, compare=False, repr=False)
     """By the id of a rule, how to mend what it finds, in the terms of this run's framework.
@@ -72,58 +77,58 @@ class RunStarted(Event):
     """
 
 
-@frozen_keywords
+@dataclass(slots=True, kw_only=True)
 class RunEnded(Event):
     outcome: Outcome | None = None
     """None when the stream merely stopped, and the view must judge by what is still open."""
     error: str | None = None
 
 
-@frozen_keywords
+@dataclass(slots=True, kw_only=True)
 class Delta(Event):
     """More of a reply that is still streaming."""
 
-    message_id: str
+    message_id: Identifier
     text: str = ""
     thinking: str = ""
     superstep: int | None = None
     """The graph step that is speaking. Everything begun in earlier ones has ended."""
 
 
-@frozen_keywords
+@dataclass(slots=True, kw_only=True)
 class DeltasEnded(Event):
     """A reply is whole, on a wire that does not send its text again."""
 
-    message_id: str
+    message_id: Identifier
     tool_calls: tuple[ToolCall, ...] = ()
     usage: Usage | None = None
 
 
-@frozen_keywords
+@dataclass(slots=True, kw_only=True)
 class MessageDone(Event):
     """A whole message. It replaces any deltas with its id."""
 
     message: Message
-    invocation: str | None = None
+    invocation: Identifier | None = None
     """For a tool result, the id of the invocation that produced it, as in `Segment.id`."""
 
 
-@frozen_keywords
+@dataclass(slots=True, kw_only=True)
 class MessageRetracted(Event):
     """An attempt at a reply died, and another will replace it."""
 
-    message_id: str
+    message_id: Identifier
 
 
-@frozen_keywords
+@dataclass(slots=True, kw_only=True)
 class MessageMoved(Event):
     """A message is re-stamped from `source` onto this event's branch."""
 
-    message_id: str
+    message_id: Identifier
     source: Branch
 
 
-@frozen_keywords
+@dataclass(slots=True, kw_only=True)
 class StateSynced(Event):
     """The whole state of a branch."""
 
@@ -131,7 +136,7 @@ class StateSynced(Event):
     messages: tuple[Message, ...] = ()
 
 
-@frozen_keywords
+@dataclass(slots=True, kw_only=True)
 class StateUpdated(Event):
     """Keys written on a branch. With a `node`, it also says that this node has finished."""
 
@@ -139,7 +144,7 @@ class StateUpdated(Event):
     messages: tuple[Message, ...] = ()
 
 
-@frozen_keywords
+@dataclass(slots=True, kw_only=True)
 class Recapped(Event):
     """A snapshot, which may come at any time. It says nothing of who is working or has ended."""
 
@@ -148,50 +153,50 @@ class Recapped(Event):
     messages: tuple[Message, ...] = ()
 
 
-@frozen_keywords
+@dataclass(slots=True, kw_only=True)
 class Forked(Event):
     """The thread goes on from an earlier point, and leaves these messages behind."""
 
-    dropped: tuple[str, ...] = ()
+    dropped: tuple[Identifier, ...] = ()
 
 
-@frozen_keywords
+@dataclass(slots=True, kw_only=True)
 class Spent(Event):
     """Usage that the source ties to no message."""
 
     usage: Usage
 
 
-@frozen_keywords
+@dataclass(slots=True, kw_only=True)
 class ChildMoved(Event):
     """The source says late whose child this is. It keeps its branch as its identity."""
 
     parent: Branch
 
 
-@frozen_keywords
+@dataclass(slots=True, kw_only=True)
 class ChildStarted(Event):
     """What the source knows for certain about the child on this branch."""
 
-    name: str | None = None
-    call_id: str | None = None
+    name: Identifier | None = None
+    call_id: Identifier | None = None
 
 
-@frozen_keywords
+@dataclass(slots=True, kw_only=True)
 class ChildEnded(Event):
     ending: Ending
     result: str = ""
     """What it handed back, or why it could not."""
 
 
-@frozen_keywords
+@dataclass(slots=True, kw_only=True)
 class ChildDiscarded(Event):
     """The user stopped or retried a child. No model sees the work of that attempt."""
 
     retried: bool
 
 
-@frozen_keywords
+@dataclass(slots=True, kw_only=True)
 class Joined(Event):
     """A fan-out publishes its arms' findings to the history of the branch where it began."""
 
@@ -199,99 +204,99 @@ class Joined(Event):
     findings: tuple[Handback, ...]
 
 
-@frozen_keywords
+@dataclass(slots=True, kw_only=True)
 class ModelCalled(Event):
     """A request, as the first `kept` ids of this agent's previous one here, then `added`."""
 
     kept: int
-    added: tuple[str, ...]
-    message_id: str = ""
+    added: tuple[Identifier, ...]
+    message_id: Identifier = ""
     """Of its reply."""
     basis: Basis = "recorded"
     instruction: str | None = None
     """None if it is that of the previous request, or is not known."""
-    tools: tuple[str, ...] | None = None
+    tools: tuple[Identifier, ...] | None = None
     """Their names; None likewise."""
 
 
-@frozen_keywords
+@dataclass(slots=True, kw_only=True)
 class Drifted(Event):
     """The author writes on a branch that is another agent's, through a fault of the source."""
 
-    message_id: str
+    message_id: Identifier
     stamp_only: bool
     """It ran where it should have, and only its events were put here."""
 
 
-@frozen_keywords
+@dataclass(slots=True, kw_only=True)
 class Progress(Event):
     """What a branch is doing while it says nothing."""
 
     note: str = ""
     queued: bool = False
-    worker: str | None = None
+    worker: Identifier | None = None
     """Where its latest model call or tool runs."""
 
 
-@frozen_keywords
+@dataclass(slots=True, kw_only=True)
 class Idled(Event):
     """A run on workers can do nothing more until someone answers."""
 
 
-@frozen_keywords
+@dataclass(slots=True, kw_only=True)
 class Asked(Event):
     """The run waits for the user."""
 
-    question_id: str
+    question_id: Identifier
     question: str
     kind: Literal["approval", "question"] | None = None
     """Set where Cockpit can give the answer, even after the run has been cut off."""
     args: dict[str, Json] | None = None
     """For an approval, the exact arguments."""
-    call_id: str | None = None
+    call_id: Identifier | None = None
     form: dict[str, Json] | None = None
     """What an attached server's client needs, to put the answer as that server expects it."""
 
 
-@frozen_keywords
+@dataclass(slots=True, kw_only=True)
 class Answered(Event):
-    question_id: str
+    question_id: Identifier
     answer: str
     """In a few words, such as `approved`."""
 
 
-@frozen_keywords
+@dataclass(slots=True, kw_only=True)
 class Steered(Event):
     """A message waits for this branch's next step. One with this id follows on delivery."""
 
-    message_id: str
+    message_id: Identifier
     text: str
-    sender: str | None = None
+    sender: Identifier | None = None
     """The agent that posted it. The user's lasts for this run only, and a post until delivered."""
 
 
-@frozen_keywords
+@dataclass(slots=True, kw_only=True)
 class AgentCreated(Event):
     """A retained agent now exists on this branch. It has done nothing yet."""
 
 
-@frozen_keywords
+@dataclass(slots=True, kw_only=True)
 class AgentDeleted(Event):
     """A retained agent is gone. The journal erases its events, and only workers store this one."""
 
     target: Branch
 
 
-@frozen_keywords
+@dataclass(slots=True, kw_only=True)
 class Stored(Event):
     """A write to the author's private storage on this branch."""
 
-    key: str
+    key: Identifier
     held: list[Json]
     """The value in a list, which is empty when the key is removed."""
 
 
-@frozen_keywords
+@dataclass(slots=True, kw_only=True)
 class Directed(Event):
     """A node says what comes after it."""
 
@@ -299,7 +304,7 @@ class Directed(Event):
     target: str = ""
 
 
-@frozen_keywords
+@dataclass(slots=True, kw_only=True)
 class Warned(Event):
     """Something went wrong that does not end the run."""
 

@@ -1,15 +1,15 @@
 """Finished messages, and the values that they carry."""
 
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Literal
 
 from agent_cockpit.core.formats.json import Json, parse_json
-from agent_cockpit.core.frozen import frozen
+from agent_cockpit.core.text.secrets import Identifier
 
 Role = Literal["user", "assistant", "tool"]
 
 
-@frozen
+@dataclass(slots=True)
 class Usage:
     input_tokens: int = 0
     output_tokens: int = 0
@@ -45,10 +45,10 @@ def usage_as_json(usage: Usage | None) -> Json:
     }
 
 
-@frozen
+@dataclass(slots=True)
 class ToolCall:
-    id: str
-    name: str
+    id: Identifier
+    name: Identifier
     args: dict[str, Json] = field(default_factory=dict)
     malformed: str | None = None
     """The arguments as the model wrote them, when they are not a JSON object."""
@@ -62,15 +62,15 @@ class ToolCall:
         return cls(id, name, args) if isinstance(args, dict) else cls(id, name, {}, arguments)
 
 
-@frozen
+@dataclass(slots=True)
 class Message:
-    id: str
+    id: Identifier
     role: Role
-    author: str | None = None
+    author: Identifier | None = None
     text: str = ""
     thinking: str = ""
     tool_calls: tuple[ToolCall, ...] = ()
-    tool_call_id: str | None = None
+    tool_call_id: Identifier | None = None
     """For a tool message, the call that it answers."""
     failed: bool = False
     usage: Usage | None = None
@@ -78,16 +78,16 @@ class Message:
     """What its provider needs back in later requests, such as signatures of its thinking."""
     traceback: str = ""
     """Where a failed tool raised. It is for the user, and no model is sent it."""
-    hidden: tuple[str, ...] | None = None
+    hidden: tuple[Identifier, ...] | None = None
     """The markers that stand for secrets in a tool's result. None if that was not noted."""
 
 
-@frozen
+@dataclass(slots=True)
 class Handback:
     """What an agent hands back: its final reply, or the error that stopped it."""
 
-    id: str
-    author: str
+    id: Identifier
+    author: Identifier
     text: str
     failed: bool = False
 

@@ -10,7 +10,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import quote, quote_plus
 
 from agent_cockpit.core.text.credentials import (
@@ -26,6 +26,12 @@ from agent_cockpit.core.text.credentials import (
 
 HIDDEN = "[hidden]"
 """The marker of a secret that no variable holds."""
+
+KEY_START = 4
+"""So many characters make the end of a text look like the start of a key."""
+
+Identifier = Annotated[str, "identifier"]
+"""The type of an id or a name that other values refer to. Hiding never touches such a field."""
 
 _LINE_OF_KEY = re.compile(r"^[\w+/=-]{16,}(?=\r?$)", re.MULTILINE)
 
@@ -53,6 +59,7 @@ class Secrets:
     """The secrets that are known at one moment, ready to be searched for."""
 
     def __init__(self, markers: Mapping[Credential, str]) -> None:
+        self.markers = set(markers.values())
         self.keys: dict[str, str] = {}
         """The marker of each spelling of each real key."""
         self._words: list[_Word] = []
@@ -63,12 +70,33 @@ class Secrets:
                     self._words.append(_Word(credential.name, spelling, marker, pattern))
                 else:
                     self.keys.setdefault(spelling, marker)
-        self.spellings = [*self.keys.items(), *((word.text, word.marker) for word in self._words)]
+        words = {word.text: word.marker for word in self._words}
+        self.spellings = words | self.keys
         """Every text that may be hidden, with its marker."""
+        self._in_json = {json.dumps(spelling)[1:-1] for spelling in self.spellings}
+        starts = {key[:KEY_START] for key in self.keys} | words.keys()
+        self.may_start_in = re.compile("|".join(map(re.escape, starts)) or "(?!)").search
+        """A quick look for the start of a secret. It is made for each token."""
 
     def may_be_in(self, text: str) -> bool:
         """A quick look, which errs only by saying yes."""
-        return any(spelling in text for spelling, _ in self.spellings)
+        return any(map(text.__contains__, self.spellings))
+
+    def may_be_in_json(self, written: str) -> bool:
+        """The same for all the texts of a value at once, as `json.dumps` has written it."""
+        return any(map(written.__contains__, self._in_json))
+
+    def unfinished_key(self, text: str) -> int:
+        """The length of the longest end of the text that more text could make into a key."""
+        longest = 0
+        for key in self.keys:
+            head = key[:KEY_START]
+            start = text.find(head, max(len(text) - len(key) + 1, 0))
+            while start >= 0 and not key.startswith(text[start:]):
+                start = text.find(head, start + 1)
+            if start >= 0:
+                longest = max(longest, len(text) - start)
+        return longest
 
     def find(self, text: str, name: str = "") -> list[Occurrence]:
         """The secrets in a text, in order. `name` is its key, if it is a value in a mapping."""
@@ -177,7 +205,7 @@ def markers_for(text: str) -> list[str]:
 
 def markers_in(text: str) -> list[str]:
     """The markers of known secrets that this text holds."""
-    return sorted({marker for _, marker in known_secrets().spellings if marker in text})
+    return sorted(marker for marker in known_secrets().markers if marker in text)
 
 
 def with_markers(text: str, occurrences: Iterable[Occurrence]) -> str:
