@@ -1,6 +1,7 @@
 """Parses JSON that anyone may have written, into values that are safe to walk and write again."""
 
 import json
+import math
 from typing import Any
 
 from pydantic_core import from_json
@@ -73,3 +74,22 @@ def as_text(value: Json, indent: int | None = None) -> str:
     if isinstance(value, str):
         return value
     return json.dumps(value, ensure_ascii=False, indent=indent, default=str)
+
+
+def strict_json(value: Json, **layout: Any) -> str:
+    """As `json.dumps`, but for any reader: NaN and Infinity, which are not JSON, become text."""
+    try:
+        return json.dumps(value, allow_nan=False, **layout)
+    except ValueError:
+        return json.dumps(finite(value), **layout)
+
+
+def finite(value: Json) -> Json:
+    """A copy in which each number that JSON cannot hold is "NaN", "Infinity" or "-Infinity"."""
+    if isinstance(value, float) and not math.isfinite(value):
+        return json.dumps(value)
+    if isinstance(value, list | tuple):
+        return [finite(item) for item in value]
+    if isinstance(value, dict):
+        return {key: finite(item) for key, item in value.items()}
+    return value
