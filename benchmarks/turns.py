@@ -31,7 +31,7 @@ async def main():
         events = [event for page in journal.pages(thread) for event in page]
         early, late = (
             len(to_json([e for e in events if e.step.startswith(f"{run}/")]))
-            + len(to_json(journal.steps(thread, run)))
+            + len(to_json(journal.steps(thread, f"{run}/")))
             for run in (10, 200)
         )
     early_ms, late_ms = (median(costs[turn - 5 : turn + 5]) * 1000 for turn in (10, 200))

@@ -158,7 +158,8 @@ def stored(name):
     """A thread's events, and the steps of its first run."""
     with closing(HOST.journal()) as journal:
         thread = journal.get(name)
-        return [event for page in journal.pages(thread) for event in page], journal.steps(thread, 1)
+        events = [event for page in journal.pages(thread) for event in page]
+        return events, journal.steps(thread, "1/")
 
 
 def ask(kind, name, message="Hello."):

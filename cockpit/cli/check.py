@@ -18,9 +18,7 @@ from agent_cockpit.core.view.run_view import RunView
 
 @click.command()
 @click.argument("sources", nargs=-1, required=True, metavar="FILE... | - | THREAD")
-@click.option(
-    "--ignore", multiple=True, type=click.Choice(RULE_IDS), help="Pass over this rule."
-)
+@click.option("--ignore", multiple=True, type=click.Choice(RULE_IDS), help="Pass over this rule.")
 @click.option("--json", "as_json", is_flag=True, help="Print the report, which has the findings.")
 @workers_option
 def check(

@@ -89,7 +89,7 @@ class TeamDriver:
 
     async def open(self, sink: Sink, *, attended: bool = False) -> None:
         runtime = OpenThread(
-        self._team, self._models, self._writer, sink, self._clock, self._dispatch
+            self._team, self._models, self._writer, sink, self._clock, self._dispatch
         )
         await play(self._writer.journal.pages(self._writer.thread), runtime.absorb, ev.CUT_OFF)
         self._runtime, self._attended = runtime, attended

@@ -16,8 +16,22 @@ from agent_cockpit.core.errors import InputError, JournalError
 from agent_cockpit.core.events import Event
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.store import schema
-from agent_cockpit.core.store.codec import to_json
-from agent_cockpit.core.store.journal import Journal, StepRecord, Thread, check_thread_name, rows_of
+from agent_cockpit.core.store.journal import (
+    Journal,
+    StepRecord,
+    Thread,
+    check_thread_name,
+    seqs_within,
+)
+from agent_cockpit.core.store.rows import (
+    EVENTS_IN_PAGE,
+    RowReader,
+    event_rows,
+    settings_column,
+    step_rows,
+)
+
+_LAST_CHARACTER = chr(0x10FFFF)
 
 
 def default_home() -> Path:
@@ -32,6 +46,7 @@ class SqliteJournal(Journal):
         self.home = (home or default_home()).absolute()
         self.path = self.home / "journal.sqlite3"
         self._connection: sqlite3.Connection | None = None
+        self._read = RowReader(self._problem)
 
     def close(self) -> None:
         if self._connection is not None:
@@ -52,7 +67,7 @@ class SqliteJournal(Journal):
         with self._database() as db:
             query = f"SELECT id, uuid, name, root, settings, used FROM threads {clause}"
             rows = db.execute(query, values).fetchall()
-        return self._threads(rows)
+        return self._read.threads(rows)
 
     def last_run_event(self, thread: Thread) -> Event | None:
         with self._database() as db:
@@ -61,7 +76,7 @@ class SqliteJournal(Journal):
                 "AND kind IN ('RunStarted', 'RunEnded') ORDER BY seq DESC LIMIT 1",
                 (thread.id,),
             ).fetchone()
-        return self._events(thread, [row])[0] if row else None
+        return self._read.events(thread, [row])[0] if row else None
 
     def is_empty(self, thread: Thread) -> bool:
         with self._database() as db:
@@ -89,25 +104,26 @@ class SqliteJournal(Journal):
     def remember(self, thread: Thread, settings: dict[str, Json]) -> None:
         with self._transaction() as db:
             query = "UPDATE threads SET settings = ?, used = ? WHERE id = ?"
-            db.execute(query, (to_json(settings), time.time(), thread.id))
+            db.execute(query, (settings_column(settings), time.time(), thread.id))
 
     def append(
         self, thread: Thread, events: Iterable[Event], steps: Mapping[str, StepRecord | None]
     ) -> None:
-        event_rows, step_rows = rows_of(thread, events, steps)
+        new_events = event_rows(thread, events)
+        new_steps = step_rows(thread, steps)
         dropped = [(thread.id, id) for id, step in steps.items() if step is None]
         with self._transaction() as db:
-            db.executemany("INSERT INTO events VALUES (?, ?, ?, ?)", event_rows)
+            db.executemany("INSERT INTO events VALUES (?, ?, ?, ?)", new_events)
             db.executemany("DELETE FROM steps WHERE thread = ? AND id = ?", dropped)
-            db.executemany("INSERT OR REPLACE INTO steps VALUES (?, ?, ?, ?, ?, ?)", step_rows)
+            db.executemany("INSERT OR REPLACE INTO steps VALUES (?, ?, ?, ?, ?, ?)", new_steps)
 
-    def event_rows(self, thread: Thread, after: int, most: int) -> list[tuple[int, str, str]]:
+    def page(self, thread: Thread, after: int, *, restored: bool = False) -> list[Event]:
         with self._database() as db:
-            return db.execute(
-                "SELECT seq, kind, body FROM events WHERE thread = ? AND seq > ? "
-                "ORDER BY seq LIMIT ?",
-                (thread.id, after, most),
+            rows = db.execute(
+                "SELECT kind, body FROM events WHERE thread = ? AND seq > ? ORDER BY seq LIMIT ?",
+                (thread.id, after, EVENTS_IN_PAGE),
             ).fetchall()
+        return self._read.events(thread, rows, restored=restored)
 
     def lock(self, thread: Thread) -> Callable[[], None]:
         """The system releases it if the process dies."""
@@ -136,21 +152,22 @@ class SqliteJournal(Journal):
     def _lock_of(self, thread: Thread) -> FileLock:
         return FileLock(self.home / "locks" / thread.uuid, mode=0o600, thread_local=False)
 
-    def steps(self, thread: Thread, run: int) -> list[StepRecord]:
+    def steps(self, thread: Thread, prefix: str) -> list[StepRecord]:
         with self._database() as db:
             rows = db.execute(
                 "SELECT id, kind, input_hashes, result, after_failures FROM steps "
-                "WHERE thread = ? AND id GLOB ? ORDER BY rowid",
-                (thread.id, f"{run}/*"),
+                "WHERE thread = ? AND id BETWEEN ? AND ? ORDER BY rowid",
+                (thread.id, prefix, prefix + _LAST_CHARACTER),
             ).fetchall()
-        return self._step_records(thread, rows)
+        return self._read.steps(thread, rows)
 
-    def erase(self, thread: Thread, top: Branch, step_prefixes: Iterable[str]) -> None:
-        doomed = [(thread.id, seq) for seq in self._seqs_within(thread, top)]
-        paths = [(thread.id, f"*/{prefix}/*") for prefix in step_prefixes]
+    def erase(self, thread: Thread, top: Branch, is_doomed: Callable[[str], bool]) -> None:
+        events = [(thread.id, seq) for seq in seqs_within(self.pages(thread), top)]
         with self._erasing() as db:
-            db.executemany("DELETE FROM events WHERE thread = ? AND seq = ?", doomed)
-            db.executemany("DELETE FROM steps WHERE thread = ? AND id GLOB ?", paths)
+            ids = db.execute("SELECT id FROM steps WHERE thread = ?", (thread.id,))
+            steps = [(thread.id, id) for (id,) in ids if is_doomed(id)]
+            db.executemany("DELETE FROM events WHERE thread = ? AND seq = ?", events)
+            db.executemany("DELETE FROM steps WHERE thread = ? AND id = ?", steps)
 
     @contextmanager
     def _erasing(self) -> Iterator[sqlite3.Connection]:

@@ -1,36 +1,71 @@
 """Writes one thread to the journal as it happens, off the event loop."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 
 from agent_cockpit.core.batch import Batch
-from agent_cockpit.core.branch import Branch, is_within
+from agent_cockpit.core.branch import ROOT, Branch, is_within
 from agent_cockpit.core.errors import JournalError
 from agent_cockpit.core.events import Event
 from agent_cockpit.core.store.journal import Journal, StepRecord, Thread
+from agent_cockpit.core.store.split_keys import SplitKeys
 from agent_cockpit.core.tasks import in_thread, spawn
 
-_ROWS_PER_SECOND, _LONGEST_DELAY = 2500, 0.5
-"""With hundreds of replies under way, each row holds more of one."""
+# With hundreds of replies under way, writes come less often, and each row holds more of a reply.
+_ROWS_PER_SECOND = 2500
+_LONGEST_DELAY = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class _Erasure:
+    top: Branch
+    is_doomed: Callable[[str], bool]
+
+
+@dataclass(slots=True)
+class _Changes:
+    """What one write does to the journal. Its erasures come first."""
+
+    erasures: list[_Erasure] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    steps: dict[str, StepRecord | None] = field(default_factory=dict)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.erasures or self.events or self.steps)
+
+    def erase(self, erasure: _Erasure) -> None:
+        self.erasures.append(erasure)
+        self.events = [event for event in self.events if not is_within(event.branch, erasure.top)]
+        self.steps = {id: step for id, step in self.steps.items() if not erasure.is_doomed(id)}
+
+    def extend(self, later: "_Changes") -> None:
+        for erasure in later.erasures:
+            self.erase(erasure)
+        self.events += later.events
+        self.steps |= later.steps
 
 
 class ThreadWriter:
-    """Holds the thread's lock."""
+    """A thread writer holds one thread's lock, and stores its events and steps in batches."""
 
     def __init__(self, journal: Journal, thread: Thread, batch_seconds: float = 0.1) -> None:
-        self.journal, self.thread, self._batch_seconds = journal, thread, batch_seconds
+        self.journal = journal
+        self.thread = thread
         self._unlock = journal.lock(thread)
+        self._shortest_delay = batch_seconds
         self._delay = batch_seconds
+        # An event passes through these three in turn.
         self._batch = Batch()
-        self._unwritten: list[Event] = []
-        """Those from before the batch."""
-        self._steps: dict[str, StepRecord | None] = {}
-        self._erasures: list[tuple[Branch, list[str]]] = []
+        self._split_keys = SplitKeys(self._queue)
+        self._unwritten = _Changes()
         self._timer: asyncio.TimerHandle | None = None
         self._next_write: asyncio.Task[JournalError | None] | None = None
         self._writing = asyncio.Lock()
 
     def append(self, event: Event) -> None:
+        """Queue an event, which is then written within a moment."""
         self._batch.add(event)
         if self._timer is None:
             self._timer = asyncio.get_running_loop().call_later(self._delay, self._schedule)
@@ -42,28 +77,30 @@ class ThreadWriter:
 
     def note(self, step: StepRecord) -> None:
         """Queue a step, which is then on disk before any later one begins."""
-        self._steps[step.id] = step
+        self._unwritten.steps[step.id] = step
 
-    def erase(self, top: Branch, step_prefixes: list[str]) -> None:
-        """Drop a branch from what is queued and, with the next write, from what is stored."""
-        queued = self._unwritten + self._batch.take()
-        self._unwritten = [event for event in queued if not is_within(event.branch, top)]
-        for id in [id for id in self._steps if id.split("/")[1] in step_prefixes]:
-            del self._steps[id]
-        self._erasures.append((top, step_prefixes))
+    def erase(self, top: Branch, is_doomed: Callable[[str], bool]) -> None:
+        """Drop a branch and the doomed steps from what is queued, and then from what is stored."""
+        self._end_batch()
+        self._split_keys.release(top)
+        self._unwritten.erase(_Erasure(top, is_doomed))
         self._schedule()
 
     def forget(self, step_ids: Iterable[str]) -> None:
-        self._steps |= dict.fromkeys(step_ids)
+        """Remove these steps with the next write, so that they are run again."""
+        self._unwritten.steps |= dict.fromkeys(step_ids)
 
     async def flush(self) -> None:
         # Everyone who waits shares one commit, and one who is cancelled does not stop it.
-        if error := await asyncio.shield(self._schedule()):
+        error = await asyncio.shield(self._schedule())
+        if error is not None:
             raise JournalError(str(error))
 
     async def close(self) -> None:
-        """A thread in which nothing has happened is not kept."""
+        """Write what is left, and let go. A thread in which nothing has happened is not kept."""
         try:
+            self._end_batch()
+            self._split_keys.release(ROOT)
             await self.flush()
             if self.journal.is_empty(self.thread):
                 self._unlock()
@@ -72,39 +109,49 @@ class ThreadWriter:
             self.release()
 
     def release(self) -> None:
+        """Let go of the thread, and write nothing more."""
         self.journal.close()
         self._unlock()
 
+    def _end_batch(self) -> None:
+        for event in self._batch.take():
+            self._split_keys.add(event)
+
+    def _queue(self, event: Event) -> None:
+        self._unwritten.events.append(event)
+
     def _schedule(self) -> "asyncio.Task[JournalError | None]":
-        self._next_write = self._next_write or spawn(self._write())
+        if self._next_write is None:
+            self._next_write = spawn(self._write())
         return self._next_write
 
     async def _write(self) -> JournalError | None:
         async with self._writing:
-            if self._timer is not None:
-                self._timer.cancel()
-            queued, steps, erasures = (
-                self._unwritten + self._batch.take(),
-                self._steps,
-                self._erasures,
-            )
-            self._unwritten, self._steps, self._erasures = [], {}, []
-            self._timer = self._next_write = None
-            self._delay = min(
-                max(self._batch_seconds, len(queued) / _ROWS_PER_SECOND), _LONGEST_DELAY
-            )
-
-            def write() -> None:
-                for erasure in erasures:
-                    self.journal.erase(self.thread, *erasure)
-                self.journal.append(self.thread, queued, steps)
-
+            changes = self._take_changes()
+            if changes.is_empty:
+                return None
             try:
-                if queued or steps or erasures:
-                    await in_thread(write)
+                await in_thread(self._store, changes)
             except JournalError as error:
                 # Kept for the next write, so that a disk with room again leaves no gap.
-                self._unwritten[:0], self._steps = queued, steps | self._steps
-                self._erasures[:0] = erasures
+                changes.extend(self._unwritten)
+                self._unwritten = changes
                 return error
             return None
+
+    def _take_changes(self) -> _Changes:
+        if self._timer is not None:
+            self._timer.cancel()
+        self._timer = None
+        self._next_write = None
+        self._end_batch()
+        changes = self._unwritten
+        self._unwritten = _Changes()
+        delay = max(self._shortest_delay, len(changes.events) / _ROWS_PER_SECOND)
+        self._delay = min(delay, _LONGEST_DELAY)
+        return changes
+
+    def _store(self, changes: _Changes) -> None:
+        for erasure in changes.erasures:
+            self.journal.erase(self.thread, erasure.top, erasure.is_doomed)
+        self.journal.append(self.thread, changes.events, changes.steps)

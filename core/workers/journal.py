@@ -8,8 +8,20 @@ from agent_cockpit.core.branch import Branch
 from agent_cockpit.core.errors import InputError, JournalError
 from agent_cockpit.core.events import Event, RunStarted
 from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.store.codec import to_json
-from agent_cockpit.core.store.journal import Journal, StepRecord, Thread, check_thread_name, rows_of
+from agent_cockpit.core.store.journal import (
+    Journal,
+    StepRecord,
+    Thread,
+    check_thread_name,
+    seqs_within,
+)
+from agent_cockpit.core.store.rows import (
+    EVENTS_IN_PAGE,
+    RowReader,
+    event_rows,
+    settings_column,
+    step_rows,
+)
 from agent_cockpit.core.workers import roster
 from agent_cockpit.core.workers.database import Connection, Database, notify
 from agent_cockpit.core.workers.queues import Queues
@@ -23,6 +35,7 @@ class PostgresJournal(Journal):
     def __init__(self, database: Database, *, owns_database: bool = False) -> None:
         self.database, self._owns_database = database, owns_database
         self._token = str(uuid.uuid4())
+        self._read = RowReader(database.problem)
         self.is_frozen = False
 
     def threads(self) -> list[Thread]:
@@ -38,7 +51,7 @@ class PostgresJournal(Journal):
             "INSERT INTO cockpit.threads (uuid, name, root, settings, used) "
             "VALUES (%s, %s, %s, %s, %s) ON CONFLICT (name) "
             "DO UPDATE SET settings = excluded.settings, used = excluded.used",
-            *(str(uuid.uuid4()), name, root, to_json(settings), time.time()),
+            *(str(uuid.uuid4()), name, root, settings_column(settings), time.time()),
         )
         return self.get(name)
 
@@ -59,14 +72,15 @@ class PostgresJournal(Journal):
     def append(
         self, thread: Thread, events: Iterable[Event], steps: Mapping[str, StepRecord | None]
     ) -> None:
-        event_rows, step_rows = rows_of(thread, events, steps)
+        new_events = event_rows(thread, events)
+        new_steps = step_rows(thread, steps)
 
         def write(db: Connection) -> None:
             self._require_writer(db, thread)
             cursor = db.cursor()
             cursor.executemany(
                 "INSERT INTO cockpit.events VALUES (%s, %s, %s, %s) ON CONFLICT DO NOTHING",
-                event_rows,
+                new_events,
             )
             if steps:
                 db.execute(
@@ -75,18 +89,21 @@ class PostgresJournal(Journal):
                     (thread.id, list(steps)),
                 )
                 cursor.executemany(
-                    "INSERT INTO cockpit.steps VALUES (%s, %s, %s, %s, %s, %s)", step_rows
+                    "INSERT INTO cockpit.steps VALUES (%s, %s, %s, %s, %s, %s)", new_steps
                 )
             notify(db, events_topic(thread))
 
         self.database.run(write)
 
-    def event_rows(self, thread: Thread, after: int, most: int) -> list[tuple[int, str, str]]:
-        return self.database.rows(
-            "SELECT seq, kind, body FROM cockpit.events WHERE thread = %s AND seq > %s "
+    def page(self, thread: Thread, after: int, *, restored: bool = False) -> list[Event]:
+        rows = self.database.rows(
+            "SELECT kind, body FROM cockpit.events WHERE thread = %s AND seq > %s "
             "ORDER BY seq LIMIT %s",
-            *(thread.id, after, most),
+            thread.id,
+            after,
+            EVENTS_IN_PAGE,
         )
+        return self._read.events(thread, rows, restored=restored)
 
     def last_run_event(self, thread: Thread) -> Event | None:
         rows = self.database.rows(
@@ -94,16 +111,18 @@ class PostgresJournal(Journal):
             "AND kind IN ('RunStarted', 'RunEnded') ORDER BY seq DESC LIMIT 1",
             thread.id,
         )
-        return next(iter(self._events(thread, rows)), None)
+        return next(iter(self._read.events(thread, rows)), None)
 
-    def steps(self, thread: Thread, run: int) -> list[StepRecord]:
-        return self._steps(thread, "starts_with(id, %s)", f"{run}/")
+    def steps(self, thread: Thread, prefix: str) -> list[StepRecord]:
+        return self._steps(thread, "starts_with(id, %s)", prefix)
 
     def step(self, thread: Thread, id: str) -> StepRecord | None:
         return next(iter(self._steps(thread, "key = md5(%s)", id)), None)
 
-    def erase(self, thread: Thread, top: Branch, step_prefixes: Iterable[str]) -> None:
-        doomed, paths = self._seqs_within(thread, top), list(step_prefixes)
+    def erase(self, thread: Thread, top: Branch, is_doomed: Callable[[str], bool]) -> None:
+        doomed = seqs_within(self.pages(thread), top)
+        ids = self.database.rows("SELECT id FROM cockpit.steps WHERE thread = %s", thread.id)
+        doomed_steps = [id for (id,) in ids if is_doomed(id)]
 
         def write(db: Connection) -> None:
             self._require_writer(db, thread)
@@ -112,8 +131,8 @@ class PostgresJournal(Journal):
                 (thread.id, doomed),
             )
             db.execute(
-                "DELETE FROM cockpit.steps WHERE thread = %s AND split_part(id, '/', 2) = ANY(%s)",
-                (thread.id, paths),
+                "DELETE FROM cockpit.steps WHERE thread = %s AND id = ANY(%s)",
+                (thread.id, doomed_steps),
             )
 
         self.database.run(write)
@@ -139,7 +158,7 @@ class PostgresJournal(Journal):
 
     def _select(self, clause: str, *values: str) -> list[Thread]:
         query = f"SELECT id, uuid, name, root, settings, used FROM cockpit.threads {clause}"
-        return self._threads(self.database.rows(query, *values))
+        return self._read.threads(self.database.rows(query, *values))
 
     def _steps(self, thread: Thread, condition: str, value: str) -> list[StepRecord]:
         rows = self.database.rows(
@@ -147,7 +166,4 @@ class PostgresJournal(Journal):
             f"WHERE thread = %s AND {condition} ORDER BY place",
             *(thread.id, value),
         )
-        return self._step_records(thread, rows)
-
-    def _problem(self, cause: str) -> JournalError:
-        return self.database.problem(cause)
+        return self._read.steps(thread, rows)

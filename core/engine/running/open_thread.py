@@ -10,6 +10,7 @@ from agent_cockpit.core.driver import Sink
 from agent_cockpit.core.engine.history import History
 from agent_cockpit.core.engine.host import Dispatch, Sent
 from agent_cockpit.core.engine.registry import Registry
+from agent_cockpit.core.engine.step_ids import StepId
 from agent_cockpit.core.engine.team.team import Team
 from agent_cockpit.core.engine.tools.mcp import McpConnections
 from agent_cockpit.core.models.base import Model
@@ -57,8 +58,8 @@ class OpenThread:
         """Wipe a retained agent and all below it, here and in the journal."""
         if not self.registry.has(top):
             return
-        ids = [f"@{self.registry.id_of(branch)}" for branch in (top, *self.registry.below(top))]
-        self.writer.erase(top, ids)
+        ids = {self.registry.id_of(branch) for branch in (top, *self.registry.below(top))}
+        self.writer.erase(top, lambda id: StepId(id).retained_id in ids)
         self.history = None
         self.posts = {id: p for id, p in self.posts.items() if not is_within(p.branch, top)}
         for events in (self._before, self.last_run):

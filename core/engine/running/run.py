@@ -14,6 +14,7 @@ from agent_cockpit.core.engine.host import RetainedAgents
 from agent_cockpit.core.engine.running.children import Supervisor
 from agent_cockpit.core.engine.running.open_thread import OpenThread, is_post
 from agent_cockpit.core.engine.running.replay import Replay, mismatch
+from agent_cockpit.core.engine.step_ids import run_prefix
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.messages import Usage, add_usage
@@ -34,7 +35,7 @@ class Run:
         earlier = list(runtime.last_run) if resuming else []
         journal, thread = runtime.writer.journal, runtime.writer.thread
         self.runtime, self.number = runtime, runtime.runs + (not resuming)
-        self.ledger = Replay(journal.steps(thread, self.number) if resuming else ())
+        self.ledger = Replay(journal.steps(thread, run_prefix(self.number)) if resuming else ())
         if resuming:
             past = runtime.past(resuming=True)
             self.history, runtime.history, posts = History(past), None, _undelivered_posts(past)
