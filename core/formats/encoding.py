@@ -13,6 +13,6 @@ def decode(data: bytes, errors: str = "strict") -> str:
     return data.decode(encoding_of(data), errors)
 
 
-def incremental_decoder(start: bytes) -> codecs.IncrementalDecoder:
-    """For a file that comes in pieces, and begins so. A byte that it cannot read becomes U+FFFD."""
-    return codecs.getincrementaldecoder(encoding_of(start))("replace")
+def incremental_decoder(encoding: str) -> codecs.IncrementalDecoder:
+    """For bytes that come in pieces. One that it cannot read becomes U+FFFD."""
+    return codecs.getincrementaldecoder(encoding)("replace")

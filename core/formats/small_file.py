@@ -7,18 +7,29 @@ from io import BytesIO
 from pathlib import Path
 
 from agent_cockpit.core.errors import InputError
-from agent_cockpit.core.formats.encoding import encoding_of
+from agent_cockpit.core.formats.encoding import decode
 
 LARGEST = 4 << 20
+_GZIP = b"\x1f\x8b"
 _HTTP_HEADERS = re.compile(r"(HTTP/[\d.]+ +\d{3}.*\n(.+\n)*\n)+")
 
 
 def read_text(path: Path) -> str:
-    """Lines keep their numbers."""
+    """The file's text, with LF at the end of each line. Lines keep their numbers."""
+    data = _read_bytes(path)
+    try:
+        text = decode(data).replace("\r\n", "\n")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}:{line}: this is not UTF-8 text. Save it as UTF-8.") from error
+    return _without_http_headers(text)
+
+
+def _read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(LARGEST + 1)
-        if len(data) <= LARGEST and data.startswith(b"\x1f\x8b"):
+        if len(data) <= LARGEST and data.startswith(_GZIP):
             data = gzip.GzipFile(fileobj=BytesIO(data)).read(LARGEST + 1)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path}: its gzip data is damaged. Save it again.") from error
@@ -29,11 +40,12 @@ def read_text(path: Path) -> str:
             f"{path} is larger than {LARGEST >> 20} MiB, the most that Cockpit reads of a team "
             "file or script. Check the path, or build the team in Python."
         )
-    try:
-        text = data.decode(encoding_of(data)).replace("\r\n", "\n")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}:{line}: this is not UTF-8 text. Save it as UTF-8.") from error
-    if headers := _HTTP_HEADERS.match(text):
-        text = "\n" * headers[0].count("\n") + text[headers.end() :]
-    return text
+    return data
+
+
+def _without_http_headers(text: str) -> str:
+    """Blank the lines that `curl -i` puts on top."""
+    headers = _HTTP_HEADERS.match(text)
+    if headers is None:
+        return text
+    return "\n" * headers[0].count("\n") + text[headers.end() :]

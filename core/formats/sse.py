@@ -1,16 +1,19 @@
 """Server-sent events: bytes in, frames out, with no I/O. Files and servers share it."""
 
-import codecs
+import io
+from dataclasses import dataclass
 
 from agent_cockpit.core.errors import InputError
-from agent_cockpit.core.frozen import frozen
+from agent_cockpit.core.formats.encoding import incremental_decoder
 
 LARGEST_FRAME = 128 << 20
 """In characters. State can hold images."""
 
 
-@frozen
+@dataclass(slots=True)
 class Frame:
+    """A frame is one event as the wire holds it, with the line at which it starts."""
+
     event: str
     data: str
     line: int
@@ -30,21 +33,21 @@ class Lines:
     def __init__(self, encoding: str = "utf-8-sig") -> None:
         self.held = 0
         """The length of the line that has not ended yet."""
-        self._decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
+        self._decoder = incremental_decoder(encoding)
+        self._newlines = io.IncrementalNewlineDecoder(None, translate=True)
         self._unfinished: list[str] = []
         self._after_cr = False
 
     def feed(self, chunk: bytes) -> list[str]:
+        """The lines that this chunk ends."""
         text = self._decoder.decode(chunk)
         if not text:
             return []
-        split_crlf, self._after_cr = self._after_cr and text[0] == "\n", text[-1] == "\r"
-        text = text[1:] if split_crlf else text
-        lines = (text + "\n" if self._after_cr else text).split("\n")
-        if "\r" in text:
-            lines = [line.removesuffix("\r") for line in lines]
-            if "\r" in "".join(lines):
-                lines = [part for line in lines for part in line.split("\r")]
+        # A CR ends its line at once, as a server may say no more for a long time.
+        if self._after_cr:
+            text = text.removeprefix("\n")
+        self._after_cr = text.endswith("\r")
+        lines = self._newlines.decode(text, final=True).split("\n")
         rest = lines.pop()
         if lines:
             lines[0] = self.finish() + lines[0]
@@ -54,7 +57,9 @@ class Lines:
 
     def finish(self) -> str:
         """The last line, which nothing ended."""
-        rest, self._unfinished, self.held = "".join(self._unfinished), [], 0
+        rest = "".join(self._unfinished)
+        self._unfinished = []
+        self.held = 0
         return rest
 
 
@@ -62,19 +67,26 @@ class SseFrames:
     """Gathers lines into frames."""
 
     def __init__(self, lines_before: int = 0) -> None:
-        self.line = self._first_line = lines_before
+        self.line = lines_before
+        """The number of the last line that was fed."""
         self.held = 0
-        self._event = self._id = ""
+        """The length of the frame that has not ended yet."""
+        self._first_line = lines_before
+        self._event = ""
+        self._id = ""
         self._data: list[str] = []
 
     def feed(self, lines: list[str]) -> list[Frame]:
-        frames, data = [], self._data
+        """The frames that these lines end."""
+        frames = []
+        data = self._data
         for number, line in enumerate(lines, self.line + 1):
             if not line or line.isspace():
                 if self._event or data:
                     frames.append(Frame(self._event, "\n".join(data), self._first_line, self._id))
                     data.clear()
-                self._event = self._id = ""
+                self._event = ""
+                self._id = ""
                 self.held = 0
                 continue
             if not (self._event or data):
@@ -97,10 +109,11 @@ class SseFrames:
 
 
 class SseParser:
-    """For a response body, which is always UTF-8."""
+    """Turns a response body, which is always UTF-8, into frames."""
 
     def __init__(self) -> None:
-        self._lines, self._frames = Lines(), SseFrames()
+        self._lines = Lines()
+        self._frames = SseFrames()
 
     def feed(self, chunk: bytes) -> list[Frame]:
         frames = self._frames.feed(self._lines.feed(chunk))
