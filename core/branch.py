@@ -11,7 +11,7 @@ _RESERVED = re.compile(r"[%/:|\s]")
 
 
 class Segment(NamedTuple):
-    """One step down the tree. A `group` is a fan-out that only holds children together."""
+    """A segment is one hop down the tree. A `group` is a fan-out that only holds children."""
 
     kind: ChildKind | Literal["group"]
     name: Identifier
@@ -25,12 +25,17 @@ class Segment(NamedTuple):
 
     def __str__(self) -> str:
         if self.kind == "retained":
-            return f"{self.name}:{_RESERVED.sub(lambda m: quote(m[0], safe=''), self.id)}"
+            return f"{self.name}:{_RESERVED.sub(_percent_encoded, self.id)}"
         label = f"{self.name}:{self.id}" if self.id else self.name
         return f"{label}|{self.part}" if self.part else label
 
 
+def _percent_encoded(reserved: re.Match[str]) -> str:
+    return quote(reserved[0], safe="")
+
+
 Branch = tuple[Segment, ...]
+"""A branch is the path from the root to a child. The parent's is empty."""
 ROOT: Branch = ()
 DEEPEST_BRANCH = 500
 

@@ -6,6 +6,8 @@ from difflib import get_close_matches
 
 from agent_cockpit.core.text.secrets import without_any_credentials
 
+_MOST_CHOICES = 12
+
 
 class CockpitError(Exception):
     """Something the user can mend. The message names the cause and the fix."""
@@ -39,10 +41,13 @@ class AgentError(CockpitError):
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest choice, or else lists a few."""
     names = list(choices)
-    if nearest := get_close_matches(word, names, n=1):
+    if not names:
+        return ""
+    nearest = get_close_matches(word, names, n=1)
+    if nearest:
         return f"Did you mean {nearest[0]!r}?"
-    more = ", …" if len(names) > 12 else "."
-    return f"Choose from: {', '.join(names[:12])}{more}" if names else ""
+    ending = ", …" if len(names) > _MOST_CHOICES else "."
+    return f"Choose from: {', '.join(names[:_MOST_CHOICES])}{ending}"
 
 
 def describe(error: BaseException) -> str:
@@ -59,5 +64,5 @@ def describe(error: BaseException) -> str:
 
 
 def crash_report(error: BaseException) -> str:
-    """With no local variables, which may hold keys."""
+    """The traceback without its secrets, and with no local variables, which may hold more."""
     return without_any_credentials("".join(traceback.format_exception(error)))

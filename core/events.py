@@ -3,7 +3,7 @@
 The journal stores these by class and field name: add to them, but rename nothing.
 
 An event is shared by all who hear of it, so nobody changes one: `dataclasses.replace` makes
-another. They are not frozen, because that would make every token much dearer to build.
+another. They are not frozen, because a frozen delta takes three times as long to build.
 """
 
 from dataclasses import dataclass, field
@@ -198,10 +198,11 @@ class ChildDiscarded(Event):
 
 @dataclass(slots=True, kw_only=True)
 class Joined(Event):
-    """A fan-out publishes its arms' findings to the history of the branch where it began."""
+    """A fan-out publishes its arms' handbacks to the history of the branch where it began."""
 
     group: Branch
     findings: tuple[Handback, ...]
+    """The handbacks. Journals hold them under this name."""
 
 
 @dataclass(slots=True, kw_only=True)

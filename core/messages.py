@@ -11,6 +11,8 @@ Role = Literal["user", "assistant", "tool"]
 
 @dataclass(slots=True)
 class Usage:
+    """Usage is what one or more model calls have consumed."""
+
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = None
@@ -21,23 +23,33 @@ class Usage:
         return self.input_tokens + self.output_tokens
 
     def __add__(self, other: "Usage") -> "Usage":
+        cost = other.cost
+        if self.cost is not None:
+            cost = self.cost + (other.cost or 0)
         return Usage(
             self.input_tokens + other.input_tokens,
             self.output_tokens + other.output_tokens,
-            other.cost if self.cost is None else self.cost + (other.cost or 0),
+            cost,
         )
 
     def __sub__(self, other: "Usage") -> "Usage":
-        return self + Usage(-other.input_tokens, -other.output_tokens, other.cost and -other.cost)
+        refund = -other.cost if other.cost else other.cost
+        return self + Usage(-other.input_tokens, -other.output_tokens, refund)
 
 
 def add_usage(known: Usage | None, more: Usage | None) -> Usage | None:
     """Add usage that may be unknown, which is not the same as zero."""
-    return known + more if known and more else known or more
+    if known is None:
+        return more
+    if more is None:
+        return known
+    return known + more
 
 
 def usage_as_json(usage: Usage | None) -> Json:
-    return usage and {
+    if usage is None:
+        return None
+    return {
         "input_tokens": usage.input_tokens,
         "output_tokens": usage.output_tokens,
         "total_tokens": usage.total_tokens,
@@ -47,6 +59,8 @@ def usage_as_json(usage: Usage | None) -> Json:
 
 @dataclass(slots=True)
 class ToolCall:
+    """A tool call is a model's request that a tool be run with these arguments."""
+
     id: Identifier
     name: Identifier
     args: dict[str, Json] = field(default_factory=dict)
@@ -59,11 +73,15 @@ class ToolCall:
             args = parse_json(arguments.strip() or "{}")
         except ValueError:
             args = None
-        return cls(id, name, args) if isinstance(args, dict) else cls(id, name, {}, arguments)
+        if isinstance(args, dict):
+            return cls(id, name, args)
+        return cls(id, name, malformed=arguments)
 
 
 @dataclass(slots=True)
 class Message:
+    """A message is one whole thing that the user, an agent or a tool has said."""
+
     id: Identifier
     role: Role
     author: Identifier | None = None
@@ -84,7 +102,7 @@ class Message:
 
 @dataclass(slots=True)
 class Handback:
-    """What an agent hands back: its final reply, or the error that stopped it."""
+    """A handback is an agent's final reply, or the error that stopped it."""
 
     id: Identifier
     author: Identifier
@@ -92,24 +110,44 @@ class Handback:
     failed: bool = False
 
     def attributed(self) -> str:
-        return f"[{self.author}] {'failed' if self.failed else 'said'}:\n{self.text}"
+        """The text as another agent's model is given it."""
+        verb = "failed" if self.failed else "said"
+        return f"[{self.author}] {verb}:\n{self.text}"
+
+
+@dataclass(slots=True)
+class _PartialCall:
+    id: str = ""
+    name: str = ""
+    arguments: list[str] = field(default_factory=list)
+
+    def is_followed_by(self, index: int | None, id: str, name: str) -> bool:
+        """Whether a fragment starts another call. Some servers send all at one index, or none."""
+        if not name:
+            return False
+        if id and self.id:
+            return id != self.id
+        return index is None
 
 
 class CallFragments:
     """Assembles tool calls that stream in pieces."""
 
     def __init__(self) -> None:
-        self._calls: list[list[str]] = []
-        self._at: dict[int | None, list[str]] = {}
+        self._calls: list[_PartialCall] = []
+        self._latest_at: dict[int | None, _PartialCall] = {}
 
     def add(self, index: int | None, id: str, name: str, arguments: str) -> None:
-        call = self._at.get(index)
-        # Some servers send every call at one index, or none, so a new id starts a new call.
-        if call is None or (name and (call[0] != id if id and call[0] else index is None)):
-            call = self._at[index] = ["", ""]
+        call = self._latest_at.get(index)
+        if call is None or call.is_followed_by(index, id, name):
+            call = _PartialCall()
+            self._latest_at[index] = call
             self._calls.append(call)
-        call[0], call[1] = call[0] or id, call[1] or name
-        call.append(arguments)
+        call.id = call.id or id
+        call.name = call.name or name
+        call.arguments.append(arguments)
 
     def calls(self) -> tuple[ToolCall, ...]:
-        return tuple(ToolCall.parse(id, name, "".join(rest)) for id, name, *rest in self._calls)
+        return tuple(
+            ToolCall.parse(call.id, call.name, "".join(call.arguments)) for call in self._calls
+        )

@@ -1,5 +1,6 @@
-"""Starts tasks that first run once their starter awaits, whatever the loop would prefer.
+"""Starts and cancels tasks, and runs blocking work beside them.
 
+A task that is started here first runs once its starter awaits, whatever the loop would prefer.
 From Python 3.12 a loop may run a new task at once, as Textual's does. Its starter would then not
 yet have stored the task, or have set up its siblings.
 """

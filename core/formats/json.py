@@ -1,8 +1,8 @@
-"""Parses JSON that anyone may have written, into values that are safe to walk and write again."""
+"""Reads JSON that anyone may have written, and writes JSON that anyone can read."""
 
 import json
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
@@ -11,7 +11,8 @@ Json = Any
 DEEPEST = 200
 """Also the fast parser's own limit."""
 _TOO_DEEP = f"its JSON is nested more than {DEEPEST} deep"
-_LONGEST_ENDING, _MOST_ENDINGS = 8192, 2048
+_LONGEST_ENDING = 8192
+_MOST_ENDINGS = 2048
 
 
 def parse_json(text: str) -> Any:
@@ -28,14 +29,21 @@ def parse_json(text: str) -> Any:
     return value
 
 
+class _Ending(NamedTuple):
+    """The text `,b]` that ends a pair, and the value of `b`."""
+
+    text: str
+    value: Json
+
+
 class PairParser:
-    """For `[a,b]` where `b` mostly repeats, as a LangGraph chunk's metadata does on its channel.
+    """Parses `[a,b]` where `b` mostly repeats, as a LangGraph chunk's metadata does on a channel.
 
     That is most of such a stream's bytes. It is parsed once and shared, so it must not be changed.
     """
 
     def __init__(self) -> None:
-        self._endings: dict[str, tuple[str, Any]] = {}
+        self._endings: dict[str, _Ending] = {}
 
     def parse(self, channel: str, text: str) -> Any:
         """As `parse_json`."""
@@ -43,21 +51,28 @@ class PairParser:
             return parse_json(text)
         # Wherever the cut falls, two halves that are each JSON can only be the array's two items.
         try:
-            known = self._endings.get(channel)
-            if known is None or not text.endswith(known[0]):
-                ending = text[text.rindex("},{") + 1 :]
-                if not ending.endswith("]") or len(ending) > _LONGEST_ENDING:
-                    raise ValueError
-                if len(self._endings) >= _MOST_ENDINGS:
-                    self._endings.clear()
-                known = self._endings[channel] = ending, parse_json(ending[1:-1])
-            return [parse_json(text[1 : -len(known[0])]), known[1]]
+            ending = self._endings.get(channel)
+            if ending is None or not text.endswith(ending.text):
+                ending = self._learn_ending(channel, text)
+            return [parse_json(text[1 : -len(ending.text)]), ending.value]
         except ValueError:
             return parse_json(text)
 
+    def _learn_ending(self, channel: str, pair: str) -> _Ending:
+        text = pair[pair.rindex("},{") + 1 :]
+        if not text.endswith("]") or len(text) > _LONGEST_ENDING:
+            raise ValueError("it does not end with a small object")
+        if len(self._endings) >= _MOST_ENDINGS:
+            self._endings.clear()
+        ending = _Ending(text, parse_json(text[1:-1]))
+        self._endings[channel] = ending
+        return ending
 
-def check_size(value: Any, most_values: int | None = None) -> None:
-    level, count = [value], 0
+
+def check_size(value: Json, most_values: int | None = None) -> None:
+    """Raise ValueError for a value that is too deep to walk, or holds too many values."""
+    level = [value]
+    count = 0
     for _ in range(DEEPEST + 1):
         holders = [each for each in level if isinstance(each, list | dict)]
         if not holders:
@@ -65,7 +80,9 @@ def check_size(value: Any, most_values: int | None = None) -> None:
         count += sum(map(len, holders))
         if most_values is not None and count > most_values:
             raise ValueError(f"it holds more than {most_values:,} values")
-        level = [v for each in holders for v in (each.values() if isinstance(each, dict) else each)]
+        level = []
+        for holder in holders:
+            level.extend(holder.values() if isinstance(holder, dict) else holder)
     raise ValueError(_TOO_DEEP)
 
 

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import yaml
 from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
 from yaml.reader import ReaderError
 
 from agent_cockpit.core.errors import InputError, suggest
@@ -16,11 +17,13 @@ from agent_cockpit.core.formats.json import DEEPEST, Json
 from agent_cockpit.core.formats.small_file import read_text
 
 Where = tuple[str | int, ...]
+"""The keys and indexes that lead to a value of the file."""
 Shape = TypeVar("Shape", bound=BaseModel)
 
 _LARGEST_EXPANDED = 64_000_000
-"""In characters, with each value counted as this many more:"""
+"""In characters, once every alias has been replaced by what it stands for."""
 _COST_OF_VALUE = 100
+"""Each value counts as so many characters more."""
 _JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
 _EXPECTED = {
     "string_type": "text (in quotes, if it starts with a bracket or holds ': ')",
@@ -49,6 +52,8 @@ def typed(value: Json) -> Json:
 
 
 class YamlFile:
+    """A YAML file is its data, and the line on which each value of it stands."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lines: dict[Where, int] = {(): 1}
@@ -74,6 +79,7 @@ class YamlFile:
             raise self.error((), "it nests too deeply, or an alias holds itself.") from error
 
     def error(self, where: Where, problem: str) -> InputError:
+        """The problem, at the line of this value or of the nearest one around it."""
         while where not in self._lines:
             where = where[:-1]
         return InputError(f"{self.path}:{self._lines[where]}: {problem}")
@@ -90,29 +96,15 @@ class YamlFile:
     def read(self, shape: type[Shape], value: Json, where: Where = ()) -> Shape:
         """Check one mapping against its shape. A key with nothing after it is left out."""
         if isinstance(value, dict):
-            known = shape.model_fields
-            value = {
-                key: held for key, held in value.items() if held is not None or key not in known
-            }
+            value = _without_empty_keys(value, shape)
+        elif value is None:
+            value = {}
         try:
-            return shape.model_validate({} if value is None else value)
+            return shape.model_validate(value)
         except ValidationError as invalid:
-            # A misspelt key also shows as a missing one, and the misspelling is the cause.
-            first = min(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")
-            # After a key's name come an index, or pydantic's name for one of several types.
-            key, rest = first["loc"][:1], first["loc"][1:]
-            at = (*where, *key, *(part for part in rest if isinstance(part, int)))
-            name = next((repr(str(part)) for part in at[::-1] if isinstance(part, str)), "the file")
-            if first["type"] == "extra_forbidden":
-                problem = f"{name} is not a key here. {suggest(str(at[-1]), shape.model_fields)}"
-            elif first["type"] == "missing":
-                problem = f"{name} is missing. Add a line '{at[-1]}: …'."
-            elif expected := _EXPECTED.get(first["type"]):
-                item = "each item of " if at and isinstance(at[-1], int) else ""
-                problem = f"{item}{name} must be {expected}."
-            else:
-                problem = f"{name} {first['msg'].removeprefix('Input ')}."
-            raise self.error(at, problem) from invalid
+            mistake = _first_mistake(invalid)
+            place = (*where, *_place_of(mistake))
+            raise self.error(place, _in_words(mistake, place, shape)) from invalid
 
     def located(self, where: Where, action: Callable[[], Json]) -> Json:
         """Run `action`, and give any error of the user's this place in the file."""
@@ -131,21 +123,30 @@ class YamlFile:
             return self._convert_mapping(node, where)
         if node.tag.endswith(":null"):
             return None
-        return Unquoted(node.value) if getattr(node, "style", None) is None else _paired(node.value)
+        if isinstance(node, yaml.ScalarNode) and node.style is not None:
+            return _paired(node.value)
+        return Unquoted(node.value)
 
     def _convert_mapping(self, node: yaml.MappingNode, where: Where) -> dict[str, Json]:
         own: dict[str, Json] = {}
         for key_node, value in node.value:
             if not isinstance(key_node, yaml.ScalarNode):
                 raise self.error(where, "a key must be plain text. Put text with braces in quotes.")
-            key, first = key_node.value, self._lines.get((*where, key_node.value))
+            key = key_node.value
+            first_line = self._lines.get((*where, key))
             self._lines[(*where, key)] = key_node.start_mark.line + 1
             if key in own:
-                problem = f"{key!r} is already set on line {first}. Rename or remove one."
+                problem = f"{key!r} is already set on line {first_line}. Rename or remove one."
                 raise self.error((*where, key), problem)
             own[key] = self._convert(value, (*where, key))
+        return self._with_merges(own, where)
+
+    def _with_merges(self, own: dict[str, Json], where: Where) -> dict[str, Json]:
+        """Apply `<<`. A mapping's own keys win, and then those of the first that it merges."""
         merged = own.pop("<<", [])
-        for defaults in merged if isinstance(merged, list) else [merged]:
+        if not isinstance(merged, list):
+            merged = [merged]
+        for defaults in merged:
             if not isinstance(defaults, dict):
                 raise self.error((*where, "<<"), "'<<' must merge a mapping, such as *defaults.")
             own = defaults | own
@@ -154,18 +155,52 @@ class YamlFile:
     def _syntax_error(self, error: yaml.MarkedYAMLError) -> InputError:
         mark = error.problem_mark or error.context_mark
         line = mark.line + 1 if mark else 1
-        began = error.context_mark.line + 1 if error.context_mark else line
-        context = f" ({error.context} from line {began})" if began != line else ""
-        tabs = "\\t" in (error.problem or "")
+        problem = str(error.problem)
         fix = "Check the indentation and brackets, and put text with ': ' or '?' in quotes."
-        return InputError(
-            f"{self.path}:{line}: this is not valid YAML: {error.problem}{context}. "
-            + ("Indent with spaces, not tabs." if tabs else fix)
-        )
+        if "\\t" in problem:
+            fix = "Indent with spaces, not tabs."
+        if error.context_mark and error.context_mark.line + 1 != line:
+            problem += f" ({error.context} from line {error.context_mark.line + 1})"
+        return InputError(f"{self.path}:{line}: this is not valid YAML: {problem}. {fix}")
+
+
+def _without_empty_keys(mapping: dict[str, Json], shape: type[BaseModel]) -> dict[str, Json]:
+    """An unknown key stays even if it is empty, so that it is reported."""
+    known = shape.model_fields
+    return {key: held for key, held in mapping.items() if held is not None or key not in known}
+
+
+def _first_mistake(invalid: ValidationError) -> ErrorDetails:
+    """A misspelt key also shows as a missing one, and the misspelling is the cause."""
+    mistakes = invalid.errors()
+    unknown_keys = [mistake for mistake in mistakes if mistake["type"] == "extra_forbidden"]
+    return (unknown_keys or mistakes)[0]
+
+
+def _place_of(mistake: ErrorDetails) -> Where:
+    """After a key come indexes, and pydantic's names for types, which are no part of the file."""
+    location = mistake["loc"]
+    indexes = [part for part in location[1:] if isinstance(part, int)]
+    return (*location[:1], *indexes)
+
+
+def _in_words(mistake: ErrorDetails, place: Where, shape: type[BaseModel]) -> str:
+    keys = [part for part in place if isinstance(part, str)]
+    name = repr(str(keys[-1])) if keys else "the file"
+    kind = mistake["type"]
+    if kind == "extra_forbidden":
+        return f"{name} is not a key here. {suggest(str(place[-1]), shape.model_fields)}"
+    if kind == "missing":
+        return f"{name} is missing. Add a line '{place[-1]}: …'."
+    if kind not in _EXPECTED:
+        return f"{name} {mistake['msg'].removeprefix('Input ')}."
+    if place and isinstance(place[-1], int):
+        return f"each item of {name} must be {_EXPECTED[kind]}."
+    return f"{name} must be {_EXPECTED[kind]}."
 
 
 def _expanded_size(node: yaml.Node, known: dict[int, int]) -> int:
-    """Without expanding it."""
+    """The size of a node with its aliases expanded, found without expanding them."""
     if id(node) not in known:
         if isinstance(node, yaml.ScalarNode):
             size = len(node.value)

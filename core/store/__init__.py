@@ -1,1 +1,1 @@
-"""The journal, where every run is kept."""
+"""The journal, where every thread is kept."""

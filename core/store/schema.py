@@ -30,7 +30,8 @@ def version_of(db: sqlite3.Connection) -> int:
 
 def create(path: Path) -> None:
     """Build it aside and move it in whole, so that nobody ever opens half a journal."""
-    with closing(sqlite3.connect(draft := _draft_of(path), isolation_level=None)) as db:
+    draft = _draft_of(path)
+    with closing(sqlite3.connect(draft, isolation_level=None)) as db:
         for statement in _SCHEMA:
             db.execute(statement)
         db.execute(f"PRAGMA user_version = {VERSION}")
@@ -42,18 +43,20 @@ def migrate(db: sqlite3.Connection, path: Path) -> None:
     """Back the journal up beside itself, then bring it to this format: wholly, or not at all."""
     with db:
         db.execute("BEGIN IMMEDIATE")
-        if (version := version_of(db)) >= VERSION:
+        version = version_of(db)
+        if version >= VERSION:
             return  # Another cockpit has just done it.
-        backup = path.with_suffix(f".format-{version}.sqlite3")
-        with (
-            closing(sqlite3.connect(path)) as original,
-            closing(sqlite3.connect(draft := _draft_of(backup))) as copy,
-        ):
-            original.backup(copy)
-        draft.replace(backup)
+        _back_up(path, path.with_suffix(f".format-{version}.sqlite3"))
         for start in range(version, VERSION):
             MIGRATIONS[start](db)
         db.execute(f"PRAGMA user_version = {VERSION}")
+
+
+def _back_up(path: Path, backup: Path) -> None:
+    draft = _draft_of(backup)
+    with closing(sqlite3.connect(path)) as original, closing(sqlite3.connect(draft)) as copy:
+        original.backup(copy)
+    draft.replace(backup)
 
 
 def _draft_of(path: Path) -> Path:

@@ -36,11 +36,16 @@ _LAST_CHARACTER = chr(0x10FFFF)
 
 def default_home() -> Path:
     chosen = os.environ.get("COCKPIT_HOME")
-    return Path(chosen).expanduser() if chosen else user_data_path("cockpit", appauthor=False)
+    if chosen:
+        return Path(chosen).expanduser()
+    return user_data_path("cockpit", appauthor=False)
 
 
 class SqliteJournal(Journal):
-    """One connection, for one caller at a time. Nothing is made until something is stored."""
+    """This journal is a file on the user's machine, which is made when something is first stored.
+
+    It has one connection, for one caller at a time.
+    """
 
     def __init__(self, home: Path | None = None) -> None:
         self.home = (home or default_home()).absolute()
@@ -57,8 +62,9 @@ class SqliteJournal(Journal):
         return self._select("ORDER BY used DESC")
 
     def find(self, name: str) -> Thread | None:
-        # Every stored name is printable, and SQLite refuses some text that is not.
-        found = self._select("WHERE name = ?", name) if name.isprintable() else []
+        if not name.isprintable():
+            return None  # Every stored name is printable, and SQLite refuses some such text.
+        found = self._select("WHERE name = ?", name)
         return found[0] if found else None
 
     def _select(self, clause: str, *values: str) -> list[Thread]:
@@ -102,6 +108,7 @@ class SqliteJournal(Journal):
         return self.get(name)
 
     def remember(self, thread: Thread, settings: dict[str, Json]) -> None:
+        """Replace the thread's settings, and note that it was used now."""
         with self._transaction() as db:
             query = "UPDATE threads SET settings = ?, used = ? WHERE id = ?"
             db.execute(query, (settings_column(settings), time.time(), thread.id))
@@ -146,8 +153,10 @@ class SqliteJournal(Journal):
         try:
             with self._lock_of(thread).acquire(blocking=False):
                 return False
-        except OSError as error:
-            return isinstance(error, Timeout)
+        except Timeout:
+            return True
+        except OSError:
+            return False
 
     def _lock_of(self, thread: Thread) -> FileLock:
         return FileLock(self.home / "locks" / thread.uuid, mode=0o600, thread_local=False)
@@ -171,6 +180,7 @@ class SqliteJournal(Journal):
 
     @contextmanager
     def _erasing(self) -> Iterator[sqlite3.Connection]:
+        """A transaction after which what it deleted is gone from the write-ahead log too."""
         with self._transaction() as db:
             yield db
         with self._database() as db:
@@ -185,7 +195,8 @@ class SqliteJournal(Journal):
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
         try:
-            self._connection = self._connection or self._connect()
+            if self._connection is None:
+                self._connection = self._connect()
             yield self._connection
         except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
             raise self._problem(getattr(error, "strerror", None) or str(error)) from error

@@ -14,11 +14,15 @@ _BLANK = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
 )
 """Printable by Unicode's categories, yet drawn as nothing."""
+_CONTROL_PICTURES = 0x2400
+"""Where Unicode's signs for the C0 controls begin."""
 
 
 def _visible(match: re.Match[str]) -> str:
     code = ord(match[0])
-    return chr(0x2400 + code) if code < 0x20 else f"<U+{code:04X}>"
+    if code < 0x20:
+        return chr(_CONTROL_PICTURES + code)
+    return f"<U+{code:04X}>"
 
 
 def clean(text: str) -> str:
@@ -30,15 +34,22 @@ def clean(text: str) -> str:
 
 def revealed(text: str) -> str:
     """For what the user approves: also shows what is invisible, or passes for a space."""
-    return _NOT_PLAIN.sub(
-        lambda m: m[0] if m[0].isprintable() and not _BLANK.match(m[0]) else _visible(m), text
-    )
+    return _NOT_PLAIN.sub(_visible_if_blank, text)
+
+
+def _visible_if_blank(match: re.Match[str]) -> str:
+    character = match[0]
+    if character.isprintable() and not _BLANK.match(character):
+        return character
+    return _visible(match)
 
 
 def one_line(text: str, limit: int = 400) -> str:
     """The start of the text, clean and on one line."""
-    return " ".join(clean(text[:limit]).split()) + ("…" if len(text) > limit else "")
+    line = " ".join(clean(text[:limit]).split())
+    return f"{line}…" if len(text) > limit else line
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    ending = "" if number == 1 else "s"
+    return f"{number:,} {noun}{ending}"

@@ -23,4 +23,5 @@ def is_loopback(url: str) -> bool:
 def without_credentials(url: str) -> str:
     """The URL as it may be shown and stored: no user, password or query."""
     parts = urlsplit(url)
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="", fragment="").geturl()
+    host_and_port = parts.netloc.rpartition("@")[2]
+    return parts._replace(netloc=host_and_port, query="", fragment="").geturl()

@@ -6,7 +6,8 @@ from tests.support import subgraph
 
 
 def test_deltas_merge_by_reply_but_never_across_another_event():
-    batch, retracted = Batch(), ev.MessageRetracted(message_id="a")
+    batch = Batch()
+    retracted = ev.MessageRetracted(message_id="a")
     for id, text in (("a", "1"), ("b", "x"), ("a", "2")):
         batch.add(ev.Delta(message_id=id, text=text, thinking=text))
     batch.add(retracted)

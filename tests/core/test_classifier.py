@@ -43,7 +43,8 @@ class World:
         return [message for id, message in held if id != self.open.get(branch)]
 
     def event(self, number, branch, action, pick):
-        id, own = f"m{number}", self.messages[branch]
+        id = f"m{number}"
+        own = self.messages[branch]
         if action == "delta":
             id = self.open.setdefault(branch, id)
             own[id] = Message(id, "assistant", text=(own[id].text if id in own else "") + f"{id} ")
@@ -109,10 +110,12 @@ def expected(messages):
     )
 )
 def test_every_owner_holds_exactly_its_own_after_every_event(moves):
-    world, view = World(), RunView()
+    world = World()
+    view = RunView()
     view.apply(ev.RunStarted())
     for number, move in enumerate(moves):
-        event, outcome_before = world.event(number, *move), view.outcome
+        event = world.event(number, *move)
+        outcome_before = view.outcome
         view.apply(event)
         report = report_of(view)
 
@@ -139,7 +142,8 @@ def test_any_branch_at_all_means_a_child():
 
 
 def test_branches_compare_by_whole_segments():
-    worker, worker_2 = (Segment("branch", "worker"),), (Segment("branch", "worker_2"),)
+    worker = (Segment("branch", "worker"),)
+    worker_2 = (Segment("branch", "worker_2"),)
     assert is_within(worker + worker_2, worker)
     assert is_within(worker, ())
     assert not is_within(worker_2, worker)

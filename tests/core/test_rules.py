@@ -13,7 +13,8 @@ from agent_cockpit.core.engine.running.agent_host import _all
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.messages import Message, Usage
 
-ARM, TOOL = Segment("branch", "arm"), Segment("tool", "helper", "1")
+ARM = Segment("branch", "arm")
+TOOL = Segment("tool", "helper", "1")
 CHAT, PLANNER, DEEP = (
     parse_address(address) for address in ("chat:a", "chat:a/planner:b", "chat:a/planner:b/x:c")
 )
@@ -86,7 +87,8 @@ def said(branch, role, **fields):
 
 
 def test_an_id_comes_from_the_thread_the_root_and_the_path():
-    registry, namespace = registry_after(), uuid.uuid5(uuid.UUID(THREAD), "inbox")
+    registry = registry_after()
+    namespace = uuid.uuid5(uuid.UUID(THREAD), "inbox")
     chat, planner, deep = map(registry.describe, (CHAT, PLANNER, DEEP))
     assert deep == {
         "id": str(uuid.uuid5(namespace, "chat:a/planner:b/x:c")),

@@ -37,7 +37,8 @@ def busy_model():
 
 
 async def replay(name):
-    saved, view = SavedThread(SqliteJournal(), name), RunView()
+    saved = SavedThread(SqliteJournal(), name)
+    view = RunView()
     await saved.open(view.apply)
     await saved.close()
     return report(view, saved.about)
@@ -49,7 +50,8 @@ async def test_a_replay_equals_what_was_seen_live():
 
 
 async def test_a_reopened_thread_sends_the_requests_that_an_unbroken_one_would():
-    unbroken, reopened = busy_model(), busy_model()
+    unbroken = busy_model()
+    reopened = busy_model()
     await run(TEAM, unbroken, "one", "two")
     await run(TEAM, reopened, "one", thread="t")
     await run(TEAM, reopened, "two", thread="t")
@@ -140,7 +142,8 @@ async def test_a_newer_or_damaged_journal_is_refused_and_left_alone():
 
 
 def test_every_kind_of_event_survives_storage():
-    calls, usage = (ToolCall("c", "f", {"usage": [1]}), ToolCall("d", "g", {}, "{")), Usage(0, 0)
+    calls = (ToolCall("c", "f", {"usage": [1]}), ToolCall("d", "g", {}, "{"))
+    usage = Usage(0, 0)
     message = Message("m", "tool", "a", "t\ud83d", "hm", calls, "c", True, usage)
     origin = {"branch": subgraph("x"), "author": "a", "time": 0.0, "seq": 3, "step": "s"}
     events = [

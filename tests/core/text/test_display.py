@@ -35,7 +35,8 @@ STREAM = '\ufeff: hi\r\nevent: a\r\ndata: "🌊\u2028"\r\nid: 1\r\n\r\n\ndata:1\
 
 @given(st.lists(st.integers(0, len(STREAM)), max_size=12))
 def test_frames_do_not_depend_on_where_the_bytes_are_split(cuts):
-    parser, edges = SseParser(), [0, *sorted(cuts), len(STREAM)]
+    parser = SseParser()
+    edges = [0, *sorted(cuts), len(STREAM)]
     pieces = [STREAM[start:end] for start, end in pairwise(edges)]
     frames = [frame for piece in pieces for frame in parser.feed(piece)]
     assert frames == [Frame("a", '"🌊\u2028"', 2, "1"), Frame("", "1\n2", 7)]
