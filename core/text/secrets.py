@@ -8,6 +8,7 @@ A short or ordinary word is hidden only inside a URL or after its name.
 import json
 import os
 import re
+import threading
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -134,26 +135,31 @@ class _Known:
         self._given: dict[Credential, str] = {}
         self._environment: dict[Any, Any] | None = None
         self._secrets = Secrets({})
+        self._changing = threading.Lock()
+        """The journal is written in other threads."""
 
     def add(self, credentials: Iterable[Credential]) -> None:
-        for credential in credentials:
-            if credential.value and credential not in self._given:
-                self._given = self._given | {credential: HIDDEN}
-                self._environment = None
+        with self._changing:
+            for credential in credentials:
+                if credential.value and credential not in self._given:
+                    self._given[credential] = HIDDEN
+                    self._environment = None
 
     def secrets(self) -> Secrets:
-        # To compare the dictionary behind os.environ takes a fiftieth of the time of reading it.
+        # os.environ decodes each entry that is read. The dictionary behind it is quick to compare.
         environment = getattr(os.environ, "_data", os.environ)
         if environment != self._environment:
-            seen = dict(environment)
-            self._secrets = Secrets(self._markers())
-            self._environment = seen
+            with self._changing:
+                seen = dict(environment)
+                self._secrets = Secrets(self._markers(seen))
+                self._environment = seen
         return self._secrets
 
-    def _markers(self) -> dict[Credential, str]:
+    def _markers(self, environment: dict[Any, Any]) -> dict[Credential, str]:
         markers: dict[Credential, str] = {}
-        for name, value in sorted(os.environ.items()):
-            for credential in credentials_of_variable(name, value):
+        for encoded_name, value in sorted(environment.items()):
+            name = os.fsdecode(encoded_name)
+            for credential in credentials_of_variable(name, os.fsdecode(value)):
                 markers.setdefault(credential, f"[{name}]")
         for credential, marker in self._given.items():
             markers.setdefault(credential, marker)
