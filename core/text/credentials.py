@@ -14,14 +14,16 @@ _URL_USER = re.compile(r"://([^/@\s:]{20,256}):?@")
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _CREDENTIAL_WORD = re.compile(
-    r"[a-z]*(key|token|secret|password|passwd|passphrase|credential)s?"
-    r"|auth|authorization|bearer|cookie|jwt|pass|pat|pwd|sig|signature"
+    r"[a-z]*(key|token|secret|password|passwd|passphrase|credential)s?|pass|pat|pwd"
 )
+_CREDENTIAL_ENDING = re.compile(r"o?auth|authorization|bearer|cookie|jwt|sig|signature")
+"""Anywhere else in a name these say only what it is about, as in AUTH_PORTAL."""
 _LOOKALIKE_WORD = re.compile(r"(don|hoc|hot|joc|mon|tur|whis)keys?")
 _SETTING_ENDING = re.compile(
     r"algorithm|backend|budget|count|dir|directory|enabled|endpoint|env|expiry|field|file|format"
     r"|header|host|length|limit|method|mode|name|path|prefix|provider|region|scheme|seconds|size"
     r"|sock|timeout|ttl|type|uri|url|user|username|var|version"
+    r"|audience|domain|issuer|server|vault"
 )
 """The last word of a name that says something about a credential, as KEY_FILE does."""
 _NOT_A_SECRET = re.compile(
@@ -31,7 +33,7 @@ _NOT_A_SECRET = re.compile(
 )
 
 _SWITCH = re.compile(r"true|false|yes|no|on|off|none|null|\d{0,3}", re.IGNORECASE)
-_FILE_PATH = re.compile(r"(~|\.\.?)/\S*|(/|[A-Za-z]:\\)\S*\.\w{2,5}")
+_FILE_PATH = re.compile(r"(~|\.\.?)/\S*|(/|[A-Za-z]:\\)\S*\.\w{2,5}|\S+\.(json|key|p12|pem|txt)")
 _PLAIN_WORD = r"([A-Z]?[a-z]+|[A-Z]+)"
 _ORDINARY = re.compile(rf"(?!sk-){_PLAIN_WORD}([-_. ]{_PLAIN_WORD})?|\d{{1,11}}")
 _SHORTEST_KEY = 8
@@ -50,6 +52,8 @@ def is_credential_name(name: str) -> bool:
     words = [word.lower() for word in _WORD.findall(name)]
     if not words or name == "PWD" or _SETTING_ENDING.fullmatch(words[-1]):
         return False
+    if _CREDENTIAL_ENDING.fullmatch(words[-1]):
+        return True
     for before, word in pairwise(["", *words]):
         if _LOOKALIKE_WORD.fullmatch(word) or _NOT_A_SECRET.fullmatch(f"{before} {word}"):
             continue

@@ -259,5 +259,7 @@ def _as_credential(name: str, word: str) -> re.Pattern[str]:
     """Matches up to the end of the word, where it is a URL's password or follows its name."""
     text = re.escape(word)
     in_url = rf"://[^/@\s:]{{0,256}}:{text}(?=@)"
+    if word.lower() == name.lower():
+        return re.compile(in_url)  # `password=password` is more likely code than a credential.
     named = rf"(?<![\w-])(?i:{re.escape(name)})[\\\"']{{0,4}}\]? ?[:=] ?[\\\"']{{0,4}}"
-    return re.compile(rf"{in_url}|(?:{named}|\b(?:Bearer|Basic) ){text}(?![\w-])")
+    return re.compile(rf"{in_url}|(?:{named}|\bBearer ){text}(?![\w-])")

@@ -35,13 +35,14 @@ def test_these_names_hold_credentials(name):
 @pytest.mark.parametrize(
     "name",
     """MAX_TOKENS maxOutputTokens TOKENIZERS_PARALLELISM KEYBOARD KEY_FILE TOKEN_URL SSH_AUTH_SOCK
+    AUTH0_CLIENT_ID COOKIE_SAMESITE TOKEN_ISSUER
     GIT_AUTHOR_NAME PWD OLDPWD PATH MONKEY PUBLIC_KEY X-Env Idempotency-Key agent""".split(),  # noqa: SIM905
 )
 def test_these_names_hold_settings(name):
     assert not is_credential_name(name)
 
 
-@pytest.mark.parametrize("value", ["/etc/ssl/site.pem", "~/.ssh/id_ed25519", os.getcwd(), "true"])  # noqa: PTH109
+@pytest.mark.parametrize("value", ["keys/site.pem", "~/.ssh/id_ed25519", os.getcwd(), "true"])  # noqa: PTH109
 def test_a_path_or_a_switch_is_no_secret_whatever_its_name(monkeypatch, value):
     monkeypatch.setenv("SSH_KEY", value)
     assert without_secrets(f"SSH_KEY={value}") == f"SSH_KEY={value}"
@@ -51,7 +52,7 @@ def test_a_path_or_a_switch_is_no_secret_whatever_its_name(monkeypatch, value):
 def test_an_ordinary_word_is_hidden_only_where_it_stands_as_a_credential(monkeypatch, word):
     monkeypatch.setenv("DATABASE_URL", f"postgresql://app:{word}@localhost/app")
     monkeypatch.setenv("ADMIN_SECRET", word)
-    prose = f"image: {word}:16\nuser: {word}\nADMIN_SECRET={word}_2\nhttp://{word}:80/{word}"
+    prose = f"Basic {word}, f({word}={word})\nimage: {word}:16\nADMIN_SECRET={word}_2\nhttp://{word}:80/{word}"
     assert without_secrets(prose) == prose
     assert without_secrets(f"db://{word}:{word}@db") == f"db://{word}:[ADMIN_SECRET]@db"
     assert without_secrets(f"ADMIN_SECRET={word}\n") == "ADMIN_SECRET=[ADMIN_SECRET]\n"
