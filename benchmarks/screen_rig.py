@@ -14,12 +14,12 @@ _HEARTBEAT = 0.005
 
 
 class Serialising:
-    frames = 0
+    frames_drawn = 0
 
     def _display(self, screen, renderable):
         if isinstance(renderable, CompositorUpdate) and not self._batch_count:
             renderable.render_segments(self.console)
-            self.frames += 1
+            self.frames_drawn += 1
             self.on_frame()
         super()._display(screen, renderable)
 
@@ -39,7 +39,7 @@ def message(number):
         f"- child {number}b writes a failing test for the bad record\n\n"
     )
     code = f"```python\ndef load_{number}(path):\n    return parse(path, retries=0)\n```\n"
-    return text + code * (number % 4 == 0)
+    return text + code if number % 4 == 0 else text
 
 
 async def paced(text):
@@ -80,12 +80,15 @@ async def settle():
 async def frame_cost(app, change, seconds=3):
     """CPU milliseconds a frame, while `change` is called ten times a second."""
     await settle()
-    start, changing, ticks = time.process_time(), 0, seconds * 10
-    frames = app.frames
+    start = time.process_time()
+    changing = 0
+    ticks = seconds * 10
+    drawn_before = app.frames_drawn
     for tick in range(ticks):
         before = time.process_time()
         change(tick)
         changing += time.process_time() - before
         await asyncio.sleep(0.1)
     total = time.process_time() - start
-    return (total - changing) * 1000 / (app.frames - frames), changing * 1000 / ticks
+    frames = app.frames_drawn - drawn_before
+    return (total - changing) * 1000 / frames, changing * 1000 / ticks

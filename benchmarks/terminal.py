@@ -52,7 +52,8 @@ def read_until(screen, text):
 
 
 def drain(screen, seconds):
-    end, read = time.monotonic() + seconds, 0
+    end = time.monotonic() + seconds
+    read = 0
     while (left := end - time.monotonic()) > 0:
         if select.select([screen], [], [], left)[0]:
             read += len(os.read(screen, 1 << 16))
@@ -68,14 +69,16 @@ def start(which):
 
 def keys(children):
     """Wall time from a key to the bytes that draw it. Each child streams 50 tokens a second."""
-    folder, names = Path(os.environ["COCKPIT_HOME"]), [f"child{n}" for n in range(int(children))]
+    folder = Path(os.environ["COCKPIT_HOME"])
+    names = [f"child{n}" for n in range(int(children))]
     (folder / "script.yaml").write_text(f"pace: 0.02\nreplies: {{'*': {'word ' * 6000}}}")
     (folder / "team.yaml").write_text(
         "version: 1\nmodel: script:script.yaml\nroot: arms\nlimits: {model_calls: 1000}\nagents:\n"
         f"  arms: {{parallel: [{', '.join(names)}]}}\n"
         + "".join(f"  {name}: {{instruction: Talk.}}\n" for name in names)
     )
-    pauses, delays = random.Random(0), []
+    pauses = random.Random(0)
+    delays = []
     with terminal(*COCKPIT, "run", folder / "team.yaml", "go") as (screen, _):
         read_until(screen, f"{children} running" if names else "complete")
         os.write(screen, b"i")
@@ -86,7 +89,8 @@ def keys(children):
             os.write(screen, letter.encode())
             read_until(screen, letter)
             delays.append((time.monotonic() - began) * 1000)
-            os.write(screen, b"\x15" * (number % 20 == 19))
+            if number % 20 == 19:
+                os.write(screen, b"\x15")
             drain(screen, pauses.uniform(0.04, 0.08))
         drain(screen, 0.5)
         if bool(drain(screen, 0.5)) != bool(names):

@@ -13,14 +13,16 @@ from agent_cockpit.demos import load_demo
 from tests.cockpit.app.piloting import QuickPilot
 from tests.support import RECORDINGS, Script, agent, calling, failing, scripted, task, until
 
-SMALL, LARGE = (80, 24), (140, 40)
+SMALL = (80, 24)
+LARGE = (140, 40)
 
 
 class Scene:
     """An app whose clock stands still until it is moved."""
 
     def __init__(self, team, model, message=None, thread="tides"):
-        self.now, self.model = 1000.0, model
+        self.now = 1000.0
+        self.model = model
         team = team if isinstance(team, Team) else Team(team)
         self.driver = launch(team, model=model, thread=thread, clock=lambda: self.now)
         opening = message and partial(self.driver.send, message)
@@ -137,7 +139,7 @@ class Stuck(Scene):
 
 async def drawn(pilot):
     await pilot.pause()
-    await until(lambda: pilot.app._folding is None)
+    await until(lambda: not pilot.app.time_travel.is_seeking)
     pilot.app.paint()
     await pilot.pause()
 

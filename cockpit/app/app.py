@@ -1,29 +1,50 @@
-"""The terminal app: its layout and its keys."""
+"""The terminal app: it builds the panes and the parts that work them, and hands out the keys."""
 
 import time
-from collections.abc import Callable
-from typing import ClassVar
+from collections.abc import Callable, Coroutine
+from functools import partial
+from typing import ClassVar, TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
 
+from agent_cockpit.app.addressing import completion
+from agent_cockpit.app.alerts import Alerts
+from agent_cockpit.app.base import ThemedApp
 from agent_cockpit.app.controls import Controls
+from agent_cockpit.app.frames import Frames
+from agent_cockpit.app.hints import ALWAYS, Situation, hints_for, hints_of
 from agent_cockpit.app.inspection import Inspection
-from agent_cockpit.app.keys import GROUPS, KEYS, PANE_HINTS, Focus, Key, bindings, help_for
+from agent_cockpit.app.keys import GROUPS, KEYS, Focus, Key, bindings, help_for
 from agent_cockpit.app.screens.confirm import ConfirmScreen
+from agent_cockpit.app.screens.dialog import Dialog
 from agent_cockpit.app.screens.help import HelpScreen
 from agent_cockpit.app.screens.palette import PaletteScreen
+from agent_cockpit.app.services import Services
+from agent_cockpit.app.time_travel import TimeTravel
 from agent_cockpit.core.driver import Driver, Opening, Recording
 from agent_cockpit.core.errors import CockpitError
+from agent_cockpit.core.events import Event
+from agent_cockpit.core.text.display import clean, counted
 from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.widgets.bars.key_hints import Hint, KeyHints
+from agent_cockpit.core.view.tape import Tape
+from agent_cockpit.widgets.bars.key_hints import KeyHints
+from agent_cockpit.widgets.bars.scrubber import Scrubber
+from agent_cockpit.widgets.bars.status_bar import Status, StatusBar
+from agent_cockpit.widgets.base.messages import Scrubbed, Typed
 from agent_cockpit.widgets.base.node_list import NodeList
+from agent_cockpit.widgets.inputs.prompt import Prompt
+from agent_cockpit.widgets.panes import Panes
 from agent_cockpit.widgets.transcript.pane import TranscriptPane
 
+Result = TypeVar("Result")
 _INVITATION = "Message, or @ to speak to one agent"
+_WORK_IN_DIALOGS = ("interrupt", "quit")
 
 
-class CockpitApp(Controls, Inspection):
+class CockpitApp(ThemedApp[None]):
+    """CockpitApp shows one thread as its driver tells it, and lets the user act on it."""
+
     ALLOW_IN_MAXIMIZED_VIEW = "StatusBar, Scrubber, KeyHints"
     ESCAPE_TO_MINIMIZE = False
     BINDINGS: ClassVar[list[BindingType]] = bindings()
@@ -37,24 +58,82 @@ class CockpitApp(Controls, Inspection):
         invitation: str | None = None,
         clock: Callable[[], float] = time.time,
     ) -> None:
-        refusal = driver.refusal("send") if isinstance(driver, Recording) else None
-        super().__init__(driver, view, invitation or refusal or _INVITATION, clock)
+        super().__init__()
+        self.run_driver = driver
+        self.view = view
+        """The live view. In the past, the panes have another."""
+        self.tape = Tape()
         self.failure: CockpitError | None = None
         """What closed the app early, for the command to report."""
         self.wants_another_thread = False
-        self.hints, self._opening = KeyHints(), opening
+        self._opening = opening
+        self._clock = clock
+        self._is_reading = True
+
+        self.status_bar = StatusBar(Status(view, driver.about))
+        self.panes = Panes(view)
+        self.scrubber = Scrubber()
+        self.prompt = _prompt_for(driver, view, invitation)
+        self.hints = KeyHints()
+
+        services: Services = self
+        self.frames = Frames(services, view, self.panes.reader)
+        self.time_travel = TimeTravel(services, view, self.tape, self.panes, self.scrubber)
+        self.controls = Controls(services, driver, view, self.panes, self.prompt, self.time_travel)
+        self.inspection = Inspection(services, self.panes)
+        self._alerts = Alerts(services, driver, view, clock)
+        self.handlers = self._handlers_by_action()
+
+    def _handlers_by_action(self) -> dict[str, Callable[[], object]]:
+        """Who carries out each action of keys.py."""
+        return {
+            "saw": self.inspection.show_what_it_saw,
+            "why": self.inspection.show_why,
+            "findings": self.inspection.show_findings,
+            "search": self.inspection.search,
+            "timeline": self.panes.toggle_timeline,
+            "filter": self.panes.cycle_filter,
+            "parent_state": self.panes.toggle_parent_state,
+            "maximise": self.panes.toggle_maximised,
+            "type": self.controls.focus_prompt,
+            "answer": self.controls.open_inbox,
+            "steer_child": self.controls.begin_message_to_child,
+            "stop_child": self.controls.stop_child,
+            "retry_child": self.controls.retry_child,
+            "delete_child": self.controls.delete_child,
+            "resume": self.controls.resume,
+            "play": self.time_travel.play_or_pause,
+            "step_back": partial(self.time_travel.step, -1),
+            "step_forward": partial(self.time_travel.step, 1),
+            "scrub_back": partial(self.time_travel.scrub, -1),
+            "scrub_forward": partial(self.time_travel.scrub, 1),
+            "first_error": self.time_travel.go_to_first_error,
+            "live": self.time_travel.go_live,
+            "interrupt": self._interrupt,
+            "go_back": self._go_back,
+            "copy": self._copy,
+            "threads": self._leave_for_picker,
+            "switch_theme": self.switch_theme,
+            "command_palette": self._open_palette,
+            "help": self._open_help,
+            "quit": self.exit,
+        }
 
     def compose(self) -> ComposeResult:
-        yield from (self.status_bar, self.panes, self.scrubber, self.prompt, self.hints)
+        yield self.status_bar
+        yield self.panes
+        yield self.scrubber
+        yield self.prompt
+        yield self.hints
 
     def on_mount(self) -> None:
         self.panes.sidebar.focus()
-        self.run_worker(self._start())
+        self.start_task(self._open_thread())
 
-    async def _start(self) -> None:
+    async def _open_thread(self) -> None:
         try:
             await self.run_driver.open(self.take_event, attended=True)
-            self.is_reading = False
+            self._is_reading = False
             for entry in self.view.parent.transcript.entries:
                 if entry.author == "user":
                     self.prompt.remember(str(entry.text))
@@ -66,104 +145,169 @@ class CockpitApp(Controls, Inspection):
         except CockpitError as error:
             self.failure = error
             self.exit()
-        self._offer_keys()
+        self._update_hints()
+
+    # From an event to the screen.
+
+    def take_event(self, event: Event) -> None:
+        """Fold at once and paint later, so that a burst of events costs one frame."""
+        self.tape.append(event)
+        self.view.apply(event)
+        if self.view.first_error and self.tape.first_error is None:
+            self.tape.first_error = len(self.tape.events)
+        if self.is_running:
+            self.frames.note_event(event)
 
     def paint(self) -> None:
-        super().paint()
-        self._offer_keys()
+        shown = self.panes.view
+        about = self.run_driver.about
+        now = self._time_shown()
+        findings = self.inspection.findings()
+        status = Status(
+            shown,
+            about,
+            findings=len(findings),
+            quiet=shown.children.count_quiet(now),
+            events_read=self.view.clock.count if self._is_reading else 0,
+        )
+        self.status_bar.show(status)
+        self.panes.take_in(shown.changes.take(), now, about.root)
+        self.time_travel.update_scrubber()
+        self._update_hints()
+        self._alerts.ring_for_new_questions()
+        if shown is self.view:
+            self._alerts.announce_new_finding(findings)
 
-    def on_descendant_focus(self) -> None:
-        self._offer_keys()
+    def _time_shown(self) -> float:
+        """The clocks of a paused run, or of the past, stand where the events stop."""
+        shown = self.panes.view
+        if shown is self.view and shown.running:
+            return self._clock()
+        return shown.clock.now or 0
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """These keys come before a dialog's own, but mean nothing there."""
-        return action not in ("command_palette", "type") or len(self.screen_stack) == 1
-
-    def action_advise(self, action: str) -> None:
-        self.warn(KEYS[action].advice)
-
-    def action_command_palette(self) -> None:
-        self.push_screen(PaletteScreen(GROUPS), self._run_from_palette)
-
-    async def _run_from_palette(self, key: Key | None) -> None:
-        if key is None:
+    def _update_hints(self) -> None:
+        if not (self.is_running and self.panes.is_attached):
             return
-
-        async def run(confirmed: bool | None) -> None:
-            if confirmed:
-                await self.run_action(key.action)
-
-        if key.needs_intent:
-            self.push_screen(ConfirmScreen(f"{key.effect}?"), run)
-        else:
-            await self.run_action(key.action)
-
-    def action_go_back(self) -> None:
-        if self.prompt.has_focus and not self.panes.reader.child:
-            (self.panes.timeline if self.panes.timeline.display else self.panes.sidebar).focus()
-        elif self.panes.can_go_back:
-            self.panes.go_back()
-        else:
-            self.action_live()
-        self.paint()
-
-    def action_interrupt(self) -> None:
-        if self.screen.get_selected_text():
-            self.action_copy()
-        elif self.prompt.has_focus and self.prompt.selected_text:
-            self.prompt.action_copy()
-        elif self._can_stop:
-            self.run_driver.stop()
-        else:
-            self.exit()
-
-    def action_threads(self) -> None:
-        if self._can_stop:
-            self.warn("A run is going. Wait for it, or stop it with ctrl+c first.")
-        else:
-            self.wants_another_thread = True
-            self.exit()
-
-    def action_help(self) -> None:
-        self.push_screen(HelpScreen(help_for(self._place)))
+        situation = Situation(
+            focus=self._focus,
+            is_in_past=self.time_travel.is_in_past,
+            has_findings=bool(self.inspection.findings()),
+            can_answer=self.controls.can_answer,
+            can_write=not self.prompt.disabled,
+            can_resume=self.controls.can_resume,
+            can_stop_run=self.controls.can_stop_run,
+            can_stop_child=self.controls.can_stop_child,
+            can_go_back=self.panes.can_go_back,
+        )
+        self.hints.offer(hints_for(situation), always=hints_of(ALWAYS, situation.focus))
 
     @property
-    def _can_stop(self) -> bool:
-        return self.view.running and self.run_driver.refusal("stop") is None
-
-    @property
-    def _place(self) -> Focus:
+    def _focus(self) -> Focus:
         focused = self.panes.screen.focused
         if isinstance(focused, NodeList):
             return Focus.LIST
         if isinstance(focused, TranscriptPane):
             return Focus.TRANSCRIPT
-        return Focus.PROMPT if focused is self.prompt else Focus.STATE
+        if focused is self.prompt:
+            return Focus.PROMPT
+        return Focus.STATE
 
-    def _offer_keys(self) -> None:
-        if not (self.is_running and self.panes.is_attached):
+    # From the user to a part.
+
+    def action_do(self, action: str) -> None:
+        self.handlers[action]()
+        self.paint()
+
+    def action_advise(self, action: str) -> None:
+        self.warn(KEYS[action].advice)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Some keys come before a dialog's own. Most of those must leave it alone."""
+        if action == "do" and len(self.screen_stack) > 1:
+            return parameters[0] in _WORK_IN_DIALOGS
+        return True
+
+    def on_typed(self, message: Typed) -> None:
+        self.controls.send(message.text)
+
+    def on_scrubbed(self, message: Scrubbed) -> None:
+        self.time_travel.seek(message.position)
+
+    def on_text_area_changed(self) -> None:
+        self.frames.note_typing()
+
+    def on_descendant_focus(self) -> None:
+        self._update_hints()
+
+    # What the parts ask of the app.
+
+    def open_dialog(
+        self, dialog: Dialog[Result], then: Callable[[Result | None], None] | None = None
+    ) -> None:
+        self.push_screen(dialog, then)
+
+    def start_task(self, work: Coroutine[None, None, None]) -> None:
+        self.run_worker(work)
+
+    # The actions that concern the app as a whole.
+
+    def _go_back(self) -> None:
+        if self.prompt.has_focus and not self.panes.reader.child:
+            self.panes.focus_children()
+        elif self.panes.can_go_back:
+            self.panes.go_back()
+        else:
+            self.time_travel.go_live()
+
+    def _interrupt(self) -> None:
+        if self.screen.get_selected_text():
+            self._copy()
+        elif self.prompt.has_focus and self.prompt.selected_text:
+            self.prompt.action_copy()
+        elif self.controls.can_stop_run:
+            self.controls.stop_run()
+        else:
+            self.exit()
+
+    def _copy(self) -> None:
+        """Through the terminal, so that it reaches the user's own clipboard over SSH too."""
+        text = clean(self.screen.get_selected_text() or self.inspection.subject_text())
+        if not text:
+            self.warn("There is nothing here to copy.")
             return
-        refusal, place = self.run_driver.refusal, self._place
-        typing, child = place is Focus.PROMPT, self.panes.selected_child
-        urgent = {
-            "answer": self.view.pending and refusal("answer") is None,
-            "type": not (typing or self.prompt.disabled),
-            "resume": refusal("resume") is None,
-            "interrupt": self._can_stop,
-            "findings": self.findings,
-            "go_back": typing or self.panes.can_go_back,
-        }
-        first = [action for action, matters in urgent.items() if matters]
-        rest = ["saw", "why", "search", "timeline", "filter", "parent_state", "command_palette"]
-        if typing:
-            rest = ["parent_state", "command_palette"]
-        elif self.is_in_past:
-            first += ["live", "play", "step(-1)", "step(1)", "scrub(-1)", "scrub(1)"]
-        elif child and self.view.running and refusal("stop", child.node.branch) is None:
-            rest[2:2] = ["stop_child", "retry_child", "steer_child"]
+        self.copy_to_clipboard(text)
+        self.screen.clear_selection()
+        self.notify(f"Copied {counted(len(text), 'character')}.", markup=False, timeout=2)
 
-        def hints(actions: list[str]) -> list[Hint]:
-            return [KEYS[action].as_hint(typing=typing) for action in actions]
+    def _leave_for_picker(self) -> None:
+        if self.controls.can_stop_run:
+            self.warn("A run is going. Wait for it, or stop it with ctrl+c first.")
+            return
+        self.wants_another_thread = True
+        self.exit()
 
-        offered = [*hints(first), *PANE_HINTS[place], *hints(rest)]
-        self.hints.offer(offered, always=hints(["help", "quit"]))
+    def _open_help(self) -> None:
+        self.open_dialog(HelpScreen(help_for(self._focus)))
+
+    def _open_palette(self) -> None:
+        self.open_dialog(PaletteScreen(GROUPS), self._do_from_palette)
+
+    def _do_from_palette(self, key: Key | None) -> None:
+        if key is None:
+            return
+
+        def do_if(confirmed: bool | None) -> None:
+            if confirmed:
+                self.action_do(key.action)
+
+        if key.needs_intent:
+            self.open_dialog(ConfirmScreen(f"{key.effect}?"), do_if)
+        else:
+            self.action_do(key.action)
+
+
+def _prompt_for(driver: Driver, view: RunView, invitation: str | None) -> Prompt:
+    is_replay = isinstance(driver, Recording)
+    if is_replay and not invitation:
+        invitation = driver.refusal("send")
+    return Prompt(partial(completion, view=view), invitation or _INVITATION, disabled=is_replay)

@@ -17,10 +17,13 @@ from agent_cockpit.widgets.drawing.themes import THEMES, Lighten, Uncolour
 
 Result = TypeVar("Result")
 _LONGEST_WARNING = 1000
-_LIGHTEN, _UNCOLOUR = Lighten(), Uncolour()
+_LIGHTEN = Lighten()
+_UNCOLOUR = Uncolour()
 
 
 class ThemedApp(App[Result]):
+    """An app in the user's theme, which reports a crash only after it has left the terminal."""
+
     TITLE = "cockpit"
     CSS_PATH = "app.tcss"
     AUTO_FOCUS = None
@@ -33,9 +36,13 @@ class ThemedApp(App[Result]):
         for theme in THEMES.values():
             self.register_theme(theme)
         self._is_light = read_preferences().get("theme") == "light"
-        self.theme = THEMES["light" if self._is_light else "dark"].name
+        self.theme = THEMES[self._theme_choice].name
         self.animation_level = "none"
         self._warned_at: dict[str, float] = {}
+
+    @property
+    def _theme_choice(self) -> str:
+        return "light" if self._is_light else "dark"
 
     def on_load(self) -> None:
         """From Python 3.12 Textual starts workers eagerly, but not under its own test pilot."""
@@ -56,14 +63,17 @@ class ThemedApp(App[Result]):
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         filters = [each for each in super().get_line_filters() if not isinstance(each, Monochrome)]
-        return [*filters, *([_UNCOLOUR] if self.no_color else [_LIGHTEN] * self._is_light)]
+        if self.no_color:
+            filters.append(_UNCOLOUR)
+        elif self._is_light:
+            filters.append(_LIGHTEN)
+        return filters
 
-    def action_switch_theme(self) -> None:
+    def switch_theme(self) -> None:
         self._is_light = not self._is_light
-        name = "light" if self._is_light else "dark"
-        self.theme = THEMES[name].name
+        self.theme = THEMES[self._theme_choice].name
         try:
-            save_preference("theme", name)
+            save_preference("theme", self._theme_choice)
         except OSError as error:
             self.warn(f"The theme cannot be remembered: {error.strerror}. Check COCKPIT_HOME.")
 

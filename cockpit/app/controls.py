@@ -1,120 +1,193 @@
-"""The part of the app that acts on the run. What the driver refuses, it says why."""
+"""Turns a key or a typed message into a Driver call."""
 
 from functools import partial
 
-from agent_cockpit.app.addressing import addressee, mention
+from agent_cockpit.app.addressing import Addressed, address_message, mention
 from agent_cockpit.app.screens.answer import AnswerScreen, GivenAnswer
 from agent_cockpit.app.screens.confirm import ConfirmScreen
+from agent_cockpit.app.services import Services
 from agent_cockpit.app.time_travel import TimeTravel
 from agent_cockpit.core.address import address_of, is_retained
 from agent_cockpit.core.branch import ROOT, Branch
-from agent_cockpit.core.driver import Ability, Opening
+from agent_cockpit.core.driver import Ability, Driver, Opening
 from agent_cockpit.core.errors import CockpitError
+from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child
-from agent_cockpit.widgets.base.messages import Typed
+from agent_cockpit.widgets.inputs.prompt import Prompt
+from agent_cockpit.widgets.panes import Panes
 
 
-class Controls(TimeTravel):
-    def on_typed(self, message: Typed) -> None:
-        """Start a turn or, during one, speak to the root or a child. What is refused is kept."""
-        if not message.text.strip():
+class Controls:
+    """Controls is the one part of the app that commands the driver, or says why it cannot."""
+
+    def __init__(
+        self,
+        app: Services,
+        driver: Driver,
+        live: RunView,
+        panes: Panes,
+        prompt: Prompt,
+        time_travel: TimeTravel,
+    ) -> None:
+        self._app = app
+        self._driver = driver
+        self._live = live
+        self._panes = panes
+        self._prompt = prompt
+        self._time_travel = time_travel
+
+    @property
+    def can_answer(self) -> bool:
+        return bool(self._live.pending) and self._driver.refusal("answer") is None
+
+    @property
+    def can_resume(self) -> bool:
+        return self._driver.refusal("resume") is None
+
+    @property
+    def can_stop_run(self) -> bool:
+        return self._live.running and self._driver.refusal("stop") is None
+
+    @property
+    def can_stop_child(self) -> bool:
+        child = self._panes.selected_child
+        if child is None or self._time_travel.is_in_past or not self._live.running:
+            return False
+        return self._driver.refusal("stop", child.node.branch) is None
+
+    def focus_prompt(self) -> None:
+        if self._prompt.disabled and self._warn_if_refused("send"):
             return
-        self.action_live()
+        self._prompt.screen.minimize()
+        # Widget.focus would act later, after the keys that have already arrived.
+        self._prompt.screen.set_focus(self._prompt)
+
+    def send(self, typed: str) -> None:
+        """Start a run or, during one, speak to the root or a child. What is refused is kept."""
+        if not typed.strip():
+            return
+        self._time_travel.go_live()
         try:
-            branch, text = addressee(message.text, self.view, self.panes.selected_child)
+            message = address_message(typed, self._live, self._panes.selected_child)
         except CockpitError as error:
-            self.warn(str(error))
+            self._app.warn(str(error))
             return
-        steers = not is_retained(branch) and (branch or self.run_driver.refusal("steer") is None)
-        if self._refused("steer" if steers else "send", branch):
+        ability = self._ability_to_deliver(message)
+        if self._warn_if_refused(ability, message.branch):
             return
-        self.prompt.remember(message.text)
-        self.prompt.put(self.prompt.text.removeprefix(message.text))
-        if steers:
-            self.run_driver.steer(text, branch)
+        self._prompt.remember(typed)
+        self._prompt.put(self._prompt.text.removeprefix(typed))
+        if ability == "steer":
+            self._driver.steer(message.text, message.branch)
         else:
-            self._carry_out(partial(self.run_driver.send, text, branch), message.text)
-        if not branch:
-            self.panes.reader.open(None)
-            self.panes.reader.parent_pane.action_follow()
-        elif is_retained(branch) and (child := self.view.children.find(branch)):
-            self.panes.select(child.node)
-            self.panes.reader.open(child)
+            self._start(partial(self._driver.send, message.text, message.branch), typed)
+        self._show_where_the_reply_comes(message.branch)
 
-    def action_type(self) -> None:
-        if not (self.prompt.disabled and self._refused("send")):
-            self.screen.minimize()
-            self.screen.set_focus(self.prompt)
+    def begin_message_to_child(self) -> None:
+        selected = self._panes.selected_child
+        is_asked = selected is not None and selected.kind == "retained"
+        child = self._selected_child_for("send" if is_asked else "steer")
+        if child:
+            self._prompt.put(f"{mention(child)} {self._prompt.text}")
+            self.focus_prompt()
 
-    def action_steer_child(self) -> None:
-        selected = self.panes.selected_child
-        if child := self._controllable(
-            "send" if selected and selected.kind == "retained" else "steer"
-        ):
-            self.prompt.put(f"{mention(child)} {self.prompt.text}")
-            self.action_type()
+    def stop_run(self) -> None:
+        self._driver.stop()
 
-    def action_stop_child(self) -> None:
-        if child := self._controllable("stop"):
-            self.run_driver.stop(child.node.branch)
+    def stop_child(self) -> None:
+        child = self._selected_child_for("stop")
+        if child:
+            self._driver.stop(child.node.branch)
 
-    def action_retry_child(self) -> None:
-        if child := self._controllable("retry"):
-            self.run_driver.retry(child.node.branch)
+    def retry_child(self) -> None:
+        child = self._selected_child_for("retry")
+        if child:
+            self._driver.retry(child.node.branch)
 
-    def action_delete_child(self) -> None:
+    def delete_child(self) -> None:
+        child = self._selected_child_for("delete")
+        if child is None:
+            return
+        branch = child.node.branch
+
         def delete(confirmed: bool | None) -> None:
-            if confirmed and child:
-                self._carry_out(partial(self.run_driver.delete, child.node.branch))
+            if confirmed:
+                self._start(partial(self._driver.delete, branch))
 
-        if child := self._controllable("delete"):
-            what = f"Delete {address_of(child.node.branch)} and every agent below it"
-            self.push_screen(ConfirmScreen(f"{what}, with their history and storage?"), delete)
+        what = f"{address_of(branch)} and every agent below it, with their history and storage"
+        self._app.open_dialog(ConfirmScreen(f"Delete {what}?"), delete)
 
-    def action_resume(self) -> None:
-        if not self._refused("resume"):
-            self.action_live()
-            self._carry_out(partial(self.run_driver.resume, {}))
+    def resume(self) -> None:
+        if not self._warn_if_refused("resume"):
+            self._time_travel.go_live()
+            self._start(partial(self._driver.resume, {}))
 
-    def action_answer(self) -> None:
-        if not self.view.pending:
-            self.warn("Nothing is waiting for an answer.")
-        elif not self._refused("answer"):
-            self.action_live()
-            questions = list(self.view.pending.values())
-            questions.sort(key=lambda question: question.child is not self.panes.selected_child)
-            self.push_screen(AnswerScreen(questions), self._give_answer)
+    def open_inbox(self) -> None:
+        if not self._live.pending:
+            self._app.warn("Nothing is waiting for an answer.")
+            return
+        if self._warn_if_refused("answer"):
+            return
+        self._time_travel.go_live()
+        selected = self._panes.selected_child
+        selected_first = sorted(
+            self._live.pending.values(), key=lambda question: question.child is not selected
+        )
+        self._app.open_dialog(AnswerScreen(selected_first), self._answer)
 
-    def _give_answer(self, given: GivenAnswer | None) -> None:
+    def _answer(self, given: GivenAnswer | None) -> None:
+        if given is None:
+            return
         try:
-            if given:
-                self.run_driver.answer(given.question_id, given.answer)
+            self._driver.answer(given.question_id, given.answer)
         except CockpitError as error:
-            self.warn(str(error))
+            self._app.warn(str(error))
 
-    def _carry_out(self, command: Opening, typed: str = "") -> None:
-        async def work() -> None:
+    def _ability_to_deliver(self, message: Addressed) -> Ability:
+        if is_retained(message.branch):
+            return "send"
+        if message.branch or self._driver.refusal("steer") is None:
+            return "steer"
+        return "send"
+
+    def _show_where_the_reply_comes(self, branch: Branch) -> None:
+        if branch == ROOT:
+            self._panes.follow_parent()
+            return
+        child = self._live.children.find(branch)
+        if child and is_retained(branch):
+            self._panes.select(child.node)
+            self._panes.reader.open(child)
+
+    def _start(self, command: Opening, typed: str = "") -> None:
+        """Carry out a command that takes time. If it fails, `typed` returns to the prompt."""
+
+        async def carry_out() -> None:
             try:
                 await command()
             except CockpitError as error:
-                if not self.prompt.text:
-                    self.prompt.put(typed)
-                self.warn(str(error))
-            self.paint()
+                if not self._prompt.text:
+                    self._prompt.put(typed)
+                self._app.warn(str(error))
+            self._app.paint()
 
-        self.run_worker(work())
+        self._app.start_task(carry_out())
 
-    def _controllable(self, ability: Ability) -> Child | None:
-        child = self.panes.selected_child
-        if self.is_in_past:
-            self.warn("This is the past. Press l to return to live first.")
-        elif child is None:
-            self.warn("Select a child first.")
-        elif not self._refused(ability, child.node.branch):
-            return child
-        return None
+    def _selected_child_for(self, ability: Ability) -> Child | None:
+        """The selected child if this can be done to it. Otherwise the user is told why not."""
+        child = self._panes.selected_child
+        if self._time_travel.is_in_past:
+            self._app.warn("This is the past. Press l to return to live first.")
+            return None
+        if child is None:
+            self._app.warn("Select a child first.")
+            return None
+        if self._warn_if_refused(ability, child.node.branch):
+            return None
+        return child
 
-    def _refused(self, ability: Ability, branch: Branch = ROOT) -> bool:
-        if refusal := self.run_driver.refusal(ability, branch):
-            self.warn(refusal)
+    def _warn_if_refused(self, ability: Ability, branch: Branch = ROOT) -> bool:
+        refusal = self._driver.refusal(ability, branch)
+        if refusal is not None:
+            self._app.warn(refusal)
         return refusal is not None

@@ -22,6 +22,7 @@ class Key:
     name: str
     """As Textual names the key."""
     action: str
+    """The app's table of handlers says who carries it out."""
     effect: str
     hint: str = ""
     function_key: str = ""
@@ -126,10 +127,10 @@ GROUPS = {
     ),
     "Time travel": (
         Key("g", "play", "Play or pause", "play/pause"),
-        Key("comma", "step(-1)", "Step back", "back"),
-        Key("full_stop", "step(1)", "Step forward", "forward"),
-        Key("less_than_sign", "scrub(-1)", "Scrub back", "rewind"),
-        Key("greater_than_sign", "scrub(1)", "Scrub forward", "skip"),
+        Key("comma", "step_back", "Step back", "back"),
+        Key("full_stop", "step_forward", "Step forward", "forward"),
+        Key("less_than_sign", "scrub_back", "Scrub back", "rewind"),
+        Key("greater_than_sign", "scrub_forward", "Scrub forward", "skip"),
         Key("e", "first_error", "Go to the first error", "first error"),
         Key("l", "live", "Return to live", "live"),
     ),
@@ -158,7 +159,7 @@ def bindings() -> list[BindingType]:
     made: list[BindingType] = []
     for key in KEYS.values():
         for name in key.names:
-            made.append(Binding(name, key.action, key.effect, priority=key.comes_first))
+            made.append(Binding(name, f"do({key.action!r})", priority=key.comes_first))
         if key.letter:
             made.append(Binding(key.letter, f"advise({key.action!r})"))
     return made

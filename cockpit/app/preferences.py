@@ -2,7 +2,6 @@
 
 import json
 import os
-from contextlib import suppress
 
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.store.sqlite import default_home
@@ -12,17 +11,19 @@ _NAME = "preferences.json"
 
 
 def read_preferences() -> dict[str, Json]:
-    with suppress(OSError, ValueError, RecursionError):
-        if isinstance(saved := json.loads((default_home() / _NAME).read_bytes()), dict):
-            return saved
-    return {}
+    try:
+        saved = json.loads((default_home() / _NAME).read_bytes())
+    except (OSError, ValueError, RecursionError):
+        return {}
+    return saved if isinstance(saved, dict) else {}
 
 
 def save_preference(name: str, value: Json) -> None:
-    """Raises OSError."""
+    """Replace the file whole, so that no reader sees half of it. Raises OSError."""
     home = default_home()
     home.mkdir(parents=True, exist_ok=True, mode=0o700)
     draft = home / f"{_NAME}.{os.getpid()}"
     draft.touch(mode=0o600)
-    draft.write_text(json.dumps({"version": VERSION} | read_preferences() | {name: value}))
+    preferences = {"version": VERSION, **read_preferences(), name: value}
+    draft.write_text(json.dumps(preferences))
     draft.replace(home / _NAME)

@@ -1,5 +1,7 @@
 """The top line: what is being watched, and how many children are in each status."""
 
+from dataclasses import dataclass
+
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -9,22 +11,36 @@ from agent_cockpit.core.text.display import counted, one_line
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.widgets.drawing import look
 
-_DOT = (" · ", look.GUIDE)
+_SEPARATOR = (" · ", look.GUIDE)
+_NAME = ("cockpit", look.STRONG + look.ACCENT)
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    """All that the top line is drawn from."""
+
+    view: RunView
+    about: About
+    findings: int = 0
+    quiet: int = 0
+    """How many running children have said nothing for a while."""
+    events_read: int = 0
+    """How many events have come, while a thread or file is still being read."""
 
 
 class StatusBar(Widget):
+    """The row with the run's labels on the left, and its figures on the right."""
+
     ALLOW_SELECT = False
 
-    def __init__(self, view: RunView, about: About) -> None:
+    def __init__(self, status: Status) -> None:
         super().__init__()
-        self.view, self.about = view, about
-        self.findings = self.quiet = 0
-        self.reading: int | None = None
-        """How many events have come, while a thread or file is still being read."""
+        self._status = status
         self._painted: Strip | None = None
 
-    def refresh_if_changed(self) -> None:
-        """It spans the screen, so repainting it makes Textual go over every pane below."""
+    def show(self, status: Status) -> None:
+        self._status = status
+        # It spans the screen, so repainting it makes Textual go over every pane below.
         if self._draw() != self._painted:
             self.refresh()
 
@@ -33,31 +49,46 @@ class StatusBar(Widget):
         return self._painted
 
     def _draw(self) -> Strip:
-        about, width = self.about, self.size.width
-        left = [("cockpit", look.STRONG + look.ACCENT)]
-        # The counts come first: they lose their words before any is left out.
+        about = self._status.about
+        width = self.size.width
+        left = [_NAME, _SEPARATOR, (one_line(about.root), look.PLAIN)]
+        # The figures come first: they lose their words before any is left out.
         right = self._figures(in_words=True)
-        if look.width_of(left + right) + len(about.root) + len(_DOT[0]) > width:
+        if look.width_of(left + right) > width:
             right = self._figures(in_words=False)
-        labels = (about.root, look.PLAIN), (about.model or about.source, look.PLAIN)
-        for label, style in (*labels, (about.thread, look.MUTED)):
-            more = [_DOT, (one_line(label), style)]
-            if look.width_of(left + more + right) <= width or len(left) == 1:
-                left += more
+        labels = [
+            (one_line(about.model or about.source), look.PLAIN),
+            (one_line(about.thread), look.MUTED),
+        ]
+        for label in labels:
+            longer = [*left, _SEPARATOR, label]
+            if look.width_of(longer + right) <= width:
+                left = longer
         return look.line(width, left, right).apply_style(self.rich_style)
 
     def _figures(self, *, in_words: bool) -> list[look.Piece]:
-        figures = [
-            (f"{n:,} {word}" if in_words else f"{look.STATUS[word][0]} {n:,}", look.STATUS[word][1])
-            for word, n in counts(self.view)
-        ]
-        if self.reading:
-            figures.insert(0, (f"reading event {self.reading:,}", look.ACCENT))
-        if self.quiet:
-            figures.append((f"{self.quiet:,} quiet", look.WARNING + look.STRONG))
-        if self.findings:
-            label = counted(self.findings, "finding") if in_words else f"{self.findings:,}"
-            figures.append((f"! {label}", look.WARNING + look.STRONG))
-        if self.view.usage:
-            figures.append((spending(self.view.usage), look.MUTED))
-        return [("  ", look.PLAIN), *[piece for each in figures for piece in (_DOT, each)][1:]]
+        status = self._status
+        figures = []
+        if status.events_read:
+            figures.append((f"reading event {status.events_read:,}", look.ACCENT))
+        for word, number in counts(status.view):
+            glyph, style = look.STATUS[word]
+            text = f"{number:,} {word}" if in_words else f"{glyph} {number:,}"
+            figures.append((text, style))
+        if status.quiet:
+            figures.append((f"{status.quiet:,} quiet", look.WARNING + look.STRONG))
+        if status.findings:
+            text = counted(status.findings, "finding") if in_words else f"{status.findings:,}"
+            figures.append((f"! {text}", look.WARNING + look.STRONG))
+        if status.view.usage:
+            figures.append((spending(status.view.usage), look.MUTED))
+        return [("  ", look.PLAIN), *_separated(figures)]
+
+
+def _separated(figures: list[look.Piece]) -> list[look.Piece]:
+    pieces: list[look.Piece] = []
+    for figure in figures:
+        if pieces:
+            pieces.append(_SEPARATOR)
+        pieces.append(figure)
+    return pieces

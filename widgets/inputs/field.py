@@ -14,4 +14,5 @@ class Field(Input):
     def on_paste(self, event: events.Paste) -> None:
         # Input would keep only the first line, and draw any escape in it raw.
         event.prevent_default().stop()
-        self.replace(" ".join(clean(event.text).expandtabs(1).splitlines()), *self.selection)
+        lines = clean(event.text).expandtabs(1).splitlines()
+        self.replace(" ".join(lines), *self.selection)

@@ -15,6 +15,8 @@ from agent_cockpit.widgets.drawing import look
 
 
 class HelpScreen(Dialog[None]):
+    """Groups of keys with their effects, each under its heading."""
+
     AUTO_FOCUS = "VerticalScroll"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q,question_mark,f1", "dismiss")]
 
@@ -24,7 +26,8 @@ class HelpScreen(Dialog[None]):
 
     def compose(self) -> ComposeResult:
         with VerticalScroll() as box:
-            box.border_title, box.border_subtitle = "Keys", "↑ ↓ scroll · esc close"
+            box.border_title = "Keys"
+            box.border_subtitle = "↑ ↓ scroll · esc close"
             for title, rows in self._groups.items():
                 table = Table.grid(padding=(0, 2))
                 table.add_column(width=10)

@@ -29,13 +29,17 @@ _BASIS: dict[Basis, look.Piece] = {
 
 
 class _SideBySide(Dialog[None]):
+    """A heading over two panes of text."""
+
     AUTO_FOCUS = "#got"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q,v", "dismiss")]
 
     def __init__(self, view: RunView) -> None:
         super().__init__(classes="sheet")
-        self._view, self._heading = view, Static(id="heading")
-        self._left, self._right = Sections("got"), Sections("missed")
+        self._view = view
+        self._heading = Static(id="heading")
+        self._left = Sections("got")
+        self._right = Sections("missed")
         self._right.border_subtitle = "tab switch side · esc close"
 
     def compose(self) -> ComposeResult:
@@ -43,10 +47,14 @@ class _SideBySide(Dialog[None]):
         yield Horizontal(self._left, self._right)
 
     def _name_of(self, name: str | None) -> look.Piece:
-        return ("You", look.STRONG) if name == "user" else look.named(name or "", self._view.cast)
+        if name == "user":
+            return "You", look.STRONG
+        return look.named(name or "", self._view.cast)
 
 
 class SawScreen(_SideBySide):
+    """What one request got and missed. The arrows turn to the other requests of its stream."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("left", "turn(-1)", priority=True),
         Binding("right", "turn(1)", priority=True),
@@ -56,47 +64,55 @@ class SawScreen(_SideBySide):
         super().__init__(view)
         self._requests = [each for each in view.requests.all if each.stream is request.stream]
         self._number = self._requests.index(request)
-        self._left.border_subtitle = "← → other requests" * (len(self._requests) > 1)
+        if len(self._requests) > 1:
+            self._left.border_subtitle = "← → other requests"
 
     def on_mount(self) -> None:
-        self.action_turn(0)
+        self._show_request()
 
     def action_turn(self, by: int) -> None:
         self._number = max(0, min(self._number + by, len(self._requests) - 1))
+        self._show_request()
+
+    def _show_request(self) -> None:
         request = self._requests[self._number]
-        got, missed = what_it_saw(self._view, request)
-        place = f" saw · request {self._number + 1} of {len(self._requests)} · ", look.PLAIN
         name = self._name_of(request.call.author)
-        self._heading.update(Text.assemble("What ", name, place, _BASIS[request.call.basis]))
-        given = [("Instruction", request.instruction), ("Tools", ", ".join(request.tools))]
-        if not request.is_exact and isinstance(request.stream, Child):
-            given.append(("Brief", request.stream.brief))
-        sections = [Section([(title, look.MUTED)], text) for title, text in given if text]
-        self._left.show([*sections, *map(self._got, got)], "Nothing that the record shows.")
-        self._right.show([*map(self._missed, missed)], "Nothing: it got all that had been said.")
+        place = f" saw · request {self._number + 1} of {len(self._requests)} · "
+        basis = _BASIS[request.call.basis]
+        self._heading.update(Text.assemble("What ", name, (place, look.PLAIN), basis))
+
+        got, missed = what_it_saw(self._view, request)
+        got_sections = _setting_of(request) + [self._got(said) for said in got]
         self._left.border_title = f"It got {counted(len(got), 'message')}"
+        self._left.show(got_sections, "Nothing that the record shows.")
+
+        missed_sections = [self._missed(each) for each in missed]
         self._right.border_title = f"It missed {len(missed) or 'nothing'}"
+        self._right.show(missed_sections, "Nothing: it got all that had been said.")
 
     def _got(self, said: Entry | Handback) -> Section:
-        if isinstance(said, Handback):
-            failed = " failed" * said.failed, look.ERROR
-            return Section([self._name_of(said.author), failed], said.text)
-        return Section(self._speaker(said), whole_text(said))
+        if not isinstance(said, Handback):
+            return Section(self._speaker(said), whole_text(said))
+        heading = [self._name_of(said.author)]
+        if said.failed:
+            heading.append((" failed", look.ERROR))
+        return Section(heading, said.text)
 
     def _missed(self, missed: Missed) -> Section:
-        heading, stream = self._speaker(missed.entry), missed.stream
-        if isinstance(stream, Child) and stream.name != missed.entry.author:
-            heading.append((f"  in {one_line(stream.name)}", look.MUTED))
+        heading = self._speaker(missed.entry)
+        if isinstance(missed.stream, Child) and missed.stream.name != missed.entry.author:
+            heading.append((f"  in {one_line(missed.stream.name)}", look.MUTED))
         return Section(heading, whole_text(missed.entry), missed.why, look.MUTED)
 
     def _speaker(self, entry: Entry) -> list[look.Piece]:
         if entry.role == "tool":
-            return [("result of ", look.MUTED), (self._name_of(entry.author)[0], look.PLAIN)]
+            tool_name, _ = self._name_of(entry.author)
+            return [("result of ", look.MUTED), (tool_name, look.PLAIN)]
         return [self._name_of(entry.author or entry.role)]
 
 
 class BriefScreen(_SideBySide):
-    """For a child whose requests are not known."""
+    """What a child was given and what it handed back, for when its requests are not known."""
 
     def __init__(self, view: RunView, child: Child) -> None:
         super().__init__(view)
@@ -104,13 +120,32 @@ class BriefScreen(_SideBySide):
 
     def on_mount(self) -> None:
         child = self._child
-        why = " saw · no model request is on record for it", look.PLAIN
+        why = (" saw · no model request is on record for it", look.PLAIN)
         self._heading.update(Text.assemble("What ", self._name_of(child.name), why))
-        self._left.border_title, self._right.border_title = "Its brief", "Its result"
+
         asker = [("From ", look.MUTED), (path_of(child.owner), look.STRONG)]
         brief = [Section(asker, child.brief)] if child.brief else []
+        self._left.border_title = "Its brief"
         self._left.show(brief, "The source does not show what it was given.")
-        reply = child.transcript.last_reply if child.status == "complete" else None
-        result = child.result or (str(reply.text) if reply else "")
-        status = status_words(child), look.status_mark(child)[1]
-        self._right.show([Section([status], result or "Nothing has come back.")])
+
+        _, status_style = look.status_mark(child)
+        status = [(status_words(child), status_style)]
+        self._right.border_title = "Its result"
+        self._right.show([Section(status, _result_of(child) or "Nothing has come back.")])
+
+
+def _setting_of(request: Request) -> list[Section]:
+    """What the request held besides messages."""
+    texts = {"Instruction": request.instruction, "Tools": ", ".join(request.tools)}
+    if not request.is_exact and isinstance(request.stream, Child):
+        texts["Brief"] = request.stream.brief
+    return [Section([(title, look.MUTED)], text) for title, text in texts.items() if text]
+
+
+def _result_of(child: Child) -> str:
+    if child.result:
+        return child.result
+    reply = child.transcript.last_reply
+    if reply and child.status == "complete":
+        return str(reply.text)
+    return ""

@@ -19,7 +19,8 @@ class WhyScreen(Dialog[None]):
 
     def __init__(self, subject: str, reasons: Reasons) -> None:
         super().__init__(classes="sheet")
-        self._subject, self._reasons = subject, reasons
+        self._subject = subject
+        self._reasons = reasons
 
     def compose(self) -> ComposeResult:
         pane = Sections("why")

@@ -5,6 +5,7 @@ import re
 from textual import events
 
 from agent_cockpit import Parallel
+from agent_cockpit.app.keys import KEYS
 from tests.scenes import (
     SMALL,
     Idle,
@@ -30,7 +31,7 @@ async def test_a_row_reads_running_and_then_complete_with_no_help_from_the_test(
         for _, release in scene.held:
             release.set()
         await until(lambda: "research — complete" in screen_text(app))
-        await until(lambda: not app.view.running and app._frame is app._tick is None)
+        await until(lambda: not app.view.running and app.frames.is_idle)
 
 
 async def test_enter_opens_a_child_and_escape_returns():
@@ -157,3 +158,7 @@ async def test_rows_that_arrive_above_the_cursor_do_not_move_it():
         await until(lambda: pilot.app.view.outcome)
         await drawn(pilot)
         assert lines(sidebar)[4].startswith("▎✓ b1 — complete")
+
+
+def test_every_key_has_a_handler_and_every_handler_a_key():
+    assert Idle().app.handlers.keys() == KEYS.keys()

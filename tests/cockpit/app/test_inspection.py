@@ -39,7 +39,7 @@ async def test_a_finding_leads_to_its_message_which_says_why_it_is_there_and_wha
     async with running(Replay(DRIFT_EXAMPLE)) as pilot:
         assert "! 2 findings" in screen_text(pilot.app)
         await press(pilot, "!", "enter")
-        assert pilot.app.panes.subject[1].author == "summarizer"
+        assert pilot.app.panes.subject.entry.author == "summarizer"
         why = await press(pilot, "w")
         assert re.search(r"Raw event at line \d+", why)
         assert '"branch": "research.researcher_b"' in why
@@ -66,11 +66,12 @@ async def test_search_finds_a_folded_result_in_a_child_and_unfolds_it():
 
 async def test_every_step_back_shows_what_was_there_then_and_l_returns():
     async with running(Replay("task-nested")) as pilot:
-        app, about = pilot.app, pilot.app.run_driver.about
+        app = pilot.app
+        about = pilot.app.run_driver.about
         for key in ",,<<<<.,>":
             await press(pilot, key)
             then = RunView()
-            for event in app.tape.events[: app._target]:
+            for event in app.tape.events[: app.time_travel.position]:
                 then.apply(event)
             assert then.running
             assert report(app.panes.view, about) == report(then, about)
@@ -88,7 +89,7 @@ async def test_the_run_goes_on_while_the_screen_is_paused_and_play_catches_up():
         assert "research — running" in await press(pilot)
         assert "This is the past" in await press(pilot, "ctrl+x")
         await pilot.press("g")
-        await until(lambda: not pilot.app.is_in_past)
+        await until(lambda: not pilot.app.time_travel.is_in_past)
         assert "research — complete" in await press(pilot)
 
 
@@ -134,7 +135,8 @@ async def test_a_silent_child_says_that_its_source_may_hide_its_words(tmp_path):
 
 
 async def test_the_bell_rings_for_a_question_and_not_again_for_the_same_one():
-    scene, rings = Approvals(), []
+    scene = Approvals()
+    rings = []
     scene.app.bell = lambda: rings.append(1)
     async with running(scene) as pilot:
         rung = len(rings)
@@ -163,7 +165,8 @@ async def test_m_begins_a_message_to_the_selected_child():
 async def test_a_message_is_copied_as_its_source_and_a_selection_as_it_is_shown():
     scene = Scene(Agent("a", "Say."), scripted(a="潮汐 **rise** twice\x1b[2J"), "go")
     async with running(scene) as pilot:
-        app, pane = pilot.app, pilot.app.panes.reader.parent_pane
+        app = pilot.app
+        pane = pilot.app.panes.reader.parent_pane
         await press(pilot, "C")
         assert app.clipboard == "潮汐 **rise** twice␛[2J"
         await pilot.mouse_down(pane, offset=(4, 5))

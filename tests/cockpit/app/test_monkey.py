@@ -8,6 +8,7 @@ import random
 from functools import partial
 
 import pytest
+from textual.app import App
 
 from agent_cockpit.app.keys import KEYS
 from agent_cockpit.app.picker import Choice, Picker
@@ -66,11 +67,16 @@ def mouse_gesture(chance, size):
 
 async def monkey(pilot, seed, keys):
     chance = random.Random(seed)
-    pilot.app.exit = lambda *_: None  # A click on `quit` or a picked row would end it early.
     for _ in range(BURSTS):
         print([fidget(pilot, chance, keys) for _ in range(chance.randint(1, 4))])
         await pilot.pause()
         assert not pilot.has_ended, pilot.app.crash
+
+
+@pytest.fixture
+def no_exit(monkeypatch):
+    """A click on `quit`, or a picked row, would end the monkey's turn early."""
+    monkeypatch.setattr(App, "exit", lambda *_: None)
 
 
 def picker():
@@ -79,13 +85,13 @@ def picker():
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("scene", SCENES)
-async def test_a_monkey_cannot_crash_the_app(scene, seed):
+async def test_a_monkey_cannot_crash_the_app(scene, seed, no_exit):
     async with running(SCENES[scene](), SMALL) as pilot:
         await monkey(pilot, f"{scene} {seed}", APP_KEYS + MOVES + PANE_KEYS)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-async def test_a_monkey_cannot_crash_the_picker(seed):
+async def test_a_monkey_cannot_crash_the_picker(seed, no_exit):
     async with picker().run_test() as pilot:
         await monkey(QuickPilot(pilot.app), seed, [*MOVES, "enter", "1", "z"])
 

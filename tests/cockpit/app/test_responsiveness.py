@@ -13,7 +13,9 @@ from tests.support import reported, says, until
 
 
 async def test_keys_are_answered_while_the_journal_is_stuck():
-    stuck, freed, append = threading.Event(), threading.Event(), SqliteJournal.append
+    stuck = threading.Event()
+    freed = threading.Event()
+    append = SqliteJournal.append
 
     def slow(*arguments):
         stuck.set()

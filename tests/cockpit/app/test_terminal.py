@@ -64,7 +64,9 @@ def team(folder):
 
 class Terminal:
     def __init__(self, descriptor, process):
-        self.descriptor, self.process, self.seen = descriptor, process, b""
+        self.descriptor = descriptor
+        self.process = process
+        self.seen = b""
 
     def read(self):
         if ready := select.select([self.descriptor], [], [], 0.05)[0]:
