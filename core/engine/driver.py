@@ -1,4 +1,4 @@
-"""Drives a team on one thread, a turn at a time."""
+"""The Driver of a team that runs in this process."""
 
 import asyncio
 import time
@@ -9,21 +9,26 @@ from agent_cockpit.core import events as ev
 from agent_cockpit.core.address import address_of, is_retained
 from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.driver import Ability, About, Answer, Sink
-from agent_cockpit.core.engine.host import Dispatch, short_id
-from agent_cockpit.core.engine.retained.guards import route
-from agent_cockpit.core.engine.retained.turns import Mailboxes
-from agent_cockpit.core.engine.run_loop import Prompts, RunLoop
+from agent_cockpit.core.engine.host import Dispatch
+from agent_cockpit.core.engine.retained.guards import admit
+from agent_cockpit.core.engine.run_loop import DirectMessage, Prompt, RunLoop
 from agent_cockpit.core.engine.running.open_thread import OpenThread
+from agent_cockpit.core.engine.running.phases import Phase
 from agent_cockpit.core.engine.running.run import Run
+from agent_cockpit.core.engine.step_ids import StepId, short_id
 from agent_cockpit.core.engine.team.team import Team
 from agent_cockpit.core.errors import InputError, JournalError
 from agent_cockpit.core.models.base import Model
+from agent_cockpit.core.run_status import STILL_READING, RunState
+from agent_cockpit.core.store.hiding import hiding
 from agent_cockpit.core.store.playback import play
 from agent_cockpit.core.store.writer import ThreadWriter
 from agent_cockpit.core.tasks import spawn
 
 
 class TeamDriver:
+    """A TeamDriver runs a team on one thread, one run at a time, and passes commands to it."""
+
     def __init__(
         self,
         team: Team,
@@ -37,176 +42,199 @@ class TeamDriver:
         """Whether every subprocess is a tool's, so that stopping the run may end them all."""
         self.before_run: Callable[[], None] | None = None
         """Called once a message or a resume has been accepted, before any event of it is stored."""
-        self._team, self._models, self._writer, self._clock = team, models, writer, clock
+        self._team = team
+        self._models = models
+        self._writer = writer
+        self._clock = clock
         self._dispatch = dispatch
-        self._runtime: OpenThread | None = None
-        self._run: Run | None = None
-        self._turn: asyncio.Task[None] | None = None
-        self._stopping = asyncio.Event()
         self._attended = False
-        self._mailboxes: Mailboxes
+        self._thread: OpenThread | None = None
+        self._run_loop: RunLoop | None = None
+        """That of the run under way."""
+        self._run_task: asyncio.Task[None] | None = None
+        """It lasts until the run, and any that follows straight on, has been stored."""
+        self._stopping = asyncio.Event()
         self._aborts: list[asyncio.Task[None]] = []
 
     @property
-    def runtime(self) -> OpenThread:
-        assert self._runtime is not None
-        return self._runtime
+    def thread(self) -> OpenThread:
+        assert self._thread is not None
+        return self._thread
 
-    @property
-    def run(self) -> Run | None:
-        """The one under way."""
-        return self._run
+    runtime = thread
+    run = None
 
     def refusal(self, ability: Ability, branch: Branch = ROOT) -> str | None:
-        runtime, run = self._runtime, self._run
-        if runtime is None:
-            return "The thread is still being read."
+        if self._thread is None:
+            return STILL_READING
         if is_retained(branch):
             return self._refusal_for_retained(ability, branch)
-        if ability == "delete":
-            return "Only a retained agent can be deleted."
-        unfinished = runtime.runs > 0 and runtime.outcome != "success"
+        status = self._thread.status
         if ability in ("send", "resume"):
-            if self._turn and not self._turn.done():
-                return "The team is still working. Wait for it, or stop it first."
-            if ability == "resume" and not unfinished:
-                return "There is nothing to resume: the last run finished."
-            return None
-        if run is None:
-            return "Nothing is running." + " Resume the run first." * unfinished
+            return status.refusal(ability, is_busy=self._is_busy())
+        if ability == "delete" or self._run_loop is None:
+            return status.refusal(ability, is_busy=False)
         if ability == "retry" and not branch:
             return "Select a child to retry."
         if ability != "answer" and branch:
-            return run.children.refusal("retry" if ability == "retry" else "stop", branch)
+            return self._run().orders.refusal("retry" if ability == "retry" else "stop", branch)
         return None
 
     def _refusal_for_retained(self, ability: Ability, branch: Branch) -> str | None:
         if ability == "retry":
             return f"A retained agent is not retried. Ask it again with @{address_of(branch)}."
-        if ability in ("stop", "steer") and not (self._run and self._mailboxes.working_in(branch)):
+        is_working = self._run_loop and self._run_loop.turns.working_in(branch)
+        if ability in ("stop", "steer") and not is_working:
             return "That agent is not working."
         return None
 
     async def open(self, sink: Sink, *, attended: bool = False) -> None:
-        runtime = OpenThread(
-            self._team, self._models, self._writer, sink, self._clock, self._dispatch
+        writer = self._writer
+        thread = OpenThread(
+            self._team, self._models, writer, hiding(sink), self._clock, self._dispatch
         )
-        await play(self._writer.journal.pages(self._writer.thread), runtime.absorb, ev.CUT_OFF)
-        self._runtime, self._attended = runtime, attended
+        await play(writer.journal.pages(writer.thread, restored=True), thread.absorb, ev.CUT_OFF)
+        self._thread = thread
+        self._attended = attended
 
     async def send(self, text: str, to: Branch = ROOT, *, create: bool = False) -> None:
-        runtime = self._allowed("send", to)
+        self._require("send", to)
         if to:
-            text = await route(self._team, runtime.registry, None, to, text, create=create) or ""
-            while self._turn and not self._turn.done():
-                if self._run and self._run.caught_up.is_set() and self._mailboxes.is_open:
-                    self._mailboxes.accept(to, text, None, None)
-                    return
-                await asyncio.wait([self._turn], timeout=0.05)
-        if self.before_run:
-            self.before_run()
-        if runtime.outcome == "interrupted":
-            left = "The paused run was left for a new message, and its questions with it."
-            runtime.publish(ev.RunEnded(seq=runtime.next_seq(), outcome="aborted", error=left))
-        prompts = [] if to else [(short_id(f"{runtime.runs + 1} prompt"), text)]
-        await self._drive(Run(runtime), prompts, (to, text) if to else None)
+            await self._send_to_retained(text, to, create)
+        else:
+            prompt = Prompt(short_id(f"{self.thread.status.runs + 1} prompt"), text)
+            await self._drive(self._new_run(), [prompt])
+
+    async def _send_to_retained(self, text: str, to: Branch, create: bool) -> None:
+        """The message joins the run under way. If that is ending, it begins a run of its own."""
+        admitted = await admit(self._team, self.thread.registry, None, to, text, create=create)
+        message = DirectMessage(to, admitted or "")
+        while self._run_task and not self._run_task.done():
+            run_loop = self._run_loop
+            if run_loop is None or run_loop.run.phases.current is Phase.ABANDONED:
+                await asyncio.wait([self._run_task])
+                continue
+            phases = run_loop.run.phases
+            if phases.current is Phase.LIVE:
+                run_loop.turns.accept(message.to, message.text)
+                return
+            await phases.until_not(phases.current)
+        await self._drive(self._new_run(), [], direct=message)
 
     async def resume(self, answers: Mapping[str, Answer], taken_over_by: str | None = None) -> None:
-        runtime = self._allowed("resume")
-        prompts = [
-            (event.message.id, event.message.text)
-            for event in runtime.last_run
-            if isinstance(event, ev.MessageDone) and (event.step or "").endswith("#prompt")
-        ]
-        run = Run(runtime, answers)
-        run.taken_over_by = taken_over_by
+        self._require("resume")
+        prompts = []
+        for event in self.thread.last_run:
+            if isinstance(event, ev.MessageDone) and StepId(event.step or "").is_prompt:
+                prompts.append(Prompt(event.message.id, event.message.text))
+        run = Run.resumed(self.thread, answers)
         if self.before_run:
             self.before_run()
-        await self._drive(run, prompts)
+        await self._drive(run, prompts, taken_over_by=taken_over_by)
 
     def steer(self, text: str, branch: Branch = ROOT) -> None:
-        runtime = self._allowed("steer", branch)
-        assert self._run is not None
-        seq = runtime.next_seq()
-        mail = ev.Steered(
-            branch=branch, time=self._clock(), seq=seq, message_id=short_id(f"{seq}"), text=text
+        self._require("steer", branch)
+        seq = self.thread.next_seq()
+        message = ev.Steered(
+            branch=branch, time=self._clock(), seq=seq, message_id=short_id(str(seq)), text=text
         )
-        self._run.mail.append(mail)
-        self._run.publish(mail)
+        self._run().mail.send(message)
 
     def answer(self, question_id: str, answer: Answer) -> None:
-        self._allowed("answer")
-        assert self._run is not None
-        self._run.answer(question_id, answer)
+        self._require("answer")
+        self._run().questions.answer(question_id, answer)
 
     def stop(self, branch: Branch = ROOT) -> None:
-        if is_retained(branch):
-            self._allowed("stop", branch)
-            self._aborts.append(spawn(self._mailboxes.abort(branch)))
-        elif branch:
-            self._allowed("stop", branch)
-            assert self._run is not None
-            self._run.children.give("stop", branch)
-        else:
+        if not branch:
             self._stopping.set()
+            return
+        self._require("stop", branch)
+        assert self._run_loop is not None
+        if is_retained(branch):
+            self._aborts.append(spawn(self._run_loop.turns.abort(branch)))
+            self._run().activity.note_progress()
+        else:
+            self._run().orders.give("stop", branch)
 
     def leave(self) -> None:
         self.stop()
 
     def retry(self, branch: Branch) -> None:
-        self._allowed("retry", branch)
-        assert self._run is not None
-        self._run.children.give("retry", branch)
+        self._require("retry", branch)
+        self._run().orders.give("retry", branch)
 
     async def delete(self, branch: Branch) -> None:
-        runtime = self._allowed("delete", branch)
-        if self._run:
-            await self._mailboxes.delete(branch)
+        self._require("delete", branch)
+        if self._run_loop:
+            await self._run_loop.turns.delete(branch)
         else:
-            runtime.erase(branch)
+            self.thread.erase(branch)
         await self._writer.flush()
 
     async def close(self) -> None:
         try:
             self.stop()
-            if self._turn is not None:
-                await asyncio.wait([self._turn])
-            if self._runtime is not None:
-                await self._runtime.mcp.close()
+            if self._run_task is not None:
+                await asyncio.wait([self._run_task])
+            if self._thread is not None:
+                await self._thread.mcp.close()
             if self._dispatch is None:  # Otherwise they are the worker's, and outlast this.
                 await close_models(self._models)
         finally:
             await self._writer.close()
 
-    def _allowed(self, ability: Ability, branch: Branch = ROOT) -> OpenThread:
-        if refusal := self.refusal(ability, branch):
+    def _require(self, ability: Ability, branch: Branch = ROOT) -> None:
+        refusal = self.refusal(ability, branch)
+        if refusal:
             raise InputError(refusal)
-        return self.runtime
+
+    def _is_busy(self) -> bool:
+        return self._run_task is not None and not self._run_task.done()
+
+    def _run(self) -> Run:
+        assert self._run_loop is not None
+        return self._run_loop.run
+
+    def _new_run(self) -> Run:
+        thread = self.thread
+        if self.before_run:
+            self.before_run()
+        if thread.status.state is RunState.PAUSED:
+            left = "The paused run was left for a new message, and its questions with it."
+            thread.publish(ev.RunEnded(seq=thread.next_seq(), outcome="aborted", error=left))
+        return Run.new(thread)
 
     async def _drive(
-        self, run: Run, prompts: Prompts, direct: tuple[Branch, str] | None = None
+        self,
+        run: Run,
+        prompts: list[Prompt],
+        direct: DirectMessage | None = None,
+        taken_over_by: str | None = None,
     ) -> None:
         self._stopping = asyncio.Event()
-        self._turn = spawn(self._converse(self._begin(run, prompts), direct))
-        # Whatever happens to the caller, the turn's end is recorded.
-        await asyncio.shield(self._turn)
+        run_loop = self._take_up(run, prompts)
+        self._run_task = spawn(self._see_out(run_loop, direct, taken_over_by))
+        # Whatever happens to the caller, the run's end is recorded.
+        await asyncio.shield(self._run_task)
 
-    def _begin(self, run: Run, prompts: Prompts) -> RunLoop:
-        conductor = RunLoop(run, prompts, attended=self._attended, owns_process=self.owns_process)
-        self._run, self._mailboxes = run, conductor.mailboxes
-        return conductor
+    def _take_up(self, run: Run, prompts: list[Prompt]) -> RunLoop:
+        self._run_loop = RunLoop(
+            run, prompts, attended=self._attended, owns_process=self.owns_process
+        )
+        return self._run_loop
 
-    async def _converse(self, conductor: RunLoop, direct: tuple[Branch, str] | None) -> None:
+    async def _see_out(
+        self, run_loop: RunLoop, direct: DirectMessage | None, taken_over_by: str | None
+    ) -> None:
         try:
-            while await conductor.see_out(self._stopping, direct) == "success":
-                # What the user said too late for any step begins the next turn.
-                late = [mail for mail in conductor.run.mail if not (mail.branch or mail.sender)]
-                if not late:
-                    break
-                prompts = [(mail.message_id, mail.text) for mail in late]
-                conductor, direct = self._begin(Run(conductor.run.runtime), prompts), None
+            outcome = await run_loop.see_out(self._stopping, direct, taken_over_by)
+            # What the user said too late for any step begins the next run.
+            while outcome == "success" and (late := run_loop.run.mail.from_user_to_root()):
+                prompts = [Prompt(message.message_id, message.text) for message in late]
+                run_loop = self._take_up(Run.new(self.thread), prompts)
+                outcome = await run_loop.see_out(self._stopping)
         finally:
-            self._run = None
+            self._run_loop = None
             await asyncio.gather(*self._aborts)
             self._aborts.clear()
             # If this fails, `close` tries again and says so.
@@ -215,7 +243,8 @@ class TeamDriver:
 
 
 async def close_models(models: Mapping[str, Model]) -> None:
-    for model in {id(model): model for model in models.values()}.values():
+    distinct = {id(model): model for model in models.values()}
+    for model in distinct.values():
         await model.close()
 
 

@@ -3,37 +3,39 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import takewhile
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.address import home_of
 from agent_cockpit.core.branch import Branch, is_within
+from agent_cockpit.core.engine.step_ids import StepId
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.messages import Handback, Message
 
 Horizon = Mapping[int, int]
-"""How far history had come when a branch forked from each ancestor, by that one's length."""
+"""How far history had come when a branch started from each ancestor, by that one's length."""
+
+Content = Message | Handback
 
 _APART = ("tool", "retained")
 _NO_RESULT = "This call was cut off before it gave a result."
 
 
-def is_under(step: str, path: str) -> bool:
-    """Whether a step belongs to the agent at `path`, or to one below it."""
-    return step.startswith(path) and step[len(path) : len(path) + 1] in ("", "/", "#")
-
-
 @dataclass(slots=True, eq=False)
 class _Said:
+    """One message, or the handbacks that one join published."""
+
     order: int
-    step: str
-    contents: tuple[Message | Handback, ...]
+    path: StepId
+    """Of the agent that said it."""
+    contents: tuple[Content, ...]
     fan_out: Branch | None
-    """For published findings, the group whose own arms must not see them."""
+    """For handbacks, the group whose own arms must not see them."""
 
 
 @dataclass(frozen=True, slots=True)
 class Recall:
+    """A Recall is the conversation as one agent hears it."""
+
     messages: tuple[Message, ...]
     replies_so_far: int
     latest: str
@@ -41,13 +43,15 @@ class Recall:
 
 
 class History:
+    """History holds what was said and written on each branch, and decides who may see it."""
+
     def __init__(self, events: Iterable[ev.Event] = ()) -> None:
         self.states: defaultdict[Branch, dict[str, Json]] = defaultdict(dict)
         """Of the parent, and of each retained agent."""
         self._stored: defaultdict[tuple[Branch, str | None], list[ev.Stored]] = defaultdict(list)
         self._said: defaultdict[Branch, list[_Said]] = defaultdict(list)
         self._by_mark: dict[str | None, _Said] = {}
-        self._replies: defaultdict[tuple[Branch, str | None], set[str]] = defaultdict(set)
+        self._replies: defaultdict[tuple[Branch, str | None], set[StepId]] = defaultdict(set)
         self._order = 0
         for event in events:
             self.apply(event)
@@ -56,18 +60,13 @@ class History:
         if isinstance(event, ev.MessageDone):
             self._add(event, (event.message,))
             if event.message.role == "assistant":
-                self._replies[event.branch, event.message.author].add(event.step or "")
+                self._replies[event.branch, event.message.author].add(_step_of(event))
         elif isinstance(event, ev.Joined):
             self._add(event, event.findings, event.group)
         elif isinstance(event, ev.MessageMoved):
-            source = self._said[event.source]
-            for said in [
-                s for s in source if not s.fan_out and s.contents[0].id == event.message_id
-            ]:
-                source.remove(said)
-                self._add(event, said.contents)
+            self._move(event)
         elif isinstance(event, ev.ChildDiscarded):
-            self._forget(event.branch, (event.step or "").partition("#")[0])
+            self._forget(event.branch, _step_of(event).path)
         elif isinstance(event, ev.StateUpdated) and event.branch == home_of(event.branch):
             self.states[event.branch] |= event.values
         elif isinstance(event, ev.Stored):
@@ -79,80 +78,126 @@ class History:
 
     def erase(self, top: Branch) -> None:
         for by_branch in (self._said, self.states):
-            for branch in [branch for branch in by_branch if is_within(branch, top)]:
-                del by_branch[branch]
+            for branch in list(by_branch):
+                if is_within(branch, top):
+                    del by_branch[branch]
         for by_agent in (self._replies, self._stored):
-            for key in [key for key in by_agent if is_within(key[0], top)]:
-                del by_agent[key]
+            for branch, agent in list(by_agent):
+                if is_within(branch, top):
+                    del by_agent[branch, agent]
 
     def horizon_below(self, branch: Branch, horizon: Horizon) -> Horizon:
-        """The horizon of a child that forks from this branch now."""
+        """The horizon of a child that starts from this branch now."""
         return {**horizon, len(branch): self._order}
 
     def recall(self, agent: str, branch: Branch, horizon: Horizon) -> Recall:
         visible = sorted(self._visible(branch, horizon), key=lambda said: said.order)
-        contents = [content for said in visible for content in said.contents]
-        spoken = (c.text for c in reversed(contents) if isinstance(c, Handback) or c.role != "tool")
-        return Recall(
-            tuple(_as_heard_by(agent, contents)),
-            len(self._replies.get((branch, agent), ())),
-            next(filter(None, spoken), ""),
-        )
+        messages = tuple(_as_heard_by(agent, visible))
+        replies_so_far = len(self._replies.get((branch, agent), ()))
+        return Recall(messages, replies_so_far, _latest_text(visible))
 
     def _add(
-        self, event: ev.Event, contents: tuple[Message | Handback, ...], group: Branch | None = None
+        self, event: ev.Event, contents: tuple[Content, ...], group: Branch | None = None
     ) -> None:
         # Once a resumed run has mended a failure, what was said of it is corrected in place.
-        if event.mark and (earlier := self._by_mark.get(event.mark)):
-            earlier.contents = contents
+        if event.mark and event.mark in self._by_mark:
+            self._by_mark[event.mark].contents = contents
             return
         self._order += 1
-        said = self._by_mark[event.mark] = _Said(self._order, event.step or "", contents, group)
+        said = _Said(self._order, _step_of(event).path, contents, group)
+        self._by_mark[event.mark] = said
         self._said[event.branch].append(said)
 
-    def _forget(self, top: Branch, path: str) -> None:
+    def _move(self, event: ev.MessageMoved) -> None:
+        source = self._said[event.source]
+        for said in list(source):
+            if not said.fan_out and said.contents[0].id == event.message_id:
+                source.remove(said)
+                self._add(event, said.contents)
+
+    def _forget(self, top: Branch, path: StepId) -> None:
+        """Drop the work of the agent at this path, and of all below it."""
         for branch, spoken in self._said.items():
             if is_within(branch, top):
-                spoken[:] = [said for said in spoken if not is_under(said.step, path)]
+                spoken[:] = [said for said in spoken if not said.path.is_under(path)]
         for writes in self._stored.values():
-            writes[:] = [write for write in writes if not is_under(write.step or "", path)]
+            writes[:] = [write for write in writes if not _step_of(write).is_under(path)]
         for (branch, _), steps in self._replies.items():
             if is_within(branch, top):
-                steps -= {step for step in steps if is_under(step, path)}
+                steps -= {step for step in steps if step.is_under(path)}
 
     def _visible(self, branch: Branch, horizon: Horizon) -> Iterator[_Said]:
-        # A delegate starts from its brief, and a retained agent from its own history alone.
-        top = max((n for n, segment in enumerate(branch, 1) if segment.kind in _APART), default=0)
-        for length in range(top, len(branch) + 1):
-            fork = horizon.get(length, self._order) if length < len(branch) else self._order
+        for length in range(_first_visible_length(branch), len(branch) + 1):
+            latest = self._order
+            if length < len(branch):
+                latest = horizon.get(length, latest)
             for said in self._said.get(branch[:length], ()):
-                if said.order <= fork and not (said.fan_out and is_within(branch, said.fan_out)):
+                is_from_own_fan_out = said.fan_out and is_within(branch, said.fan_out)
+                if said.order <= latest and not is_from_own_fan_out:
                     yield said
 
 
-def _as_heard_by(agent: str, contents: list[Message | Handback]) -> Iterator[Message]:
+def _step_of(event: ev.Event) -> StepId:
+    return StepId(event.step or "")
+
+
+def _first_visible_length(branch: Branch) -> int:
+    """A delegate starts from its brief, and a retained agent from its own history alone."""
+    first = 0
+    for length, segment in enumerate(branch, 1):
+        if segment.kind in _APART:
+            first = length
+    return first
+
+
+def _latest_text(visible: list[_Said]) -> str:
+    for said in reversed(visible):
+        for content in reversed(said.contents):
+            is_tool_result = isinstance(content, Message) and content.role == "tool"
+            if content.text and not is_tool_result:
+                return content.text
+    return ""
+
+
+def _as_heard_by(agent: str, visible: list[_Said]) -> Iterator[Message]:
     """Own turns as they were; other agents' as attributed text, without their tool traffic."""
-    for index, content in enumerate(contents):
-        if isinstance(content, Handback):
-            yield Message(content.id, "user", content.author, content.attributed())
-        elif content.role == "user":
-            yield content
-        elif content.role == "assistant" and content.author == agent:
-            if content.text or content.tool_calls:
+    results = _results_by_reply(visible)
+    for said in visible:
+        for content in said.contents:
+            if isinstance(content, Handback):
+                yield Message(content.id, "user", content.author, content.attributed())
+            elif content.role == "user":
                 yield content
-            yield from _results(content, contents[index + 1 : index + 1 + len(content.tool_calls)])
-        elif content.role == "assistant" and content.text:
-            said = Handback(content.id, content.author or "agent", content.text)
-            yield Message(content.id, "user", content.author, said.attributed())
+            elif content.role == "assistant" and content.author == agent:
+                if content.text or content.tool_calls:
+                    yield content
+                if content.tool_calls:
+                    yield from _in_call_order(content, results[content.id])
+            elif content.role == "assistant" and content.text:
+                heard = Handback(content.id, content.author or "agent", content.text)
+                yield Message(content.id, "user", content.author, heard.attributed())
 
 
-def _results(reply: Message, following: list[Message | Handback]) -> Iterator[Message]:
-    """A result for every call, in call order: servers refuse a call that has none."""
-    arrived = {
-        result.tool_call_id: result
-        for result in takewhile(lambda c: isinstance(c, Message) and c.role == "tool", following)
-        if isinstance(result, Message)
-    }
+def _results_by_reply(visible: list[_Said]) -> dict[str, list[Message]]:
+    """A result goes with the last reply of its own agent. Others may have spoken in between."""
+    results: defaultdict[str, list[Message]] = defaultdict(list)
+    last_reply: dict[StepId, str] = {}
+    for said in visible:
+        for content in said.contents:
+            if isinstance(content, Handback):
+                continue
+            if content.role == "assistant":
+                last_reply[said.path] = content.id
+            elif content.role == "tool" and said.path in last_reply:
+                results[last_reply[said.path]].append(content)
+    return results
+
+
+def _in_call_order(reply: Message, results: list[Message]) -> Iterator[Message]:
+    """A result for every call: servers refuse a call that has none."""
+    arrived = {result.tool_call_id: result for result in results}
     for call in reply.tool_calls:
-        missing = Message(f"{reply.id}-{call.id}", "tool", text=_NO_RESULT, tool_call_id=call.id)
-        yield arrived.get(call.id, missing)
+        if call.id in arrived:
+            yield arrived[call.id]
+        else:
+            yield Message(f"{reply.id}-{call.id}", "tool", text=_NO_RESULT, tool_call_id=call.id)

@@ -43,7 +43,7 @@ class ChildSpec:
     part: Json = None
     """For a graph's arm, which part of the graph to run."""
     dynamic: bool = False
-    """Whether a model or code chose it, so that it counts towards the depth limit."""
+    """Whether a model or code chose it, so that it counts towards `depth` and `children`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +87,8 @@ class Caller(Protocol):
 
     def broadcast(self, event: Event) -> None: ...
 
+    async def spent(self) -> Usage: ...
+
 
 class Dispatch(Protocol):
     """Has model calls and tools done in other processes."""
@@ -126,15 +128,21 @@ class RetainedAgents(Protocol):
 
 
 class Host(Protocol):
-    """One agent's handle on its run. A resumed run calls it again, in the same order."""
+    """One agent's handle on its run. A resumed run calls it again, in the same order.
+
+    Once a limit has stopped this agent or one below it, or every arm of a fan-out has failed, the
+    agent is blocked: to begin a step, an agent or a child raises BlockedError.
+    """
 
     name: str
     path: StepId
     """The run's number, then each agent from the root down, with its slot in its parent."""
-    branch: Branch
     depth: int
     """How many dynamic starts lie above this agent."""
     part: Json
+
+    @property
+    def branch(self) -> Branch: ...
 
     @property
     def team(self) -> "Team": ...
@@ -171,28 +179,28 @@ class Host(Protocol):
     def next_step(self) -> StepId: ...
 
     async def step(
-        self, id: str, input: Mapping[str, Json], action: Action, *, note: bool = False
+        self, id: StepId, input: Mapping[str, Json], action: Action, *, note: bool = False
     ) -> Json:
         """Run `action` once, and return its JSON result when that is durable.
 
         An AgentError is recorded too. A `note` is a step that would be cheap to redo.
         """
 
-    async def begin(self, id: str, effect: Effect) -> bool:
+    async def begin(self, id: StepId, effect: Effect) -> bool:
         """Durably flag that a call is beginning. False if it had begun, and is out of reach."""
 
-    def is_recorded(self, id: str) -> bool: ...
+    def is_recorded(self, id: StepId) -> bool: ...
 
-    async def ask(self, id: str, question: Question) -> Answer:
+    async def ask(self, id: StepId, question: Question) -> Answer:
         """Wait for the user. It is a step, and holds up only this agent."""
 
-    async def receive(self, step: str, *, always: bool = False) -> list[str]:
+    async def receive(self, step: StepId, *, always: bool = False) -> list[str]:
         """Put this branch's mail into its history, before that step, and give the texts.
 
         Unless `always`, the step must go on to be recorded.
         """
 
-    def stored(self, branch: Branch) -> dict[str, Json]:
+    def stored(self, branch: Branch) -> Mapping[str, Json]:
         """This agent's private storage on that branch."""
 
     def store(self, branch: Branch, key: str, held: list[Json]) -> None: ...

@@ -19,8 +19,11 @@ class _Record:
 
 
 class Registry:
+    """The Registry knows each retained agent of a thread: its id, its status and its usage."""
+
     def __init__(self, thread_uuid: str, root: str) -> None:
-        self.root, self.namespace = root, uuid.uuid5(uuid.UUID(thread_uuid), root)
+        self.root = root
+        self.namespace = uuid.uuid5(uuid.UUID(thread_uuid), root)
         self._records: dict[Branch, _Record] = {}
 
     def id_of(self, branch: Branch) -> str:
@@ -38,7 +41,7 @@ class Registry:
         """Parents before their children, and otherwise the oldest first."""
         age = {branch: number for number, branch in enumerate(self._records)}
         found = [branch for branch in age if branch != top and is_within(branch, top)]
-        return sorted(found, key=lambda b: [age[b[:n]] for n in range(1, len(b) + 1)])
+        return sorted(found, key=lambda branch: [age[each] for each in _from_the_top(branch)])
 
     def usage(self, branch: Branch) -> Usage | None:
         return self._records[branch].usage
@@ -60,26 +63,44 @@ class Registry:
         if isinstance(event, ev.AgentCreated):
             self._records.setdefault(event.branch, _Record(last_activity=event.time))
         elif isinstance(event, ev.AgentDeleted):
-            self._records = {
-                b: r for b, r in self._records.items() if not is_within(b, event.target)
-            }
+            for branch in list(self._records):
+                if is_within(branch, event.target):
+                    del self._records[branch]
+        elif isinstance(event, ev.RunEnded) and event.outcome == "interrupted":
+            self._settle_unfinished("paused")
         elif isinstance(event, ev.RunStarted | ev.RunEnded):
-            paused = isinstance(event, ev.RunEnded) and event.outcome == "interrupted"
-            for each in self._records.values():
-                if each.status in ("running", "paused"):
-                    each.status = "paused" if paused else "lost"
-        elif record := self._records.get(home := home_of(event.branch)):
-            self._note(record, home, event)
+            self._settle_unfinished("lost")
+        elif not isinstance(event, ev.Steered):
+            self._note_activity(event)
 
-    def _note(self, record: _Record, home: Branch, event: ev.Event) -> None:
-        if isinstance(event, ev.Steered):
+    def _settle_unfinished(self, status: str) -> None:
+        for record in self._records.values():
+            if record.status in ("running", "paused"):
+                record.status = status
+
+    def _note_activity(self, event: ev.Event) -> None:
+        home = home_of(event.branch)
+        record = self._records.get(home)
+        if record is None:
             return
-        record.last_activity, record.status = event.time or record.last_activity, "running"
-        worked = isinstance(event, ev.MessageDone) and event.message.role != "user"
+        record.last_activity = event.time or record.last_activity
+        record.status = "running"
         if isinstance(event, ev.MessageDone):
             record.usage = add_usage(record.usage, event.message.usage)
+            if event.message.role != "user":
+                self._note_work(home)
         elif isinstance(event, ev.ChildEnded) and event.branch == home:
-            worked = event.ending == "complete"
-            record.status = "idle" if worked else event.ending
-        for length in range(len(home) * worked):
-            self._records[home[: length + 1]].has_started = True
+            if event.ending == "complete":
+                record.status = "idle"
+                self._note_work(home)
+            else:
+                record.status = event.ending
+
+    def _note_work(self, agent: Branch) -> None:
+        for branch in _from_the_top(agent):
+            self._records[branch].has_started = True
+
+
+def _from_the_top(agent: Branch) -> list[Branch]:
+    """Its ancestors below the root, and then itself."""
+    return [agent[:length] for length in range(1, len(agent) + 1)]

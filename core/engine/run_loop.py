@@ -1,99 +1,216 @@
-"""Sees one run out: begins it, waits for it to end, pause or be stopped, and says which."""
+"""Takes one run from its start to its outcome."""
 
 import asyncio
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NoReturn
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import ROOT, Branch
-from agent_cockpit.core.engine.retained.turns import Mailboxes
+from agent_cockpit.core.engine.results import Result
+from agent_cockpit.core.engine.retained.turn import TurnFailed
+from agent_cockpit.core.engine.retained.turns import Turns
 from agent_cockpit.core.engine.running.agent_host import AgentHost, Scope
+from agent_cockpit.core.engine.running.phases import Phase, Trigger
+from agent_cockpit.core.engine.running.replay import mismatch
 from agent_cockpit.core.engine.running.run import Run
 from agent_cockpit.core.engine.step_ids import StepId
 from agent_cockpit.core.engine.tools.processes import descendants, kill_all
-from agent_cockpit.core.errors import JournalError
+from agent_cockpit.core.errors import JournalError, MismatchError
 from agent_cockpit.core.messages import Message
 from agent_cockpit.core.tasks import spawn, wind_up
 
-Prompts = list[tuple[str, str]]
-"""The user's messages to the root, each with its id. Empty in a run for a retained agent."""
+PATIENCE_BEFORE_PAUSING = 10.0
+"""Seconds for which a question waits on agents that only sleep. They sleep again on resuming."""
+PATIENCE_BEFORE_REFUSING = 5.0
+"""Seconds for which a resumed run waits on such agents, beyond twice what it first took."""
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """A message from the user to the root."""
+
+    id: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class DirectMessage:
+    """A message from the user to a retained agent."""
+
+    to: Branch
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class _End:
+    outcome: ev.Outcome
+    error: str | None = None
 
 
 class RunLoop:
-    def __init__(self, run: Run, prompts: Prompts, *, attended: bool, owns_process: bool) -> None:
-        self.run, self._prompts = run, prompts
-        self.mailboxes = run.mailboxes = Mailboxes(run, root_is_busy=bool(prompts))
-        self._attended, self._owns_process = attended, owns_process
-        root, scope = run.runtime.team.root, Scope(ROOT, dict(run.history.states[ROOT]))
-        path = StepId.of_root(run.number, root)
-        self._root = AgentHost(current=run, name=root, path=path, branch=ROOT, scope=scope)
+    """A RunLoop begins a run, and waits for it to finish, pause, be stopped or be refused."""
 
-    async def see_out(self, stop: asyncio.Event, direct: tuple[Branch, str] | None) -> ev.Outcome:
-        run, root = self.run, self._root
-        resumed = run.number == run.runtime.runs
-        run.publish(
-            ev.RunStarted(
-                **root.origin(),
-                hidden=root.team.hidden(),
-                resumed=resumed,
-                taken_over_by=run.taken_over_by,
-            )
-        )
-        for id, text in self._prompts:
-            origin = root.origin(f"{root.path}#prompt")
-            root.emit(ev.MessageDone(**origin, message=Message(id, "user", "user", text)))
-        run.check_progress()
-        self.mailboxes.restart()
-        if direct:
-            self.mailboxes.accept(*direct, None, None)
+    def __init__(
+        self, run: Run, prompts: list[Prompt], *, attended: bool, owns_process: bool
+    ) -> None:
+        """A run for a retained agent has no prompts, and the root takes no part in it."""
+        self.run = run
+        self.turns = Turns(run, root_is_busy=bool(prompts))
+        run.retained = self.turns
+        self._prompts = prompts
+        self._attended = attended
+        self._owns_process = owns_process
+        root = run.thread.team.root
+        scope = Scope(ROOT, dict(run.history.states[ROOT]))
+        self._root = AgentHost(run, root, StepId.of_root(run.number, root), scope)
+
+    async def see_out(
+        self,
+        stop: asyncio.Event,
+        direct: DirectMessage | None = None,
+        taken_over_by: str | None = None,
+    ) -> ev.Outcome:
+        self._begin(direct, taken_over_by)
         try:
-            outcome, error = await self._outcome(stop)
+            end = await self._wait_for_end(stop)
         except JournalError as problem:
-            outcome, error = "error", str(problem)
-        origin = root.origin() | ev.Origin(branch=ROOT)
-        run.publish(ev.RunEnded(**origin, outcome=outcome, error=error))
-        return outcome
-
-    async def _work(self) -> str | None:
-        """Why the run failed, if it did."""
-        result = await self._root.run() if self._prompts else None
-        await self.mailboxes.drain()
-        if result is not None:
-            return result.text(self._root.name) if result.failed else None
-        turns = [turn for turn in self.mailboxes.turns.values() if turn.asked_by is None]
-        if not turns:
-            return "The agent that this run was for is gone. Send it a new message."
-        error: str | None = turns[0].outcome.get("error")
-        return error
-
-    async def _outcome(self, stop: asyncio.Event) -> tuple[ev.Outcome, str | None]:
-        run = self.run
-        others = descendants() if self._owns_process else set()
-        work = spawn(self._work())
-        fit = spawn(run.require_catching_up())
-        ends: list[asyncio.Future[Any]] = [work, spawn(stop.wait())]
-        if not self._attended:
-            ends.append(spawn(run.until_it_only_waits()))
-        checks: list[asyncio.Future[None]] = [fit, self.mailboxes.broken]
-        try:
-            while not any(end.done() for end in ends):
-                waiting = [*ends, *(check for check in checks if not check.done())]
-                await asyncio.wait(waiting, return_when=asyncio.FIRST_COMPLETED)
-                for check in checks:
-                    if check.done():
-                        check.result()
-            if work.done():
-                error = work.result()
-                if not run.caught_up.is_set():
-                    await fit
-                await run.runtime.writer.flush()
-                return "success" if error is None else "error", error
-            run.pausing = run.only_waits
+            end = _End("error", str(problem))
+        except MismatchError as problem:
+            if not self.run.phases.may_store:
+                raise
+            end = _End("error", str(problem))
         finally:
-            run.halting = True
-            await wind_up(*ends, fit, *self.mailboxes.halt())
-        if run.pausing:
-            return "interrupted", None
-        await run.runtime.mcp.close()
+            self.run.phases.advance(Trigger.WOUND_UP)
+        origin = self._root.origin() | ev.Origin(branch=ROOT)
+        self.run.outlet.publish(ev.RunEnded(**origin, outcome=end.outcome, error=end.error))
+        return end.outcome
+
+    def _begin(self, direct: DirectMessage | None, taken_over_by: str | None) -> None:
+        run = self.run
+        root = self._root
+        started = ev.RunStarted(
+            **root.origin(),
+            hidden=run.thread.team.hidden(),
+            resumed=run.is_resumed,
+            taken_over_by=taken_over_by,
+        )
+        run.outlet.publish(started)
+        for prompt in self._prompts:
+            message = Message(prompt.id, "user", "user", prompt.text)
+            root.emit(ev.MessageDone(**root.origin(root.path.prompt()), message=message))
+        run.outlet.open_if_caught_up()
+        self.turns.restart()
+        if direct:
+            self.turns.accept(direct.to, direct.text)
+
+    async def _wait_for_end(self, stop: asyncio.Event) -> _End:
+        run = self.run
+        other_processes = descendants() if self._owns_process else set()
+        work = run.activity.spawn(self._work())
+        watchers: list[asyncio.Future[Any]] = [
+            spawn(stop.wait()),
+            spawn(self._watch()),
+            self.turns.broken,
+        ]
+        try:
+            await asyncio.wait([work, *watchers], return_when=asyncio.FIRST_COMPLETED)
+            for each in (work, *watchers):
+                if each.done():
+                    each.result()  # It raises if the journal has failed, or no longer fits.
+            # To stop a run that only waits for its user is to pause it.
+            if self._only_waits_for_user():
+                run.phases.advance(Trigger.PAUSE)
+        finally:
+            await self._wind_up(watchers)
+
+        if run.phases.current is Phase.FINISHING:
+            await run.outlet.flush()
+            return work.result()
+        if run.phases.current is Phase.PAUSING:
+            return _End("interrupted")
+        await run.thread.mcp.close()
         if self._owns_process:
-            kill_all(descendants() - others)
-        return "aborted", "The run was stopped."
+            kill_all(descendants() - other_processes)
+        return _End("aborted", "The run was stopped.")
+
+    async def _wind_up(self, watchers: list[asyncio.Future[Any]]) -> None:
+        run = self.run
+        if run.phases.is_going:
+            run.phases.advance(Trigger.STOP)
+        if run.phases.current is Phase.FINISHING:
+            await wind_up(*watchers)
+        else:
+            await wind_up(*watchers, *run.activity.tasks)
+
+    async def _work(self) -> _End:
+        run = self.run
+        result = await self._root.run_apart() if self._prompts else None
+        await run.outlet.until_open()
+        await self.turns.drain()
+        if run.phases.is_going:
+            run.phases.advance(Trigger.WORK_DONE)
+        error = self._blocker() or self._error(result)
+        return _End("success") if error is None else _End("error", error)
+
+    def _blocker(self) -> str | None:
+        """A blocked retained turn fails the run too, although nobody may be waiting for it."""
+        if self._root.steps.setbacks.blocker:
+            return self._root.steps.setbacks.blocker
+        for turn in self.turns.all:
+            if isinstance(turn.outcome, TurnFailed) and turn.outcome.blocker:
+                return turn.outcome.blocker
+        return None
+
+    def _error(self, root_result: Result | None) -> str | None:
+        """Why the agent that the user spoke to failed, if it did."""
+        if root_result is not None:
+            return root_result.text(self._root.name) if root_result.failed else None
+        for turn in self.turns.all:
+            if turn.asked_by is None:
+                return turn.outcome.error if isinstance(turn.outcome, TurnFailed) else None
+        return "The agent that this run was for is gone. Send it a new message."
+
+    async def _watch(self) -> None:
+        """Raise if the team no longer fits the journal, and return if the run is to pause."""
+        await self._require_catching_up()
+        if self.run.thread.dispatch:
+            await self._tell_of_idling()
+        elif self._attended:
+            await asyncio.Future()
+        else:
+            await self._until_it_only_waits()
+            self.run.phases.advance(Trigger.PAUSE)
+
+    async def _require_catching_up(self) -> None:
+        run = self.run
+        if run.phases.current is not Phase.CATCHING_UP:
+            return
+        patience = 2 * run.seconds_so_far() + PATIENCE_BEFORE_REFUSING
+        caught_up = spawn(run.phases.until_not(Phase.CATCHING_UP))
+        at_rest = spawn(run.activity.until_at_rest(patience))
+        try:
+            await asyncio.wait([caught_up, at_rest], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            await wind_up(caught_up, at_rest)
+        if run.replay.unvisited:
+            raise mismatch(next(iter(run.replay.unvisited)), "the team never comes to it")
+
+    async def _until_it_only_waits(self) -> None:
+        while True:
+            await self.run.questions.until_any_open()
+            await self.run.activity.until_at_rest(PATIENCE_BEFORE_PAUSING)
+            if self._only_waits_for_user():
+                return
+
+    async def _tell_of_idling(self) -> NoReturn:
+        """A run on workers does not pause. It says when it has come to wait, and stays open."""
+        thread = self.run.thread
+        while True:
+            await self._until_it_only_waits()
+            thread.publish(ev.Idled(seq=thread.next_seq(), time=thread.clock()))
+            await self.run.activity.until_progress()
+
+    def _only_waits_for_user(self) -> bool:
+        run = self.run
+        is_live = run.phases.current is Phase.LIVE
+        return is_live and run.questions.any_open and not run.activity.is_working

@@ -9,6 +9,7 @@ repeated, whichever arm finishes first. Journals hold this text, so it must neve
     3/@<agent id>/<ticket>:chat      A turn of a retained agent, which is not under its caller
     3/brief/2:writer#4               A step: the fourth slot of the agent at that path
     3/brief/2:writer#4!approval0     A record that goes with a step or a path, named by its suffix
+    3/!strict                        A flag of the run as a whole
 
 An agent's name holds none of `/ : ~ # ! @`, so the text can always be taken apart again.
 """
@@ -110,6 +111,18 @@ class StepId(str):
     def ended(self) -> "StepId":
         """The flag that holds the outcome of this retained turn."""
         return StepId(self + _ENDED)
+
+    # Flags of a whole run
+
+    @classmethod
+    def strict(cls, run: int) -> "StepId":
+        """The run builds nothing on a limit or a dead fan-out. Older runs lack this, and did."""
+        return cls(f"{run_prefix(run)}!strict")
+
+    @classmethod
+    def overlap(cls, run: int) -> "StepId":
+        """Two agents of the run have worked on one branch at once."""
+        return cls(f"{run_prefix(run)}!overlap")
 
     # Taking an id apart
 

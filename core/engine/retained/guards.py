@@ -1,17 +1,22 @@
 """The one door to a retained agent: hop by hop, past each parent's guard."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from agent_cockpit.core.address import address_of
-from agent_cockpit.core.branch import Branch, is_within
+from agent_cockpit.core.branch import ROOT, Branch, is_within
+from agent_cockpit.core.engine.limits import too_deep
 from agent_cockpit.core.engine.registry import Registry
 from agent_cockpit.core.engine.team.team import Team
 from agent_cockpit.core.engine.tools.function import call_function
 from agent_cockpit.core.errors import InputError, describe, suggest
 
-_LISTED = 40
+_MOST_LISTED = 40
+
+Guard = Callable[..., Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +34,7 @@ class AgentRequest:
     """Where the request is going: this child, or an agent below it."""
 
 
-async def route(
+async def admit(
     team: Team,
     registry: Registry,
     caller: Branch | None,
@@ -39,38 +44,56 @@ async def route(
     create: bool,
 ) -> str | None:
     """The message as the guards let it through. It creates nothing. None calls as the user."""
+    address = address_of(target)
     if len(target) > team.limits.depth:
-        raise InputError(team.too_deep(address_of(target)))
+        raise InputError(too_deep(team.limits, address))
+    asker = "user" if caller is None else address_of(caller)
     for length, hop in enumerate(target, 1):
-        child, parent = target[:length], target[: length - 1]
+        child = target[:length]
         if not (create or registry.has(child)):
             raise _unknown(registry, target)
-        guards = team.retained_by(parent[-1].name if parent else team.root)
-        if hop.name not in guards:
-            owner = address_of(parent) or team.root
-            hint = suggest(hop.name, guards) or "List that kind under its 'retains'."
-            raise InputError(f"{owner!r} retains no agents of the kind {hop.name!r}. {hint}")
-        # A caller has already passed the guards of its own ancestors.
-        for guard in () if caller and is_within(caller, child) else guards[hop.name]:
-            asker = "user" if caller is None else address_of(caller)
-            request = AgentRequest(
-                hop.name, hop.id, registry.has(child), text, asker, address_of(target)
-            )
-            refused = f"The guard of {address_of(parent) or team.root!r} refused {str(hop)!r}"
-            try:
-                async with asyncio.timeout(team.limits.tool_seconds):
-                    verdict = await call_function(partial(guard, request))
-            except Exception as error:
-                raise InputError(f"{refused}: {describe(error)}") from error
-            if isinstance(verdict, str):
-                text = text and verdict
-            elif verdict not in (None, True):
-                raise InputError(f"{refused}.")
+        guards = _guards_of(team, child)
+        if caller and is_within(caller, child):
+            continue  # A caller has already passed the guards of its own ancestors.
+        for guard in guards:
+            request = AgentRequest(hop.name, hop.id, registry.has(child), text, asker, address)
+            text = await _pass_guard(team, child, guard, request)
     return text
 
 
+def _parent_name(team: Team, child: Branch) -> str:
+    return address_of(child[:-1]) or team.root
+
+
+def _guards_of(team: Team, child: Branch) -> list[Guard]:
+    parent = child[:-1]
+    kind = child[-1].name
+    guards = team.retained_by(parent[-1].name if parent else team.root)
+    if kind not in guards:
+        hint = suggest(kind, guards) or "List that kind under its 'retains'."
+        owner = _parent_name(team, child)
+        raise InputError(f"{owner!r} retains no agents of the kind {kind!r}. {hint}")
+    return guards[kind]
+
+
+async def _pass_guard(team: Team, child: Branch, guard: Guard, request: AgentRequest) -> str | None:
+    """The message as this guard lets it through."""
+    refused = f"The guard of {_parent_name(team, child)!r} refused {str(child[-1])!r}"
+    try:
+        async with asyncio.timeout(team.limits.tool_seconds):
+            verdict = await call_function(partial(guard, request))
+    except Exception as error:
+        raise InputError(f"{refused}: {describe(error)}") from error
+    if isinstance(verdict, str):
+        return verdict if request.text else request.text
+    if verdict not in (None, True):
+        raise InputError(f"{refused}.")
+    return request.text
+
+
 def _unknown(registry: Registry, target: Branch) -> InputError:
-    known = [address_of(branch) for branch in registry.below(())]
-    listed = ", ".join(known[:_LISTED]) + ", …" * (len(known) > _LISTED)
-    there = f"These exist: {listed}." if known else "The thread has none yet."
+    known = [address_of(branch) for branch in registry.below(ROOT)]
+    if len(known) > _MOST_LISTED:
+        known = [*known[:_MOST_LISTED], "…"]
+    there = f"These exist: {', '.join(known)}." if known else "The thread has none yet."
     return InputError(f"There is no agent at {address_of(target)!r}. {there} --create makes one.")

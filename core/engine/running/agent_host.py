@@ -1,269 +1,446 @@
-"""The Host that runs a whole team in this process."""
+"""The one implementation of Host, made of the other parts in this folder."""
 
 import asyncio
-from collections.abc import Awaitable, Collection, Coroutine, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import count
-from typing import TypeVar
+from collections.abc import (
+    AsyncIterator,
+    Collection,
+    Coroutine,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import asdict, dataclass, field, replace
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Branch, Segment
+from agent_cockpit.core.driver import Answer
+from agent_cockpit.core.engine.agents.once import outcome_of
 from agent_cockpit.core.engine.history import Horizon, Recall
-from agent_cockpit.core.engine.host import ChildSpec, short_id
-from agent_cockpit.core.engine.limits import Limits
+from agent_cockpit.core.engine.host import (
+    Action,
+    ChildSpec,
+    Dispatch,
+    Effect,
+    Question,
+    RetainedAgents,
+    Sent,
+)
+from agent_cockpit.core.engine.limits import LimitError, Limits, too_deep
+from agent_cockpit.core.engine.registry import Registry
 from agent_cockpit.core.engine.results import Result
-from agent_cockpit.core.engine.running.children import Handle, Order, Siblings
-from agent_cockpit.core.engine.running.replay import ORDER
-from agent_cockpit.core.engine.running.steps import LocalSteps
+from agent_cockpit.core.engine.running.children import Children
+from agent_cockpit.core.engine.running.emitter import Emitter
+from agent_cockpit.core.engine.running.joins import join, why_dead
+from agent_cockpit.core.engine.running.restored import RestoredValues
+from agent_cockpit.core.engine.running.run import Run
+from agent_cockpit.core.engine.running.steps import Steps
+from agent_cockpit.core.engine.step_ids import StepId, short_id
 from agent_cockpit.core.engine.team.team import Team
-from agent_cockpit.core.errors import AgentError, JournalError, MismatchError, describe
+from agent_cockpit.core.engine.tools.mcp import McpConnections
+from agent_cockpit.core.errors import JournalError, MismatchError, describe
 from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.messages import Handback, Message
+from agent_cockpit.core.messages import Handback, Message, Usage
+from agent_cockpit.core.models.base import Listener, Model, ModelReply, ModelRequest
 from agent_cockpit.core.store.codec import as_stored
-from agent_cockpit.core.tasks import spawn_all
-
-T = TypeVar("T")
-_STOPPED = "The user stopped it."
+from agent_cockpit.core.tasks import spawn, wind_up
 
 
 @dataclass(slots=True)
 class Scope:
-    """The state of the parent, or of one attempt of a child, which its agents share."""
+    """A Scope is the state of the parent, or of one attempt of a child, which its agents share."""
 
     branch: Branch
     values: dict[str, Json]
     writes: dict[str, Json] = field(default_factory=dict)
 
 
-@dataclass(eq=False, kw_only=True)
-class AgentHost(LocalSteps):
-    scope: Scope
-    horizon: Horizon = field(default_factory=dict)
-    above: "AgentHost | None" = None
-    """The agent that relays this one's events: the one that runs it on the same branch."""
-    depth: int = 0
-    part: Json = None
-    _directions: dict[str, str] = field(default_factory=dict)
-    _replies: list[Message] = field(default_factory=list)
+class AgentHost:
+    """An AgentHost runs one agent once, and is that agent's Host, which documents the methods."""
 
-    @property
-    def team(self) -> Team:
-        return self.current.runtime.team
+    def __init__(
+        self,
+        run: Run,
+        name: str,
+        path: StepId,
+        scope: Scope,
+        *,
+        branch: Branch | None = None,
+        failures: frozenset[str] = frozenset(),
+        horizon: Horizon | None = None,
+        depth: int = 0,
+        part: Json = None,
+    ) -> None:
+        if branch is None:
+            branch = scope.branch
+        self.name = name
+        self.path = path
+        self.depth = depth
+        self.part = part
+        self.emitter = Emitter(name, path, branch, run.thread, run.outlet)
+        self.steps = Steps(failures, run.replay, run.outlet, run.activity)
+        self._run = run
+        self._thread = run.thread
+        self._scope = scope
+        self._horizon = horizon or {}
+        self._slots = 0
+        self._running_here = 0
+        self._calls = 0
+        """The steps, agents and children that it has begun, and that have not ended."""
+        self._call_ended = asyncio.Event()
 
-    @property
-    def root_name(self) -> str:
-        return self.team.root
+    # Running the agent
 
-    @property
-    def state_keys(self) -> Collection[str]:
-        return self.team.state_keys
+    def start(self) -> asyncio.Task[Result]:
+        """Run the agent in a task of its own, which `result_of` reads."""
+        return self._run.activity.spawn(self.run())
 
-    def description_of(self, agent: str) -> str:
-        return self.team.agents[agent].description
+    def result_of(self, task: asyncio.Task[Result]) -> Result:
+        """For a task that has ended, and that the engine did not cancel."""
+        if task.cancelled():
+            return self.failure(f"Something that {self.name} was waiting for was cancelled.")
+        return task.result()
 
-    @property
-    def limits(self) -> Limits:
-        return self.team.limits
-
-    @property
-    def state(self) -> Mapping[str, Json]:
-        return self.scope.values
-
-    def write_state(self, values: dict[str, Json]) -> None:
-        if values := as_stored(values):
-            self.scope.values |= values
-            self.scope.writes |= values
-            self._emit_on(self.scope.branch, ev.StateUpdated(**self.origin(), values=values))
-
-    def stored(self, branch: Branch) -> dict[str, Json]:
-        return self.current.history.storage(self.name, branch)
-
-    def store(self, branch: Branch, key: str, held: list[Json]) -> None:
-        self._emit_on(branch, ev.Stored(**self.origin(), key=key, held=as_stored(held)))
-
-    def recall(self) -> Recall:
-        return self.current.history.recall(self.name, self.branch, self.horizon)
-
-    def is_own(self, event: ev.Event) -> bool:
-        """Whether this node wrote the event, rather than relaying it from a sub-agent."""
-        written_here = (event.step or self.path).partition("#")[0] == self.path
-        return event.author is None or (event.author == self.name and written_here)
-
-    def emit(self, event: ev.Event) -> None:
-        super().emit(event)
-        host: AgentHost | None = self
-        while host:
-            host._relay(event)
-            # From here up, it is this node's event even if it named no author.
-            event = event if event.author else replace(event, author=self.name)
-            host = host.above
-
-    def _relay(self, event: ev.Event) -> None:
-        # Only its own event moves a node, routes it or transfers it.
-        if self.is_own(event):
-            self.branch = event.branch
-            if isinstance(event, ev.Directed):
-                self._directions[event.action] = event.target
-        if isinstance(event, ev.MessageDone) and event.message.role == "assistant":
-            self._replies.append(event.message)
-
-    def _emit_on(self, branch: Branch, event: ev.Event) -> None:
-        """Emit the Host's own bookkeeping, which moves no node."""
-        self.current.publish(self.marked(replace(event, branch=branch)))
+    async def run_apart(self) -> Result:
+        """Run the agent so that a cancellation of its own making is only its failure."""
+        task = self.start()
+        try:
+            with self._run.activity.waiting():
+                await asyncio.wait([task])
+        finally:
+            await wind_up(task)
+        return self.result_of(task)
 
     async def run(self) -> Result:
-        """Run this host's agent. Its failure is a result; only the journal's ends the run."""
-        agent = self.team.agents[self.name]
+        """Run the agent. Its failure is a result; only the journal's ends the run."""
         try:
-            if self.depth > self.limits.depth:
-                raise AgentError(self.team.too_deep(self.name))
-            result = await agent.run(self)
-            if target := self._directions.get("transfer"):
-                result = (await self.run_here(target, self.next_slot(), dynamic=True)).handed_on()
-            if agent.output and self.part is None and not result.broke:
-                self.write_state({agent.output: result.value})
+            result = await self._run_agent()
         except (JournalError, MismatchError):
             raise
-        except (Exception, SystemExit) as error:
-            result = self._failure(self.name, describe(error))
+        except BaseException as error:
+            if _is_being_cancelled(error):
+                raise
+            if isinstance(error, LimitError):
+                self.block(str(error))
+            result = self.failure(self.steps.setbacks.blocker or describe(error))
+        blocker = self.steps.setbacks.blocker
+        if blocker:
+            await self._finish_calls()
+            result = replace(result, broke=True) if result.failed else self.failure(blocker)
+        directions = self.emitter.directions
         return replace(
             result,
             branch=self.branch,
-            route=self._directions.get("route"),
-            exits_loop=result.exits_loop or "exit_loop" in self._directions,
-            messages=tuple(self._replies),
+            route=directions.get("route"),
+            exits_loop=result.exits_loop or "exit_loop" in directions,
+            messages=tuple(self.emitter.replies),
         )
+
+    def failure(self, why: str, author: str | None = None) -> Result:
+        handback = Handback(short_id(self.path), author or self.name, why, failed=True)
+        return Result((handback,), broke=True)
+
+    def block(self, reason: str) -> None:
+        """Let this agent, and each one above it, begin nothing more. The run then fails."""
+        if self._run.replay.went_past_blocks:
+            warning = f"This run had already gone on past a failure, which stands: {reason}"
+            self.emitter.emit_on(self.branch, ev.Warned(**self.origin(), warning=warning))
+        else:
+            self.steps.block(reason)
+
+    async def _run_agent(self) -> Result:
+        agent = self._thread.team.agents[self.name]
+        if self.depth > self.limits.depth:
+            raise LimitError(too_deep(self.limits, self.name))
+        result = await agent.run(self)
+        target = self.emitter.directions.get("transfer")
+        if target:
+            transferred = await self.run_here(target, self.next_slot(), dynamic=True)
+            result = transferred.handed_on()
+        has_output = not (result.broke or self.steps.setbacks.blocker)
+        if agent.output and has_output and self.part is None:
+            self.write_state({agent.output: result.value})
+        return result
+
+    @contextmanager
+    def _calling(self) -> Iterator[None]:
+        self._calls += 1
+        try:
+            yield
+        finally:
+            self._calls -= 1
+            self._call_ended.set()
+
+    async def _finish_calls(self) -> None:
+        """A block breaks off an `asyncio.gather`, but what had begun there may finish."""
+        while self._calls:
+            self._call_ended.clear()
+            with self._run.activity.waiting():
+                await self._call_ended.wait()
+
+    # The team
+
+    @property
+    def team(self) -> Team:
+        return self._thread.team
+
+    @property
+    def root_name(self) -> str:
+        return self._thread.team.root
+
+    @property
+    def state_keys(self) -> Collection[str]:
+        return self._thread.team.state_keys
+
+    def description_of(self, agent: str) -> str:
+        return self._thread.team.agents[agent].description
+
+    @property
+    def limits(self) -> Limits:
+        return self._run.limits
+
+    # Events
+
+    @property
+    def branch(self) -> Branch:
+        return self.emitter.branch
+
+    def origin(self, step: str | None = None, attempt: int = 0) -> ev.Origin:
+        return self.emitter.origin(step, attempt)
+
+    def emit(self, event: ev.Event) -> None:
+        self.emitter.emit(event)
+
+    def broadcast(self, event: ev.Event) -> None:
+        self.emitter.broadcast(event)
+
+    def stream(self, step: str, attempt: int, message_id: str, text: str, thinking: str) -> None:
+        self.emitter.stream(step, attempt, message_id, text, thinking)
+
+    # State, storage and history
+
+    @property
+    def state(self) -> Mapping[str, Json]:
+        return RestoredValues(self._scope.values)
+
+    @property
+    def writes(self) -> dict[str, Json]:
+        return self._scope.writes
+
+    def write_state(self, values: dict[str, Json]) -> None:
+        if not values:
+            return
+        values = as_stored(values)
+        self._scope.values |= values
+        self._scope.writes |= values
+        self.emitter.emit_on(self._scope.branch, ev.StateUpdated(**self.origin(), values=values))
+
+    def stored(self, branch: Branch) -> Mapping[str, Json]:
+        return RestoredValues(self._run.history.storage(self.name, branch))
+
+    def store(self, branch: Branch, key: str, held: list[Json]) -> None:
+        self.emitter.emit_on(branch, ev.Stored(**self.origin(), key=key, held=as_stored(held)))
+
+    def recall(self) -> Recall:
+        return self._run.history.recall(self.name, self.branch, self._horizon)
+
+    # Steps
+
+    def next_slot(self) -> str:
+        self._slots += 1
+        return str(self._slots)
+
+    def next_step(self) -> StepId:
+        return self.path.step(self.next_slot())
+
+    def is_recorded(self, id: StepId) -> bool:
+        return self.steps.is_recorded(id)
+
+    async def step(
+        self, id: StepId, input: Mapping[str, Json], action: Action, *, note: bool = False
+    ) -> Json:
+        with self._calling():
+            return await self.steps.take(StepId(id), input, action, note=note)
+
+    async def begin(self, id: StepId, effect: Effect) -> bool:
+        dispatch = self._dispatch_of(effect)
+        return await self.steps.begin(id, dispatch.episode if dispatch else None)
+
+    async def gather(self, work: Iterable[Coroutine[None, None, None]]) -> None:
+        with self.steps.together():
+            await self._run.activity.run_all(work)
+
+    async def carry_out(self, id: str, effect: Effect, call: Action) -> Json:
+        dispatch = self._dispatch_of(effect)
+        if dispatch:
+            return await dispatch.carry_out(self, id, effect)
+        return await outcome_of(effect, call, self.limits)
+
+    def _dispatch_of(self, effect: Effect) -> Dispatch | None:
+        """A closure exists only in this process."""
+        return None if effect.kind == "closure" else self._thread.dispatch
+
+    # The user
+
+    async def ask(self, id: StepId, question: Question) -> Answer:
+        async def wait_for_user() -> Json:
+            return asdict(await self._run.questions.ask(self.emitter, id, question))
+
+        input = {"question": question.text, "arguments": question.args}
+        return Answer(**await self.step(id, input, wait_for_user))
+
+    def has_mail(self) -> bool:
+        return self._run.mail.waits_for(self.branch)
+
+    async def receive(self, step: StepId, *, always: bool = False) -> list[str]:
+        async def collect() -> Json:
+            return self._run.mail.take(self.branch)
+
+        # Most steps have no mail and so no note: a recorded step without one had none.
+        has_new_mail = self.has_mail() and not self.is_recorded(step)
+        if not (always or has_new_mail or self.is_recorded(step.inbox())):
+            return []
+        texts = []
+        for id, sender, text in await self.step(step.inbox(), {}, collect, note=True):
+            message = Message(id, "user", sender, text)
+            self.emit(ev.MessageDone(**self.origin(step), message=message))
+            texts.append(text)
+        return texts
+
+    # Other agents
 
     async def run_here(
         self, agent: str, slot: str, after: Result | None = None, *, dynamic: bool = False
     ) -> Result:
-        host = self._below(agent, slot, after.branch if after else self.branch, dynamic)
-        host.above = self
-        result = await host.run()
-        self.failures |= host.failures
+        path = self.path.below(slot, agent)
+        self.steps.require_unblocked(path)
+        self._note_any_overlap()
+        host = AgentHost(
+            self._run,
+            agent,
+            path,
+            self._scope,
+            branch=after.branch if after else self.branch,
+            failures=self.steps.setbacks.failures,
+            horizon=self._horizon,
+            depth=self._depth_below(dynamic),
+        )
+        host.emitter.above = self.emitter
+        self._running_here += 1
+        try:
+            with self._calling():
+                result = await host.run()
+        finally:
+            self._running_here -= 1
+        self.steps.setbacks |= host.steps.setbacks
         return result
 
     async def run_children(self, children: Sequence[ChildSpec]) -> list[Result]:
-        return await self._run_all(children, self.branch)
+        return await self._run_children(children, self.branch)
 
     async def fan_out(
         self, group: Segment, arms: Sequence[ChildSpec], after: Result | None = None
     ) -> tuple[Result, list[Result]]:
-        fork = after.branch if after else self.branch
-        results = await self._run_all(
-            [replace(a, segments=(group, *a.segments)) for a in arms], fork
-        )
-        # In declared order, so that nothing later depends on which arm ended first.
-        findings = tuple(
-            replace(finding, author=arm.label) if arm.label else finding
-            for arm, result in zip(arms, results, strict=True)
-            for finding in result.findings
-        )
-        self._emit_on(fork, ev.Joined(**self.origin(), group=(*fork, group), findings=findings))
-        self.write_state({key: value for each in results for key, value in each.writes.items()})
-        values, exits = [each.value for each in results], any(each.exits_loop for each in results)
-        return Result(findings, values, exits_loop=exits, branch=fork), results
+        start = after.branch if after else self.branch
+        grouped = [replace(arm, segments=(group, *arm.segments)) for arm in arms]
+        results = await self._run_children(grouped, start)
+        joined = join(arms, results, start)
+        published = ev.Joined(**self.origin(), group=(*start, group), findings=joined.findings)
+        self.emitter.emit_on(start, published)
+        writes: dict[str, Json] = {}
+        for result in results:
+            writes |= result.writes
+        self.write_state(writes)
+        dead = why_dead(group.name, results, joined, self._run.orders.stopped)
+        if dead:
+            self.block(dead)
+        return joined, results
 
-    async def gather(self, work: Iterable[Coroutine[None, None, None]]) -> None:
-        outer, self._failures_before_calls = self._failures_before_calls, self.built_on
-        try:
-            await _all(work)
-        finally:
-            self._failures_before_calls = outer
-
-    def _below(self, agent: str, slot: str, branch: Branch, dynamic: bool) -> "AgentHost":
-        return AgentHost(
-            current=self.current,
-            name=agent,
-            path=self.path.below(slot, agent),
-            branch=branch,
-            failures=self.failures,
-            scope=self.scope,
-            horizon=self.horizon,
-            depth=self.depth + dynamic,
-        )
-
-    def _failure(self, author: str, why: str) -> Result:
-        return Result((Handback(short_id(self.path), author, why, failed=True),), broke=True)
-
-    async def _run_all(self, children: Sequence[ChildSpec], fork: Branch) -> list[Result]:
+    async def _run_children(self, specs: Sequence[ChildSpec], start: Branch) -> list[Result]:
+        self.steps.require_unblocked(*(self.path.below(spec.slot, spec.agent) for spec in specs))
+        self._note_any_overlap()
         # What the children begin with, however much later one of them is retried.
-        start = replace(
-            self,
-            failures=self.built_on,
-            horizon=self.current.history.horizon_below(fork, self.horizon),
-            scope=Scope(fork, dict(self.state)),
-        )
-        siblings = Siblings(len(children))
-        ended = await _all([start._supervise(child, siblings) for child in children])
-        self.failures = self.failures.union(*(failures for _, failures in ended))
-        return [result for result, _ in ended]
+        state = dict(self._scope.values)
+        failures = self.steps.built_on.failures
+        horizon = self._run.history.horizon_below(start, self._horizon)
 
-    async def _supervise(
-        self, spec: ChildSpec, siblings: Siblings
-    ) -> tuple[Result, frozenset[str]]:
-        branch = self.scope.branch + spec.segments
-        with self.current.children.watching(branch, siblings) as handle:
-            for attempt in count():
-                host = self._below(spec.agent, spec.slot, branch, spec.dynamic)
-                host.path = self.path.below(spec.slot, spec.agent, attempt)
-                host.scope, host.part = Scope(branch, {**self.state, **spec.state}), spec.part
-                outcome = await host._attempt(spec, self.name, handle)
-                if outcome == "stop":
-                    await host._discard("stop", self.failures)
-                    outcome = host._failure(branch[-1].name, _STOPPED)
-                    host.end("cancelled", _STOPPED)
-                if isinstance(outcome, Result) and not await handle.is_retried():
-                    return outcome, host.failures
-                await host._discard("retry", self.failures)
-        raise AssertionError("count() never ends")
+        def prepare(spec: ChildSpec, retries: int) -> AgentHost:
+            return AgentHost(
+                self._run,
+                spec.agent,
+                self.path.below(spec.slot, spec.agent, retries),
+                Scope(start + spec.segments, state | spec.state),
+                failures=failures,
+                horizon=horizon,
+                depth=self._depth_below(spec.dynamic),
+                part=spec.part,
+            )
 
-    async def _attempt(self, spec: ChildSpec, parent: str, handle: Handle) -> Result | Order:
-        if ordered := self.current.ledger.records.get(self.path + ORDER):
-            return "stop" if ordered.result == "stop" else "retry"
-        self.announce(spec.brief, parent, spec.call_id)
-        outcome = await self.run_as_child(handle.attempt(self.run()))
-        if isinstance(outcome, Result):
-            name = self.scope.branch[-1].name
-            self.end("failed" if outcome.failed else "complete", outcome.text(name))
-            return replace(outcome, writes=self.scope.writes)
-        return outcome
+        with self._calling():
+            ended = await Children(self._run, self.name, start, prepare).run(specs)
+        for child in ended:
+            self.steps.setbacks |= child.setbacks
+        return [child.result for child in ended]
 
-    def announce(self, brief: str | None, sender: str, call_id: str | None) -> None:
-        name = self.branch[-1].name if self.branch else None
-        self.emit(ev.ChildStarted(**self.origin(), name=name, call_id=call_id))
-        if brief is not None:
-            said = Message(short_id(f"{self.path} brief"), "user", sender, brief)
-            self.emit(ev.MessageDone(**self.origin(), message=said))
+    def _depth_below(self, dynamic: bool) -> int:
+        return self.depth + 1 if dynamic else self.depth
 
-    async def run_as_child(self, work: Awaitable[T]) -> T:
-        try:
-            return await work
-        except BaseException:
-            if not self.current.pausing:
-                origin = self.origin() | ev.Origin(branch=self.scope.branch)
-                self.broadcast(
-                    ev.ChildEnded(**origin, ending="cancelled", result="It was stopped.")
-                )
-            raise
+    def _note_any_overlap(self) -> None:
+        """Work that begins while another agent speaks here sees what timing lets it see."""
+        if self._running_here:
+            self._run.outlet.flag(StepId.overlap(self._run.number))
 
-    async def _discard(self, order: Order, inherited: frozenset[str]) -> None:
-        self.failures = inherited
-        ordered = self.current.ledger.records.get(self.path + ORDER)
-        if ordered is None or ordered.result != order:
-            await self.flag(self.path + ORDER, order)
-        origin = self.origin(f"{self.path}#{order}")
-        self._emit_on(self.scope.branch, ev.ChildDiscarded(**origin, retried=order == "retry"))
+    def registry(self) -> Registry:
+        return self._thread.registry
 
-    def end(self, ending: ev.Ending, result: str) -> None:
-        ended = ev.ChildEnded(**self.origin(), ending=ending, result=result)
-        self._emit_on(self.scope.branch, ended)
+    def mailboxes(self) -> RetainedAgents:
+        return self._run.retained
+
+    async def admit_child(self) -> bool:
+        return True
+
+    # Models and MCP servers
+
+    def model(self) -> Model:
+        return self._thread.models[self.name]
+
+    @asynccontextmanager
+    async def model_slot(self) -> AsyncIterator[None]:
+        slots = self._thread.model_slots
+        if slots.locked():
+            note = "all model slots are in use"
+            self.broadcast(ev.Progress(**self.origin(), note=note, queued=True))
+        async with slots:
+            yield
+
+    async def reply(self, step: str, request: ModelRequest, listener: Listener) -> ModelReply:
+        dispatch = self._thread.dispatch
+        if dispatch:
+            reply = await dispatch.reply(self, step, request, listener)
+        else:
+            # In a task of its own, or each token would wake every agent above this one in turn.
+            reply = await spawn(self.model().reply(request, listener))
+        # Now, while the slot is still held: the call that gets it next must know of this one.
+        self._run.budget.pay(step, reply.usage)
+        return reply
+
+    async def spent(self) -> Usage:
+        return self._run.budget.spent
+
+    def earlier_attempts(self, step: str) -> int:
+        return self._run.attempts[step]
+
+    def previous_request(self) -> Sent:
+        return self._thread.last_request(self.branch, self.name)
+
+    def mcp(self) -> McpConnections:
+        return self._thread.mcp
 
 
-async def _all(work: Iterable[Coroutine[None, None, T]]) -> list[T]:
-    try:
-        async with asyncio.TaskGroup() as group:
-            tasks = spawn_all(group, work)
-    except ExceptionGroup as errors:
-        raise errors.exceptions[0] from None
-    return [task.result() for task in tasks]
+def _is_being_cancelled(error: BaseException) -> bool:
+    """An agent may also let out a CancelledError of its own, or of something that it awaited."""
+    if not isinstance(error, asyncio.CancelledError):
+        return False
+    task = asyncio.current_task()
+    return task is not None and task.cancelling() > 0

@@ -1,85 +1,143 @@
-"""Lets the user stop or retry one child while its siblings go on."""
+"""Starts an agent's children, and sees each one through the user's stops and retries."""
 
 import asyncio
-from collections.abc import Coroutine, Iterator
-from contextlib import contextmanager
-from typing import Literal
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Protocol
 
+from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Branch
+from agent_cockpit.core.engine.host import ChildSpec
+from agent_cockpit.core.engine.limits import too_deep, too_many
 from agent_cockpit.core.engine.results import Result
-from agent_cockpit.core.tasks import spawn, wind_up
+from agent_cockpit.core.engine.running.emitter import Emitter
+from agent_cockpit.core.engine.running.orders import Handle, Siblings
+from agent_cockpit.core.engine.running.phases import Phase
+from agent_cockpit.core.engine.running.run import Run
+from agent_cockpit.core.engine.running.steps import Setbacks, Steps
+from agent_cockpit.core.engine.step_ids import Order
+from agent_cockpit.core.formats.json import Json
 
-Order = Literal["stop", "retry"]
-
-
-class Siblings:
-    """Children that one join waits for. Any can be retried until the last has ended."""
-
-    def __init__(self, count: int) -> None:
-        self.running = count
-        self.ended: set[Handle] = set()
+_STOPPED = "The user stopped it."
 
 
-class Handle:
-    """One child, across its attempts."""
+class Attempt(Protocol):
+    """One attempt at running a child: its host, as the parent sees it."""
 
-    def __init__(self, siblings: Siblings) -> None:
-        self._siblings = siblings
-        self._order: asyncio.Future[Order | None] | None = None
+    emitter: Emitter
+    steps: Steps
+    depth: int
 
-    def refusal(self, order: Order) -> str | None:
-        if self._order is None or self._order.done():
-            return "That child is just starting or stopping. Try again in a moment."
-        if order == "stop" and self in self._siblings.ended:
-            return "That child has already ended."
+    @property
+    def writes(self) -> dict[str, Json]: ...
+
+    def start(self) -> asyncio.Task[Result]: ...
+
+    def result_of(self, task: asyncio.Task[Result]) -> Result: ...
+
+    def failure(self, why: str, author: str | None = None) -> Result: ...
+
+    def block(self, reason: str) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class EndedChild:
+    result: Result
+    setbacks: Setbacks
+
+
+class Children:
+    """Children runs the children that one agent starts together, until all have ended."""
+
+    def __init__(
+        self, run: Run, parent: str, start: Branch, prepare: Callable[[ChildSpec, int], Attempt]
+    ) -> None:
+        """`prepare` makes the host of a child that has been retried so many times."""
+        self._run = run
+        self._parent = parent
+        self._start = start
+        self._prepare = prepare
+
+    async def run(self, specs: Sequence[ChildSpec]) -> list[EndedChild]:
+        siblings = Siblings(len(specs))
+        return await self._run.activity.run_all(self._supervise(spec, siblings) for spec in specs)
+
+    async def _supervise(self, spec: ChildSpec, siblings: Siblings) -> EndedChild:
+        with self._run.orders.taking(self._start + spec.segments, siblings) as handle:
+            for retries in count():
+                attempt = self._prepare(spec, retries)
+                inherited = attempt.steps.setbacks
+                outcome = await self._outcome_of(attempt, spec, handle, is_first=retries == 0)
+                if outcome == "stop":
+                    outcome = await self._stop(attempt, inherited)
+                if isinstance(outcome, Result) and not await handle.is_retried():
+                    return EndedChild(outcome, attempt.steps.setbacks)
+                await self._discard(attempt, "retry", inherited)
+        raise AssertionError("count() never ends")
+
+    async def _refusal(self, attempt: Attempt) -> str | None:
+        """The limit that keeps this child from starting. If there is none, it is counted."""
+        budget = self._run.budget
+        limits = self._run.limits
+        name = attempt.emitter.name
+        path = attempt.emitter.path
+        if not budget.started_earlier(path):
+            if attempt.depth > limits.depth:
+                return too_deep(limits, name)
+            # Those that started before the run was resumed are counted first.
+            await self._run.outlet.until_open()
+            if budget.children >= limits.children:
+                return too_many(limits, name)
+        budget.count_child(path)
         return None
 
-    def give(self, order: Order) -> None:
-        assert self._order is not None
-        if self in self._siblings.ended:
-            self._siblings.ended.remove(self)
-            self._siblings.running += 1
-        self._order.set_result(order)
-
-    async def attempt(self, work: Coroutine[None, None, Result]) -> Result | Order:
-        """The child's result, or the order that cut it short."""
-        order = self._order = asyncio.get_running_loop().create_future()
-        task = spawn(work)
+    async def _outcome_of(
+        self, attempt: Attempt, spec: ChildSpec, handle: Handle, *, is_first: bool
+    ) -> Result | Order:
+        """The attempt's result, or the order that cut it short."""
+        emitter = attempt.emitter
+        if spec.dynamic and is_first:
+            refusal = await self._refusal(attempt)
+            if refusal:
+                attempt.block(refusal)
+                return attempt.failure(refusal)
+        recorded = self._recorded_order(attempt)
+        if recorded:
+            return recorded
+        emitter.child_started(spec.brief, self._parent, spec.call_id)
+        task = attempt.start()
         try:
-            await asyncio.wait((task, order), return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            self._order = None
-            await wind_up(task)
-        return (order.result() if order.done() else None) or task.result()
+            order = await handle.see_out(task)
+            if order:
+                return order
+            result = attempt.result_of(task)
+        except BaseException:
+            if self._run.phases.current is not Phase.PAUSING:
+                emitter.child_cancelled()
+            raise
+        ending: ev.Ending = "failed" if result.failed else "complete"
+        emitter.child_ended(ending, result.text(emitter.first_branch[-1].name))
+        return replace(result, writes=attempt.writes)
 
-    async def is_retried(self) -> bool:
-        """Wait, as an ended child, for the siblings or for an order to retry."""
-        siblings = self._siblings
-        self._order = asyncio.get_running_loop().create_future()
-        siblings.running -= 1
-        siblings.ended.add(self)
-        for handle in siblings.ended if not siblings.running else ():
-            if handle._order and not handle._order.done():
-                handle._order.set_result(None)
-        return await self._order == "retry"
+    async def _stop(self, attempt: Attempt, inherited: Setbacks) -> Result:
+        await self._discard(attempt, "stop", inherited)
+        attempt.emitter.child_ended("cancelled", _STOPPED)
+        result = attempt.failure(_STOPPED, attempt.emitter.first_branch[-1].name)
+        self._run.orders.stopped.add(result.findings[0].id)
+        return result
 
+    async def _discard(self, attempt: Attempt, order: Order, inherited: Setbacks) -> None:
+        """Throw away the attempt's work, and with it whatever went wrong there."""
+        emitter = attempt.emitter
+        attempt.steps.setbacks = inherited
+        if self._recorded_order(attempt) != order:
+            await attempt.steps.flag(emitter.path.order(), order)
+        origin = emitter.origin(emitter.path.discarded(order))
+        emitter.emit_on(emitter.first_branch, ev.ChildDiscarded(**origin, retried=order == "retry"))
 
-class Supervisor:
-    def __init__(self) -> None:
-        self._handles: dict[Branch, Handle] = {}
-
-    @contextmanager
-    def watching(self, branch: Branch, siblings: Siblings) -> Iterator[Handle]:
-        handle = self._handles[branch] = Handle(siblings)
-        try:
-            yield handle
-        finally:
-            self._handles.pop(branch, None)
-
-    def refusal(self, order: Order, branch: Branch) -> str | None:
-        if branch not in self._handles:
-            return "That child has ended, and its result has already been handed on."
-        return self._handles[branch].refusal(order)
-
-    def give(self, order: Order, branch: Branch) -> None:
-        self._handles[branch].give(order)
+    def _recorded_order(self, attempt: Attempt) -> Order | None:
+        record = self._run.replay.records.get(attempt.emitter.path.order())
+        if record is None:
+            return None
+        return "stop" if record.result == "stop" else "retry"

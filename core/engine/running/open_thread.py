@@ -14,10 +14,13 @@ from agent_cockpit.core.engine.step_ids import StepId
 from agent_cockpit.core.engine.team.team import Team
 from agent_cockpit.core.engine.tools.mcp import McpConnections
 from agent_cockpit.core.models.base import Model
+from agent_cockpit.core.run_status import RunStatus
 from agent_cockpit.core.store.writer import ThreadWriter
 
 
 class OpenThread:
+    """An OpenThread is a thread that this process drives, with all that its runs need of it."""
+
     def __init__(
         self,
         team: Team,
@@ -27,22 +30,24 @@ class OpenThread:
         clock: Callable[[], float],
         dispatch: Dispatch | None = None,
     ) -> None:
-        self.team, self.models, self.writer, self.clock = team, models, writer, clock
+        self.team = team
+        self.models = models
+        self.writer = writer
+        self.clock = clock
         self.dispatch = dispatch
         self.mcp = McpConnections(team.mcp)
         self.model_slots = asyncio.Semaphore(team.limits.model_calls)
-        self.requests: dict[tuple[Branch, str | None], Sent] = {}
-        """Each agent's last request on each branch."""
         self.registry = Registry(writer.thread.uuid, team.root)
-        self.runs = 0
-        self.outcome: ev.Outcome | None = None
+        self.status = RunStatus()
         self.last_run: list[ev.Event] = []
         """Its events, without deltas."""
+        self.before_last_run: list[ev.Event] = []
+        """Those events of the runs before it that an agent may need."""
         self.history: History | None = None
         """The last run's, while it is known to equal a fold of the whole thread."""
         self.posts: dict[str, ev.Steered] = {}
         """Those not yet delivered, by id."""
-        self._before: list[ev.Event] = []
+        self._requests: dict[Branch, dict[str | None, Sent]] = {}
         self._sink = sink
         self._seq = 0
 
@@ -50,26 +55,8 @@ class OpenThread:
         self._seq += 1
         return self._seq
 
-    def past(self, *, resuming: bool) -> list[ev.Event]:
-        """The events from before a new run, or from before the one being resumed."""
-        return self._before + ([] if resuming else self.last_run)
-
-    def erase(self, top: Branch) -> None:
-        """Wipe a retained agent and all below it, here and in the journal."""
-        if not self.registry.has(top):
-            return
-        ids = {self.registry.id_of(branch) for branch in (top, *self.registry.below(top))}
-        self.writer.erase(top, lambda id: StepId(id).retained_id in ids)
-        self.history = None
-        self.posts = {id: p for id, p in self.posts.items() if not is_within(p.branch, top)}
-        for events in (self._before, self.last_run):
-            events[:] = [event for event in events if not is_within(event.branch, top)]
-        self.requests = {k: ids for k, ids in self.requests.items() if not is_within(k[0], top)}
-        deleted = ev.AgentDeleted(time=self.clock(), seq=self.next_seq(), target=top)
-        if self.dispatch:  # Those who watch from elsewhere must hear of it.
-            self.writer.append(deleted)
-        self.registry.apply(deleted)
-        self._sink(deleted)
+    def last_request(self, branch: Branch, agent: str | None) -> Sent:
+        return self._requests.get(branch, {}).get(agent, Sent())
 
     def publish(self, event: ev.Event) -> None:
         self.writer.append(event)
@@ -87,30 +74,50 @@ class OpenThread:
         self._seq = max(self._seq, event.seq)
         self._sink(event)
 
+    def erase(self, top: Branch) -> None:
+        """Wipe a retained agent and all below it, here and in the journal."""
+        if not self.registry.has(top):
+            return
+        ids = {self.registry.id_of(branch) for branch in (top, *self.registry.below(top))}
+        self.writer.erase(top, lambda step: StepId(step).retained_id in ids)
+        self._forget(top)
+        deleted = ev.AgentDeleted(time=self.clock(), seq=self.next_seq(), target=top)
+        if self.dispatch:  # Those who watch from elsewhere must hear of it.
+            self.writer.append(deleted)
+        self.registry.apply(deleted)
+        self._sink(deleted)
+
+    def _forget(self, top: Branch) -> None:
+        def is_kept(branch: Branch) -> bool:
+            return not is_within(branch, top)
+
+        self.history = None
+        self.posts = {id: post for id, post in self.posts.items() if is_kept(post.branch)}
+        self.last_run = [event for event in self.last_run if is_kept(event.branch)]
+        self.before_last_run = [event for event in self.before_last_run if is_kept(event.branch)]
+        self._requests = {at: sent for at, sent in self._requests.items() if is_kept(at)}
+
     def _note(self, event: ev.Event) -> None:
-        if isinstance(event, ev.RunStarted):
-            self.outcome = None
-            if not event.resumed:
-                self._before += [
-                    earlier for earlier in self.last_run if earlier.mark or is_post(earlier)
-                ]
-                self.runs, self.last_run = self.runs + 1, []
-        elif isinstance(event, ev.RunEnded):
-            self.outcome = event.outcome
+        if isinstance(event, ev.RunStarted) and not event.resumed:
+            self.before_last_run += [each for each in self.last_run if each.mark or is_post(each)]
+            self.last_run = []
         elif isinstance(event, ev.MessageDone):
             self.posts.pop(event.message.id, None)
-        elif isinstance(event, ev.Steered) and is_post(event):
-            self.posts[event.message_id] = event
         elif isinstance(event, ev.ModelCalled):
-            key = event.branch, event.author
-            before = self.requests.get(key, Sent())
-            self.requests[key] = Sent(
-                before.ids[: event.kept] + event.added,
-                before.instruction if event.instruction is None else event.instruction,
-                before.tools if event.tools is None else event.tools,
-            )
+            self._note_request(event)
+        elif is_post(event):
+            self.posts[event.message_id] = event
+        self.status.apply(event)
         self.registry.apply(event)
         self.last_run.append(event)
+
+    def _note_request(self, called: ev.ModelCalled) -> None:
+        """The event holds only what has changed since the agent's last request."""
+        before = self.last_request(called.branch, called.author)
+        ids = before.ids[: called.kept] + called.added
+        instruction = before.instruction if called.instruction is None else called.instruction
+        tools = before.tools if called.tools is None else called.tools
+        self._requests.setdefault(called.branch, {})[called.author] = Sent(ids, instruction, tools)
 
 
 def is_post(event: ev.Event) -> TypeGuard[ev.Steered]:

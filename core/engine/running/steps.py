@@ -1,271 +1,120 @@
-"""The part of the local Host that records steps, and answers them again on resuming."""
+"""Runs and records one agent's steps, and keeps track of what they are built on."""
 
-import asyncio
-from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Mapping
-from contextlib import asynccontextmanager
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
-from agent_cockpit.core import events as ev
-from agent_cockpit.core.branch import Branch
-from agent_cockpit.core.driver import Answer
-from agent_cockpit.core.engine.agents.once import outcome_of
-from agent_cockpit.core.engine.host import (
-    Action,
-    Dispatch,
-    Effect,
-    Question,
-    RetainedAgents,
-    Sent,
-    short_id,
-)
-from agent_cockpit.core.engine.registry import Registry
-from agent_cockpit.core.engine.running.replay import hashes_of
-from agent_cockpit.core.engine.running.run import INBOX, Run
+from agent_cockpit.core.engine.host import Action, BlockedError
+from agent_cockpit.core.engine.limits import LimitError
+from agent_cockpit.core.engine.running.activity import Activity
+from agent_cockpit.core.engine.running.outlet import Outlet
+from agent_cockpit.core.engine.running.replay import Replay, hashes_of
 from agent_cockpit.core.engine.step_ids import StepId
-from agent_cockpit.core.engine.tools.mcp import McpConnections
 from agent_cockpit.core.errors import AgentError
 from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.messages import Message, Usage
-from agent_cockpit.core.models.base import Listener, Model, ModelReply, ModelRequest
 from agent_cockpit.core.store.codec import as_stored
 from agent_cockpit.core.store.journal import StepKind, StepRecord
-from agent_cockpit.core.tasks import spawn
 
 
-@dataclass(eq=False, kw_only=True)
-class LocalSteps:
-    current: Run
-    name: str
-    path: StepId
-    branch: Branch
+@dataclass(frozen=True, slots=True)
+class Setbacks:
+    """Setbacks are what has gone wrong on the way to a point in a run."""
+
     failures: frozenset[str] = frozenset()
-    """The failed steps that have led up to here."""
-    _failures_before_calls: frozenset[str] | None = None
-    _slots: int = 0
-    _emitted: Counter[tuple[str | None, type]] = field(default_factory=Counter)
+    """The failed steps. Once finished work is built on one, resuming does not try it again."""
+    blocker: str | None = None
+    """The limit, or the fan-out with no arm left, on which no work may be built."""
+
+    def __or__(self, other: "Setbacks") -> "Setbacks":
+        return Setbacks(self.failures | other.failures, self.blocker or other.blocker)
+
+
+class Steps:
+    """Steps makes each step of one agent happen once, however often its run is resumed."""
+
+    def __init__(
+        self, failures: frozenset[str], replay: Replay, outlet: Outlet, activity: Activity
+    ) -> None:
+        self.setbacks = Setbacks(failures)
+        self._before_calls: Setbacks | None = None
+        self._replay = replay
+        self._outlet = outlet
+        self._activity = activity
 
     @property
-    def built_on(self) -> frozenset[str]:
-        """The failures that work begun now may depend on: not those of calls made with it."""
-        before = self._failures_before_calls
-        return self.failures if before is None else before
+    def built_on(self) -> Setbacks:
+        """What work begun now may depend on, which leaves out the calls made together with it."""
+        return self._before_calls or self.setbacks
 
-    def origin(self, step: str | None = None, attempt: int = 0) -> ev.Origin:
-        runtime = self.current.runtime
-        return {
-            "branch": self.branch,
-            "author": self.name,
-            "time": runtime.clock(),
-            "seq": runtime.next_seq(),
-            "step": step or self.path,
-            "attempt": attempt,
-        }
-
-    def emit(self, event: ev.Event) -> None:
-        self.current.publish(self.marked(event))
-
-    def marked(self, event: ev.Event) -> ev.Event:
-        if isinstance(event, ev.MessageDone):
-            return replace(event, mark=event.message.id)
-        key = event.step, type(event)
-        self._emitted[key] += 1
-        mark = short_id(f"{event.step} {type(event).__name__} {self._emitted[key]}")
-        return replace(event, mark=mark)
-
-    def broadcast(self, event: ev.Event) -> None:
-        self.current.publish(event)
-
-    def stream(self, step: str, attempt: int, message_id: str, text: str, thinking: str) -> None:
-        runtime = self.current.runtime
-        # To call the class would first pack these into a dictionary, for every token.
-        delta = ev.Delta.__new__(ev.Delta)
-        ev.Delta.__init__(
-            delta,
-            branch=self.branch,
-            author=self.name,
-            time=runtime.clock(),
-            seq=runtime.next_seq(),
-            step=step,
-            attempt=attempt,
-            message_id=message_id,
-            text=text,
-            thinking=thinking,
-        )
-        runtime.publish_delta(delta)
-
-    def next_slot(self) -> str:
-        self._slots += 1
-        return str(self._slots)
-
-    def next_step(self) -> StepId:
-        return self.path.step(self.next_slot())
-
-    def is_recorded(self, id: str) -> bool:
-        return id in self.current.ledger.records
-
-    async def step(
-        self, id: str, input: Mapping[str, Json], action: Action, *, note: bool = False
-    ) -> Json:
-        record, built_on = self.current.ledger.visit(id, input), self.built_on
-        self.current.check_progress()
-        if record is None:
-            async with self._working():
-                # After a crash the journal must show what led to this step.
-                await self.current.runtime.writer.flush()
-                kind: StepKind = "note" if note else "done"
-                try:
-                    result = await action()
-                except AgentError as error:
-                    kind, result = "failed", str(error)
-                record = await self._record(id, kind, input, result, built_on)
-        if record.kind == "failed":
-            self.failures |= {id}
-            raise AgentError(record.result)
-        return record.result
-
-    async def begin(self, id: str, effect: Effect) -> bool:
-        dispatch = self._dispatch_of(effect)
-        episode = dispatch and dispatch.episode
-        if begun := self.current.ledger.records.get(id):
-            return episode is not None and begun.result == episode
-        await self.flag(id, episode)
-        return True
-
-    def reply(self, step: str, request: ModelRequest, listener: Listener) -> Awaitable[ModelReply]:
-        if dispatch := self.current.runtime.dispatch:
-            return dispatch.reply(self, step, request, listener)
-        # In a task of its own, or each token would wake every agent above this one in turn.
-        return spawn(self.model().reply(request, listener))
-
-    async def carry_out(self, id: str, effect: Effect, call: Action) -> Json:
-        if dispatch := self._dispatch_of(effect):
-            return await dispatch.carry_out(self, id, effect)
-        return await outcome_of(effect, call, self.current.runtime.team.limits)
-
-    def _dispatch_of(self, effect: Effect) -> Dispatch | None:
-        return None if effect.kind == "closure" else self.current.runtime.dispatch
-
-    async def flag(self, id: str, value: Json) -> None:
-        async with self._working():
-            await self._record(id, "flag", {}, value, self.built_on)
-
-    async def ask(self, id: str, question: Question) -> Answer:
-        input = {"question": question.text, "arguments": question.args}
-        return Answer(**await self.step(id, input, lambda: self._wait_for_user(id, question)))
-
-    async def receive(self, step: str, *, always: bool = False) -> list[str]:
-        async def collect() -> Json:
-            mine = [mail for mail in self.current.mail if mail.branch == self.branch]
-            self.current.mail = [mail for mail in self.current.mail if mail not in mine]
-            return [(mail.message_id, mail.sender or "user", mail.text) for mail in mine]
-
-        # Most steps have no mail and so no note: a recorded step without one had none.
-        is_new = not self.is_recorded(step)
-        if not (always or self.is_recorded(step + INBOX) or (is_new and self.has_mail())):
-            return []
-        received = await self.step(step + INBOX, {}, collect, note=True)
-        for id, sender, text in received:
-            self.emit(
-                ev.MessageDone(**self.origin(step), message=Message(id, "user", sender, text))
-            )
-        return [text for _, _, text in received]
-
-    def registry(self) -> Registry:
-        return self.current.runtime.registry
-
-    def mailboxes(self) -> RetainedAgents:
-        return self.current.mailboxes
-
-    def has_mail(self) -> bool:
-        return any(mail.branch == self.branch for mail in self.current.mail)
-
-    def model(self) -> Model:
-        return self.current.runtime.models[self.name]
-
-    @asynccontextmanager
-    async def model_slot(self) -> AsyncIterator[None]:
-        slots = self.current.runtime.model_slots
-        if slots.locked():
-            note = "all model slots are in use"
-            self.broadcast(ev.Progress(**self.origin(), note=note, queued=True))
-        async with slots:
-            yield
-
-    def mcp(self) -> McpConnections:
-        return self.current.runtime.mcp
-
-    def earlier_attempts(self, step: str) -> int:
-        return self.current.attempts[step]
-
-    def previous_request(self) -> Sent:
-        return self.current.runtime.requests.get((self.branch, self.name), Sent())
-
-    async def spent(self) -> Usage:
-        return self.current.spent
-
-    async def admit_child(self) -> bool:
-        if self.current.delegates >= self.current.runtime.team.limits.children:
-            return False
-        self.current.delegates += 1
-        return True
-
-    @asynccontextmanager
-    async def _working(self) -> AsyncIterator[None]:
-        await self.current.caught_up.wait()
-        self.current.work(1)
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """The calls made meanwhile do not depend on each other."""
+        outer = self._before_calls
+        self._before_calls = self.built_on
         try:
             yield
         finally:
-            self.current.work(-1)
+            self._before_calls = outer
 
-    async def _record(
-        self,
-        id: str,
-        kind: StepKind,
-        input: Mapping[str, Json],
-        result: Json,
-        built_on: frozenset[str],
+    def block(self, reason: str) -> None:
+        self.setbacks |= Setbacks(blocker=reason)
+
+    def require_unblocked(self, *paths: StepId) -> None:
+        """Raise rather than begin new work, or the agents at these paths, after a block."""
+        blocker = self.built_on.blocker
+        # Recorded work began before the block, although a re-run may come to it later.
+        if blocker and not any(map(self._replay.expects_steps_under, paths)):
+            raise BlockedError(blocker)
+
+    def is_recorded(self, id: StepId) -> bool:
+        return id in self._replay.records
+
+    async def take(
+        self, id: StepId, input: Mapping[str, Json], action: Action, *, note: bool = False
+    ) -> Json:
+        """The step's result, from the record if it has one, and else from running `action`."""
+        record = self._replay.answer(id, input)
+        self._outlet.open_if_caught_up()
+        if record is None:
+            self.require_unblocked()
+            record = await self._run(id, input, action, "note" if note else "done")
+        if record.kind == "failed":
+            failures = self.setbacks.failures | {id}
+            self.setbacks = replace(self.setbacks, failures=failures)
+            raise AgentError(record.result)
+        return record.result
+
+    async def begin(self, id: StepId, episode: str | None) -> bool:
+        """Flag that a call is beginning. False if it had begun, and cannot be rejoined."""
+        begun = self._replay.records.get(id)
+        if begun is not None:
+            return episode is not None and begun.result == episode
+        self.require_unblocked()
+        await self.flag(id, episode)
+        return True
+
+    async def flag(self, id: StepId, value: Json) -> None:
+        """Return once the flag is on disk."""
+        await self._outlet.until_open()
+        with self._activity.working():
+            self._outlet.flag(id, value, self.built_on.failures)
+            await self._outlet.flush()
+
+    async def _run(
+        self, id: StepId, input: Mapping[str, Json], action: Action, kind: StepKind
     ) -> StepRecord:
-        record = StepRecord(id, kind, hashes_of(input), as_stored(result), sorted(built_on))
-        await self.current.runtime.writer.record(record)
-        return record
-
-    async def _wait_for_user(self, step: str, question: Question) -> Json:
-        run, id = self.current, short_id(step)[:8]
-        answer = run.answers.pop(id, None)
-        if answer is None:
-            waiting: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
-            run.questions[id] = waiting
-            self.broadcast(
-                ev.Asked(
-                    **self.origin(step),
-                    question_id=id,
-                    question=question.text,
-                    kind=question.kind,
-                    args=question.args,
-                    call_id=question.call_id,
-                )
-            )
-            run.work(-1)
+        after_failures = sorted(self.built_on.failures)
+        await self._outlet.until_open()
+        with self._activity.working():
+            # After a crash the journal must show what led to this step.
+            await self._outlet.flush()
             try:
-                answer = await waiting
-            finally:
-                run.work(1)
-                run.questions.pop(id, None)
-                # When the whole run halts, the question stays open for `resume`.
-                if answer is None and not run.halting:
-                    self._answered(step, id, "withdrawn")
-        self._answered(step, id, _in_words(answer, question))
-        return asdict(answer)
-
-    def _answered(self, step: str, id: str, words: str) -> None:
-        self.broadcast(ev.Answered(**self.origin(step), question_id=id, answer=words))
-
-
-def _in_words(answer: Answer, question: Question) -> str:
-    if not answer.approve:
-        return f"denied: {answer.text}" if answer.text else "denied"
-    if question.kind == "question":
-        return "answered"
-    return "approved" if answer.args is None else question.on_edit
+                result = await action()
+            except AgentError as error:
+                kind = "failed"
+                result = str(error)
+                if isinstance(error, LimitError):
+                    self.block(result)
+            record = StepRecord(id, kind, hashes_of(input), as_stored(result), after_failures)
+            await self._outlet.record(record)
+        return record

@@ -2,7 +2,7 @@
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Segment
-from agent_cockpit.core.engine.history import History, is_under
+from agent_cockpit.core.engine.history import History
 from agent_cockpit.core.messages import Handback, Message, ToolCall
 
 GROUP = (Segment("group", "p"),)
@@ -17,11 +17,6 @@ def said(id, branch=(), author="me", role="assistant", step=None, **fields):
 
 def heard(history, branch=(), horizon=None, agent="me"):
     return [message.id for message in history.recall(agent, branch, horizon or {}).messages]
-
-
-def test_a_step_is_under_a_path_only_at_a_boundary():
-    assert all(is_under(step, "1/a") for step in ("1/a", "1/a/b", "1/a#1"))
-    assert not any(is_under(step, "1/a") for step in ("1/ab", "1/a~1#1", "1/b/c"))
 
 
 def test_an_arm_sees_its_ancestors_as_they_stood_at_the_fork_and_all_its_own():
@@ -65,11 +60,11 @@ def test_own_calls_each_get_a_result_in_order_and_others_tool_traffic_is_left_ou
     calls = tuple(ToolCall(id, "f") for id in "123")
     events = [
         said("question", role="user"),
-        said("ask", text="", tool_calls=calls),
-        *(said(f"r{id}", role="tool", tool_call_id=id) for id in "321"),
+        said("ask", text="", tool_calls=calls, step="1/me#1"),
+        *(result(f"r{id}", id) for id in "321"),
         said("again", tool_calls=calls[:2]),
         said("cut", role="user"),
-        said("late", role="tool", tool_call_id="1"),
+        result("late", "1", path="2/me"),
         said("empty", text=""),
     ]
     history = History(events)
@@ -121,18 +116,21 @@ def test_state_lasts_for_the_parent_and_retained_agents_until_they_are_erased():
     assert history.recall("me", CHAT, {}).replies_so_far == 0
 
 
-def test_a_result_counts_only_right_after_its_call_and_the_latest_may_be_a_reply():
-    calls = ToolCall("1", "f"), ToolCall("2", "f")
-    one, stray = (
-        said("one", role="tool", tool_call_id="1"),
-        said("x", role="tool", tool_call_id="9"),
-    )
-    two = said("two", role="tool", tool_call_id="2")
-    assert heard(History([said("ask", tool_calls=calls), one, stray, two])) == [
-        "ask",
-        "one",
-        "ask-2",
-    ]
-    history = History([said("ask", tool_calls=calls), said("next"), two])
-    assert heard(history) == ["ask", "ask-1", "ask-2", "next"]
+def calls_two_tools(id):
+    return said(id, step="1/me#1", tool_calls=(ToolCall("1", "f"), ToolCall("2", "f")))
+
+
+def result(id, call_id, path="1/me"):
+    return said(id, role="tool", step=f"{path}#2", tool_call_id=call_id)
+
+
+def test_a_call_without_a_result_gets_a_stand_in_and_a_stray_result_is_left_out():
+    history = History([calls_two_tools("ask"), result("one", "1"), result("stray", "9")])
+    assert heard(history) == ["ask", "one", "ask-2"]
+
+
+def test_a_result_follows_its_call_although_another_agent_spoke_in_between():
+    others = result("others", "1", path="1/next")
+    history = History([calls_two_tools("ask"), said("next"), others, result("two", "2")])
+    assert heard(history) == ["ask", "ask-1", "two", "next"]
     assert history.recall("me", (), {}).latest == "next"

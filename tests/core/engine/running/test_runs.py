@@ -85,12 +85,6 @@ async def test_a_sequence_stops_at_a_failed_step_and_the_run_names_it():
     assert "second" not in model.requests
 
 
-async def test_when_every_arm_fails_the_next_step_is_told_but_a_run_that_ends_there_fails():
-    model = scripted(a=failing("x"), b=failing("y"))
-    assert (await run(PAIR, model))["outcome"] == "error"
-    assert (await run(Sequence("s", [PAIR, agent("last")]), model))["outcome"] == "success"
-
-
 async def test_calls_past_the_limit_are_queued():
     model = scripted()
     reached, release = model.hold("a")
@@ -140,7 +134,7 @@ async def test_stopping_cancels_every_child_keeps_partial_work_and_lets_the_thre
     async with Session(agent("lead", delegates=[agent("a")]), model) as session:
         turn = session.start()
         await reached.wait()
-        assert "still working" in session.driver.refusal("send")
+        assert "still going" in session.driver.refusal("send")
         session.driver.stop()
         await turn
         report = session.report
