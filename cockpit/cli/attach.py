@@ -1,7 +1,6 @@
 """`attach`: the cockpit for a server that the user already has."""
 
 import asyncio
-import json
 import shlex
 import sys
 from dataclasses import asdict, dataclass, replace
@@ -15,6 +14,7 @@ from agent_cockpit.cli.present import Output, show
 from agent_cockpit.cli.tables import print_table, when
 from agent_cockpit.core.driver import Source
 from agent_cockpit.core.errors import InputError
+from agent_cockpit.core.formats.json import strict_json
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.run_view import RunView
 
@@ -147,7 +147,7 @@ async def _list(offer: "Offer", output: Output) -> int:
     if output.json:
         described = [asdict(thread) for thread in threads]
         listing = {"source": source, "agents": offer.agents, "threads": described}
-        click.echo(json.dumps(listing, indent=2))
+        click.echo(strict_json(listing, indent=2))
         return 0
     agents = ", ".join(one_line(agent) for agent in offer.agents)
     click.echo(f"Agents: {agents or 'none'}")

@@ -1,7 +1,6 @@
 """`check`: findings, for CI. It runs no code and stores nothing."""
 
 import asyncio
-import json
 import sys
 
 import click
@@ -12,6 +11,7 @@ from agent_cockpit.core.analysis.findings.review import findings_of
 from agent_cockpit.core.analysis.findings.rules import RULE_IDS
 from agent_cockpit.core.analysis.report import report
 from agent_cockpit.core.events import Event, Warned
+from agent_cockpit.core.formats.json import strict_json
 from agent_cockpit.core.text.display import counted, one_line
 from agent_cockpit.core.view.run_view import RunView
 
@@ -44,7 +44,7 @@ def check(
     if as_json:
         whole = report(view, driver.about)
         whole["findings"] = [found for found in whole["findings"] if found["rule"] not in ignore]
-        click.echo(json.dumps(whole, indent=2))
+        click.echo(strict_json(whole, indent=2))
     else:
         for found in findings:
             click.echo(

@@ -1,7 +1,6 @@
 """Shows a driver in the app, as plain text or as the report, and gives the exit status."""
 
 import asyncio
-import json
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,6 +12,7 @@ from agent_cockpit.core.analysis.report import report
 from agent_cockpit.core.driver import Driver, Opening
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.events import Event
+from agent_cockpit.core.formats.json import strict_json
 from agent_cockpit.core.tasks import spawn
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.headless import Printer
@@ -124,7 +124,7 @@ async def _as_text(
     out.flush()
     if as_json:
         # ASCII, so that no escape or bidi control in it can reach a terminal.
-        print(json.dumps(report(view, driver.about), indent=2), file=out, flush=True)
+        print(strict_json(report(view, driver.about), indent=2), file=out, flush=True)
 
 
 class _Pipe:

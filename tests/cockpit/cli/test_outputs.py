@@ -1,5 +1,6 @@
 """`check`, the Markdown export and `--screenshot`."""
 
+import json
 from xml.etree import ElementTree
 
 from markdown_it import MarkdownIt
@@ -31,3 +32,17 @@ def test_a_screenshot_needs_no_terminal(folder):
     shown = "".join(ElementTree.parse(folder / "end.svg").getroot().itertext()).replace("\xa0", " ")
     assert "archivist — complete" in shown
     assert cockpit("demo", "--screenshot", "end.png").returncode == 2
+
+
+def test_the_report_is_strict_json_even_with_numbers_that_json_cannot_hold(folder):
+    (folder / "nodes.py").write_text("def measure(): return [float('nan'), float('-inf')]")
+    (folder / "team.yaml").write_text(
+        "{root: a, agents: {a: {python: nodes.py:measure, output: x}}}"
+    )
+
+    def refuse(constant):
+        raise AssertionError(f"{constant} is not JSON")
+
+    for command in (["run", "team.yaml", "go", "--thread", "t"], ["replay", "t"], ["check", "t"]):
+        report = json.loads(cockpit(*command, "--json").stdout, parse_constant=refuse)
+        assert report["state"] == {"x": ["NaN", "-Infinity"]}
