@@ -13,12 +13,23 @@ def cause_of(event: ev.Event, message: Message | None = None) -> ev.Event:
     """A state holds every message so far, so to keep each whole would cost their square."""
     raw = event.raw
     if raw and len(raw) > LONGEST_RAW:
-        start = max(raw.find(message.id) - LONGEST_RAW // 2, 0) if message else 0
-        end = start + LONGEST_RAW
-        raw = "…" * bool(start) + raw[start:end] + "…" * (end < len(raw))
+        raw = _excerpt(raw, message)
     if isinstance(event, SYNCS):
         messages = (message,) if message else ()
         return type(event)(
             branch=event.branch, time=event.time, frame=event.frame, raw=raw, messages=messages
         )
-    return event if raw is event.raw else replace(event, raw=raw)
+    if raw is event.raw:
+        return event
+    return replace(event, raw=raw)
+
+
+def _excerpt(raw: str, message: Message | None) -> str:
+    """The part of a frame around this message's id, or else its start."""
+    start = 0
+    if message:
+        start = max(raw.find(message.id) - LONGEST_RAW // 2, 0)
+    end = start + LONGEST_RAW
+    opening = "…" if start > 0 else ""
+    closing = "…" if end < len(raw) else ""
+    return opening + raw[start:end] + closing

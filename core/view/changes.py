@@ -8,21 +8,29 @@ from agent_cockpit.core.view.transcript import Item
 
 @dataclass(slots=True)
 class Changes:
-    """Ordered sets, so that a burst of events merges into one repaint."""
+    """Changes tell whoever draws the view what to draw again.
+
+    They are ordered sets, so that a burst of events merges into one repaint.
+    """
 
     items: dict[Item, Stream] = field(default_factory=dict)
     """Messages and marks that were added, changed or removed, with their owners."""
     children: dict[Child, None] = field(default_factory=dict)
     """Children whose status, name or call changed."""
     states: dict[Stream, None] = field(default_factory=dict)
+    """Streams whose state changed."""
     tree: bool = False
     """Whether the tree gained or lost a node."""
     removed: list[Child] = field(default_factory=list)
 
     def take(self) -> "Changes":
+        """Hand over all so far, and start again with none."""
         taken = Changes(self.items, self.children, self.states, self.tree, self.removed)
+        self.items = {}
+        self.children = {}
+        self.states = {}
+        self.tree = False
         self.removed = []
-        self.items, self.children, self.states, self.tree = {}, {}, {}, False
         return taken
 
     def clear(self) -> None:

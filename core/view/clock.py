@@ -12,8 +12,12 @@ class Moment(NamedTuple):
 
 @dataclass(slots=True)
 class Clock:
+    """A Clock is moved by the events alone, so a replay reads the same as the live run did."""
+
     count: int = 0
+    """How many events have been folded."""
     now: float | None = None
+    """The time of the latest event that had one."""
 
     def moment(self) -> Moment:
         return Moment(self.count, self.now)

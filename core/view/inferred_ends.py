@@ -1,48 +1,173 @@
-"""Judges a run whose stream stopped without saying how the run ended."""
+"""Works out the ends that a source does not announce: of a reply, of a child and of the run."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
-from agent_cockpit.core.events import Outcome
-from agent_cockpit.core.view.children import is_speaking
-from agent_cockpit.core.view.streams import Stream
+from agent_cockpit.core import events as ev
+from agent_cockpit.core.formats.json import as_text
+from agent_cockpit.core.view.children import Children
+from agent_cockpit.core.view.clock import Clock
+from agent_cockpit.core.view.messages import Messages
+from agent_cockpit.core.view.streams import Child, Stream
 
 
 @dataclass(slots=True)
 class Signs:
     """What the parent's own events have shown in this run. A child's prove nothing."""
 
-    paused: bool = False
+    has_asked: bool = False
     syncs: int = 0
-    worked: bool = False
+    has_worked: bool = False
     """Whether any node has spoken or finished."""
     spoke_at: int = 0
+    """The view's count of events at its latest words."""
     unreported_nodes: dict[str, None] = field(default_factory=dict)
     """Nodes that have spoken, and not been reported finished since."""
 
 
-def judge(parent: Stream, signs: Signs) -> tuple[Outcome, str | None]:
-    if is_speaking(parent):
-        return _cut("in the middle of a message")
-    if signs.paused:
-        return "interrupted", None
-    for child in parent.running_children:
-        if child.heard_at > (parent.synced_at or signs.spoke_at):
-            return _cut(f"while {child.name!r} was still running")
-    if parent.reports_nodes and signs.unreported_nodes:
-        return _cut(f"before {next(iter(signs.unreported_nodes))!r} had finished")
-    last = parent.transcript.last_reply
-    for call in parent.transcript.open_calls:
-        if call.entry is last and not last.hidden:
-            return _cut(f"before the call to {call.request.name!r} had a result")
-    if not signs.worked and signs.syncs < 2 and not _ends_with_reply(parent):
-        return _cut("before the run had done anything")
-    return "success", None
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    outcome: ev.Outcome
+    error: str | None = None
 
 
-def _ends_with_reply(parent: Stream) -> bool:
-    items = parent.transcript.items
-    return bool(items) and items[-1] is parent.transcript.last_reply
+class InferredEnds:
+    """InferredEnds closes what must be over, given what a stream has gone on to say.
+
+    A graph runs in supersteps, and all that began in one has ended before the next begins.
+    Its whole state comes between supersteps, and a node's update comes when that node is done.
+    """
+
+    def __init__(
+        self, parent: Stream, clock: Clock, children: Children, messages: Messages
+    ) -> None:
+        self.signs = Signs()
+        self._parent = parent
+        self._clock = clock
+        self._children = children
+        self._messages = messages
+        self._unplaced_ends: Counter[tuple[Stream, str]] = Counter()
+        """By owner and node, the updates that could each mean any of several children."""
+
+    def run_started(self) -> None:
+        self.signs = Signs()
+
+    def began_to_speak(self, stream: Stream, event: ev.Event, superstep: int | None) -> None:
+        if superstep is not None:
+            self._settle_left_behind(stream, superstep)
+            if stream.superstep is not None and superstep > stream.superstep:
+                self._end_every_reply(stream)
+            stream.superstep = superstep
+        if stream is self._parent:
+            self.signs.has_worked = True
+            self.signs.spoke_at = self._clock.count
+            if event.node:
+                self.signs.unreported_nodes[event.node] = None
+
+    def state_came_whole(self, stream: Stream) -> None:
+        self._end_every_reply(stream)
+        if stream is self._parent:
+            self.signs.syncs += 1
+            self.signs.unreported_nodes.clear()
+
+    def node_finished(self, stream: Stream, node: str, update: ev.StateUpdated) -> None:
+        speaking = [entry for entry in stream.transcript.streaming if entry.node == node]
+        if len(speaking) == 1:  # Of twins that are both speaking, either may be the one.
+            self._messages.close(stream, speaking[0])
+        stream.reports_nodes = True
+        self._settle_subgraphs(stream, node, update)
+        if stream is self._parent:
+            self.signs.has_worked = True
+            self.signs.unreported_nodes.pop(node, None)
+
+    def asked(self, stream: Stream) -> None:
+        if stream is self._parent:
+            self.signs.has_asked = True
+
+    def judge_run(self) -> Verdict:
+        """For a stream that stopped without saying how its run ended."""
+        parent = self._parent
+        signs = self.signs
+        if parent.is_speaking():
+            return _stopped("in the middle of a message")
+        if signs.has_asked:
+            return Verdict("interrupted")
+        parent_went_on_at = parent.synced_at or signs.spoke_at
+        for child in parent.running_children:
+            if child.heard_at > parent_went_on_at:
+                return _stopped(f"while {child.name!r} was still running")
+        if parent.reports_nodes and signs.unreported_nodes:
+            node = next(iter(signs.unreported_nodes))
+            return _stopped(f"before {node!r} had finished")
+        last_reply = parent.transcript.last_reply
+        for call in parent.transcript.open_calls:
+            if call.entry is last_reply and not last_reply.hidden:
+                return _stopped(f"before the call to {call.request.name!r} had a result")
+        # The first whole state is only the run's input.
+        if signs.has_worked or signs.syncs > 1 or _ends_with_reply(parent):
+            return Verdict("success")
+        return _stopped("before the run had done anything")
+
+    def _end_every_reply(self, stream: Stream) -> None:
+        """Some wires never mark the last chunk of a reply."""
+        for entry in list(stream.transcript.streaming):
+            self._messages.close(stream, entry)
+
+    def _settle_left_behind(self, owner: Stream, superstep: int) -> None:
+        for child in list(owner.running_children):
+            if child.began_after_superstep is None:
+                child.began_after_superstep = superstep - 1
+            its_superstep = child.began_after_superstep + 1
+            if _is_left_behind(child, owner_is_further=superstep > its_superstep):
+                self._children.settle(
+                    child, "complete", "", why="Its parent spoke from a later step"
+                )
+
+    def _settle_subgraphs(self, owner: Stream, node: str, update: ev.StateUpdated) -> None:
+        """Settle the subgraphs of a finished node, once its updates can mean only those."""
+        ends = self._unplaced_ends.pop((owner, node), 0) + 1
+        twins = [child for child in owner.running_children if _is_subgraph_of(child, node)]
+        if not twins:
+            return
+        invocations = {child.invocation for child in twins}
+        if len(invocations) > ends:
+            invocations -= {child.invocation for child in twins if child.is_speaking()}
+        if len(invocations) > ends:
+            self._unplaced_ends[owner, node] = ends
+            return
+        # Of several updates, nothing tells which came from which twin.
+        result = _handed_back(update) if ends == 1 else ""
+        for child in twins:
+            if child.invocation in invocations:
+                why = "Its node was reported finished"
+                self._children.settle(child, "complete", result, why=why)
 
 
-def _cut(where: str) -> tuple[Outcome, str]:
-    return "aborted", f"The stream stopped {where}."
+def _is_subgraph_of(child: Child, node: str) -> bool:
+    return child.kind == "subgraph" and child.name == node
+
+
+def _is_left_behind(child: Child, *, owner_is_further: bool) -> bool:
+    owner = child.owner
+    if child.is_speaking():
+        return False
+    if owner.synced_at:
+        return owner.synced_at > child.heard_at
+    return owner_is_further and not owner.reports_nodes
+
+
+def _handed_back(update: ev.StateUpdated) -> str:
+    if update.values:
+        return as_text(update.values)
+    if update.messages:
+        return update.messages[-1].text
+    return ""
+
+
+def _ends_with_reply(stream: Stream) -> bool:
+    items = stream.transcript.items
+    return bool(items) and items[-1] is stream.transcript.last_reply
+
+
+def _stopped(where: str) -> Verdict:
+    return Verdict("aborted", f"The stream stopped {where}.")

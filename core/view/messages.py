@@ -1,41 +1,40 @@
-"""Folds messages into their owner's transcript, and counts their usage."""
+"""Folds messages into their owner's transcript."""
 
 from collections.abc import Collection
-from functools import reduce
 
 from agent_cockpit.core.events import Delta, DeltasEnded, Event
-from agent_cockpit.core.messages import Message, ToolCall, Usage, add_usage
+from agent_cockpit.core.messages import Message, ToolCall, Usage
 from agent_cockpit.core.view.attribution import Attribution
 from agent_cockpit.core.view.causes import cause_of
 from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.clock import Clock
 from agent_cockpit.core.view.facts import Facts
+from agent_cockpit.core.view.spending import Spending
 from agent_cockpit.core.view.streams import Child, Stream
 from agent_cockpit.core.view.transcript import Entry, GrowingText
 
 
 class Messages:
+    """Messages keeps one entry for each message, whether it streams, comes whole or is repeated."""
+
     def __init__(
         self,
         clock: Clock,
         changes: Changes,
         facts: Facts,
         attribution: Attribution,
+        spending: Spending,
         transcript_nodes: Collection[str],
     ) -> None:
-        self.run_costs: dict[Stream, Usage | None] = {}
-        """What each stream has used in the last run."""
         self.hidden_nodes: Collection[str] = ()
         self.nodes_heard: dict[str, None] = {}
         """Every top-level node that has replied, shown or not."""
-        self._clock, self._changes, self._attribution = clock, changes, attribution
+        self._clock = clock
+        self._changes = changes
         self._facts = facts
+        self._attribution = attribution
+        self._spending = spending
         self._transcript_nodes = transcript_nodes
-        self._paid_by: dict[str, Entry] = {}
-
-    @property
-    def run_usage(self) -> Usage | None:
-        return reduce(add_usage, self.run_costs.values(), None)
 
     def add_delta(self, stream: Stream, event: Delta) -> None:
         transcript = stream.transcript
@@ -43,7 +42,8 @@ class Messages:
         if entry is None:
             entry = self._start(stream, event, Message(event.message_id, "assistant"))
         if entry.phase != "streaming":
-            entry.phase, entry.source = "streaming", None
+            entry.phase = "streaming"
+            entry.filled_from = None
             transcript.streaming[entry] = None
             stream.note = ""
         if event.text:
@@ -53,123 +53,117 @@ class Messages:
         self._changes.items[entry] = stream
 
     def end_deltas(self, stream: Stream, event: DeltasEnded) -> None:
-        if entry := stream.transcript.by_id.get(event.message_id):
-            self._finish(stream, entry, event.tool_calls, event.usage)
-            stream.transcript.expect_in_sync(entry)
+        entry = stream.transcript.by_id.get(event.message_id)
+        if entry:
+            self.close(stream, entry, event.tool_calls, event.usage)
 
-    def end_node(self, stream: Stream, node: str | None) -> None:
-        """Close a finished node's reply on wires that never mark a last chunk.
-
-        None stands for every node. If twins of one node are speaking, any may be the one.
-        """
-        if not stream.transcript.streaming:
-            return
-        speaking = [e for e in stream.transcript.streaming if node in (None, e.node)]
-        if node is None or len(speaking) == 1:
-            for entry in speaking:
-                self._finish(stream, entry, (), None)
-                stream.transcript.expect_in_sync(entry)
+    def close(
+        self,
+        stream: Stream,
+        entry: Entry,
+        calls: tuple[ToolCall, ...] = (),
+        usage: Usage | None = None,
+    ) -> None:
+        """A streamed reply is whole as it stands."""
+        self._finish(stream, entry, calls, usage)
+        stream.transcript.expect_in_sync(entry)
 
     def put(
         self, stream: Stream, event: Event, message: Message, invocation: str | None = None
     ) -> None:
-        entry = stream.transcript.by_id.get(message.id) or self._start(stream, event, message)
+        entry = stream.transcript.by_id.get(message.id)
+        if entry is None:
+            entry = self._start(stream, event, message)
         self._fill(stream, entry, message, invocation)
         if entry.role == "tool":
             stream.transcript.expect_in_sync(entry)
 
     def sync(self, stream: Stream, event: Event, messages: tuple[Message, ...]) -> None:
         """Take in the messages of a state. It adds and corrects, but never erases."""
-        fresh: list[Message] = []
+        unplaced: list[Message] = []  # New ones wait for a known one, to go in before it.
         for message in messages:
-            if entry := stream.transcript.find_synced(message):
-                if fresh and not entry.hidden:
-                    self._insert(stream, event, fresh, before=entry)
-                self._fill(stream, entry, message, None)
-            elif not _is_inherited(stream, message):
-                fresh.append(message)
-        if fresh:
-            self._insert(stream, event, fresh, before=None)
+            entry = stream.transcript.find_synced(message)
+            if entry is None:
+                if not _is_inherited(stream, message):
+                    unplaced.append(message)
+                continue
+            if unplaced and not entry.hidden:
+                self._insert(stream, event, unplaced, before=entry)
+                unplaced = []
+            self._fill(stream, entry, message, None)
+        self._insert(stream, event, unplaced, before=None)
 
     def take_out(self, stream: Stream, message_id: str) -> Entry | None:
-        if entry := stream.transcript.by_id.get(message_id):
+        entry = stream.transcript.by_id.get(message_id)
+        if entry:
             stream.transcript.remove(entry)
-            self._changes.items[entry] = stream
-            self._facts.message_changed(stream, entry)
+            self._note_change(stream, entry)
         return entry
-
-    def spend(self, stream: Stream, more: Usage) -> None:
-        stream.usage = add_usage(stream.usage, more)
-        self.run_costs[stream] = add_usage(self.run_costs.get(stream), more)
-        for above in stream.lineage():
-            above.subtree_usage = add_usage(above.subtree_usage, more)
-
-    def refund(self, gone: list[Child]) -> None:
-        """Forget the usage of a removed subtree, whose top comes first, as a replay would."""
-        for child in gone:
-            self.run_costs.pop(child, None)
-            for id in child.transcript.by_id:
-                self._paid_by.pop(id, None)
-        gone[0].owner.recount_usage()
 
     def adopt(self, stream: Stream, entry: Entry) -> None:
         """Take in a re-stamped message. Its usage stays with the branch that spent it."""
-        if entry.id not in stream.transcript.by_id:
-            entry.hidden = self._is_hidden(stream, entry)
-            stream.transcript.add(entry)
-            if entry.phase == "streaming":
-                stream.transcript.streaming[entry] = None
-            self._changes.items[entry] = stream
-            self._facts.message_changed(stream, entry)
+        if entry.id in stream.transcript.by_id:
+            return
+        self._add(stream, entry, before=None)
+        if entry.phase == "streaming":
+            stream.transcript.streaming[entry] = None
+        self._note_change(stream, entry)
 
     def _insert(
         self, stream: Stream, event: Event, messages: list[Message], before: Entry | None
     ) -> None:
         for message in messages:
-            known = stream.transcript.by_id.get(message.id)
-            self._fill(stream, known or self._start(stream, event, message, before), message, None)
-        messages.clear()
+            entry = stream.transcript.by_id.get(message.id)  # A state may hold an id twice.
+            if entry is None:
+                entry = self._start(stream, event, message, before)
+            self._fill(stream, entry, message, None)
 
     def _start(
         self, stream: Stream, event: Event, message: Message, before: Entry | None = None
     ) -> Entry:
-        author = message.author or (_sender(stream) if message.role == "user" else event.author)
-        node, cause = event.node or event.author, cause_of(event, message)
-        entry = Entry(message.id, message.role, author, node, self._clock.moment(), cause)
-        entry.hidden = self._is_hidden(stream, entry)
-        stream.transcript.add(entry, before)
+        entry = Entry(
+            id=message.id,
+            role=message.role,
+            author=_author_of(message, stream, event),
+            node=event.node or event.author,
+            began=self._clock.moment(),
+            cause=cause_of(event, message),
+        )
+        self._add(stream, entry, before)
         self._changes.items[entry] = stream
         return entry
 
-    def _is_hidden(self, stream: Stream, entry: Entry) -> bool:
-        if isinstance(stream, Child) or entry.role != "assistant" or entry.node is None:
-            return False
-        self.nodes_heard[entry.node] = None
+    def _add(self, stream: Stream, entry: Entry, before: Entry | None) -> None:
+        entry.hidden = False
+        if entry.role == "assistant" and entry.node is not None and not isinstance(stream, Child):
+            self.nodes_heard[entry.node] = None
+            entry.hidden = self._hides(entry.node)
+        stream.transcript.add(entry, before)
+
+    def _hides(self, node: str) -> bool:
         if self._transcript_nodes:
-            return entry.node not in self._transcript_nodes
-        return entry.node in self.hidden_nodes
+            return node not in self._transcript_nodes
+        return node in self.hidden_nodes
 
     def _fill(self, stream: Stream, entry: Entry, message: Message, invocation: str | None) -> None:
-        if entry.phase == "whole" and message is entry.source:
+        is_whole = entry.phase == "whole"
+        if is_whole and message is entry.filled_from:
             return
-        entry.source = message
-        if (
-            entry.phase == "whole"
-            and (str(entry.text), entry.tool_call_id) == (message.text, message.tool_call_id)
-            and tuple([call.request for call in entry.calls]) == message.tool_calls
-            and message.usage in (None, entry.usage)
-            and message.thinking in ("", str(entry.thinking))
-            and message.traceback in ("", entry.traceback)
-        ):
+        entry.filled_from = message
+        if is_whole and _adds_nothing(message, entry):
             return
         entry.text = GrowingText(message.text)
+        entry.failed = message.failed
+        entry.tool_call_id = message.tool_call_id
         if message.thinking:
             entry.thinking = GrowingText(message.thinking)
-        entry.failed, entry.tool_call_id = message.failed, message.tool_call_id
         if message.traceback:
             entry.traceback = message.traceback
         self._finish(stream, entry, message.tool_calls, message.usage)
-        if entry.role == "tool" and (call := stream.transcript.answer(entry)):
+        if entry.role != "tool":
+            return
+        call = stream.transcript.answer(entry)
+        if call:
             self._changes.items[call.entry] = stream
             self._attribution.result_arrived(stream, call, invocation)
 
@@ -178,22 +172,41 @@ class Messages:
     ) -> None:
         if entry.phase != "whole" or entry.ended is None:
             entry.ended = self._clock.moment()
-        entry.phase, stream.note = "whole", ""
+        entry.phase = "whole"
+        stream.note = ""
         stream.transcript.streaming.pop(entry, None)
+        self._note_change(stream, entry)
+        new_calls = stream.transcript.set_calls(entry, calls)
+        if new_calls:
+            self._attribution.offer_calls(stream)
+        if usage:
+            self._spending.set_usage(stream, entry, usage)
+
+    def _note_change(self, stream: Stream, entry: Entry) -> None:
         self._changes.items[entry] = stream
         self._facts.message_changed(stream, entry)
-        if stream.transcript.set_calls(entry, calls):
-            self._attribution.offer_calls(stream)
-        # A child's reply that a sync copies to the parent was paid for once.
-        if usage and usage != entry.usage and self._paid_by.setdefault(entry.id, entry) is entry:
-            self.spend(stream, usage - entry.usage if entry.usage else usage)
-        entry.usage = usage or entry.usage
 
 
-def _sender(stream: Stream) -> str:
-    """Of an unsigned user-role message. A tool child's first is its caller's brief."""
+def _adds_nothing(message: Message, entry: Entry) -> bool:
+    """A repeated message may leave out its usage, thinking and traceback."""
+    return (
+        message.text == str(entry.text)
+        and message.tool_call_id == entry.tool_call_id
+        and list(message.tool_calls) == [call.request for call in entry.calls]
+        and message.usage in (None, entry.usage)
+        and message.thinking in ("", str(entry.thinking))
+        and message.traceback in ("", entry.traceback)
+    )
+
+
+def _author_of(message: Message, stream: Stream, event: Event) -> str | None:
+    if message.author:
+        return message.author
+    if message.role != "user":
+        return event.author
+    # A tool child's first message is the brief from its caller.
     if isinstance(stream, Child) and stream.kind == "tool" and not stream.transcript.items:
-        return stream.owner.name if isinstance(stream.owner, Child) else "parent"
+        return stream.parent.name if stream.parent else "parent"
     return "user"
 
 

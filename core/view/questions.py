@@ -10,11 +10,13 @@ from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.children import Children
 from agent_cockpit.core.view.streams import Child, Stream
-from agent_cockpit.core.view.transcript import Call, Notice
+from agent_cockpit.core.view.transcript import Call, Level, Notice
 
 
 @dataclass(frozen=True, slots=True)
 class OpenQuestion:
+    """An OpenQuestion waits for the user. One with no `kind` cannot be answered from here."""
+
     id: str
     stream: Stream
     asker: str | None
@@ -28,60 +30,90 @@ class OpenQuestion:
         return self.stream if isinstance(self.stream, Child) else None
 
 
+@dataclass(frozen=True, slots=True)
+class _Mark:
+    """Where a question was first asked, and the notice that stands for it there."""
+
+    question: OpenQuestion
+    notice: Notice
+
+
 class Questions:
+    """Questions keeps those that are open, and shows who and what waits for each."""
+
     def __init__(self, children: Children, changes: Changes) -> None:
         self.pending: dict[str, OpenQuestion] = {}
-        self._children, self._changes = children, changes
-        self._notices: dict[str, tuple[OpenQuestion, Notice]] = {}
+        self._children = children
+        self._changes = changes
+        self._marks: dict[str, _Mark] = {}
         """Of unanswered questions. One that is asked again after a pause keeps its place."""
 
     def ask(self, stream: Stream, event: Asked) -> None:
         # Each ancestor may repeat a question on its way up, so the first to ask is the asker.
-        if (id := event.question_id) in self.pending:
+        if event.question_id in self.pending:
             return
-        call = stream.transcript.calls.get(event.call_id or "")
         question = OpenQuestion(
-            id, stream, event.author, event.question, event.kind, event.args, call
+            id=event.question_id,
+            stream=stream,
+            asker=event.author,
+            text=event.question,
+            kind=event.kind,
+            args=event.args,
+            call=stream.transcript.calls.get(event.call_id or ""),
         )
-        self.pending[id], stream.note = question, question.text
-        if id not in self._notices:
+        self.pending[question.id] = question
+        stream.note = question.text
+        if question.id not in self._marks:
             notice = Notice("", "warning", is_question=True)
             stream.transcript.items.append(notice)
-            self._notices[id], self._changes.items[notice] = (question, notice), stream
+            self._marks[question.id] = _Mark(question, notice)
+        self._reword(question.id, f"Waiting for an answer: {question.text}", "warning")
         self._set_waiting(question, True)
 
     def answer(self, event: Answered) -> None:
-        if question := self.pending.pop(event.question_id, None):
-            self._set_waiting(question, False)
-        if asked := self._notices.pop(event.question_id, None):
-            question, notice = asked
-            notice.text, notice.level = f"{question.text} — {event.answer}", "note"
-            self._changes.items[notice] = question.stream
+        id = event.question_id
+        if id in self.pending:
+            self._close(self.pending[id])
+        if id in self._marks:
+            self._reword(id, f"{self._marks[id].question.text} — {event.answer}", "note")
+            del self._marks[id]
 
     def drop(self, *, keep_answerable: bool) -> None:
         for question in list(self.pending.values()):
-            if not (keep_answerable and question.kind):
-                self._set_waiting(self.pending.pop(question.id), False)
+            is_answerable = question.kind is not None
+            if not (keep_answerable and is_answerable):
+                self._close(question)
 
-    def drop_those_of(self, streams: Container[Stream]) -> None:
-        for id in [id for id, question in self.pending.items() if question.stream in streams]:
-            del self.pending[id]
+    def drop_those_of(self, deleted: Container[Stream]) -> None:
+        for question in list(self.pending.values()):
+            if question.stream in deleted:
+                del self.pending[question.id]
+
+    def _close(self, question: OpenQuestion) -> None:
+        del self.pending[question.id]
+        self._reword(question.id, f"Asked: {question.text}", "note")
+        self._set_waiting(question, False)
+
+    def _reword(self, id: str, text: str, level: Level) -> None:
+        mark = self._marks[id]
+        mark.notice.text = text
+        mark.notice.level = level
+        self._changes.items[mark.notice] = mark.question.stream
 
     def _set_waiting(self, question: OpenQuestion, waiting: bool) -> None:
-        if asked := self._notices.get(question.id):
-            notice = asked[1]
-            notice.text = f"{'Waiting for an answer' if waiting else 'Asked'}: {question.text}"
-            notice.level = "warning" if waiting else "note"
-            self._changes.items[notice] = asked[0].stream
         if question.call:
             question.call.waiting = waiting
             self._changes.items[question.call.entry] = question.stream
-        if child := question.child:
-            child.open_questions += 1 if waiting else -1
-            if not waiting:
-                child.note = ""
-            if child.status == "running":
-                self._children.wake(child)
+        child = question.child
+        if child is None:
+            return
+        if waiting:
+            child.open_questions += 1
+        else:
+            child.open_questions -= 1
+            child.note = ""
+        if child.status == "running":
+            self._children.wake(child)
 
 
 def check_answers(pending: Mapping[str, OpenQuestion], answers: Mapping[str, Answer]) -> None:

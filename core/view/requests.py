@@ -10,6 +10,8 @@ from agent_cockpit.core.view.streams import Stream
 
 @dataclass(slots=True, eq=False)
 class Request:
+    """A Request is what one model call was sent, kept as a change to the agent's previous one."""
+
     stream: Stream
     call: ev.ModelCalled
     made_at: int
@@ -25,35 +27,59 @@ class Request:
 
     def saw(self) -> list[str]:
         """The ids of its messages."""
-        parts, wanted, request = [self.call.added], self.call.kept, self.earlier
+        parts = [self.call.added]  # The latest first.
+        wanted = self.call.kept
+        request = self.earlier
         while request and wanted > 0:
-            parts.append(request.call.added[: max(wanted - request.call.kept, 0)])
-            wanted, request = min(wanted, request.call.kept), request.earlier
-        return [id for part in reversed(parts) for id in part]
+            if wanted > request.call.kept:
+                parts.append(request.call.added[: wanted - request.call.kept])
+                wanted = request.call.kept
+            request = request.earlier
+        ids: list[str] = []
+        for part in reversed(parts):
+            ids.extend(part)
+        return ids
 
 
 class Requests:
+    """Requests holds every model call of a thread, in order."""
+
     def __init__(self) -> None:
         self.all: list[Request] = []
         self.by_reply: dict[str, Request] = {}
         self.published: dict[str, Handback] = {}
         """What joins gave later requests. An arm's failure is no message, and is only here."""
         self._latest: dict[tuple[Stream, str | None], Request] = {}
+        """By stream and agent."""
 
     def add(self, stream: Stream, call: ev.ModelCalled, count: int) -> Request:
-        earlier, instruction, tools = self._latest.get((stream, call.author)), None, call.tools
-        if earlier:
-            instruction, tools = earlier.instruction, earlier.tools if tools is None else tools
-        instruction = instruction if call.instruction is None else call.instruction
+        earlier = self._latest.get((stream, call.author))
+        instruction = call.instruction
+        if instruction is None and earlier:
+            instruction = earlier.instruction
+        tools = call.tools
+        if tools is None:
+            tools = earlier.tools if earlier else ()
         # A request that is worked out comes at the end of its reply.
         reply = stream.transcript.by_id.get(call.message_id)
         made_at = reply.began.number if reply else count
-        request = Request(stream, call, made_at, earlier, instruction, tools or ())
-        self._latest[stream, call.author] = self.by_reply[call.message_id] = request
-        self.all.append(request)
+        request = Request(stream, call, made_at, earlier, instruction, tools)
+        self._keep(request)
         return request
 
-    def drop_those_of(self, streams: Container[Stream]) -> None:
-        self.all = [request for request in self.all if request.stream not in streams]
-        self.by_reply = {request.call.message_id: request for request in self.all}
-        self._latest = {key: r for key, r in self._latest.items() if r.stream not in streams}
+    def publish(self, handbacks: tuple[Handback, ...]) -> None:
+        for handback in handbacks:
+            self.published[handback.id] = handback
+
+    def drop_those_of(self, deleted: Container[Stream]) -> None:
+        kept = [request for request in self.all if request.stream not in deleted]
+        self.all = []
+        self.by_reply = {}
+        self._latest = {}
+        for request in kept:
+            self._keep(request)
+
+    def _keep(self, request: Request) -> None:
+        self.all.append(request)
+        self.by_reply[request.call.message_id] = request
+        self._latest[request.stream, request.call.author] = request

@@ -5,7 +5,7 @@ from agent_cockpit.core.events import Forked
 from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.children import Children
 from agent_cockpit.core.view.streams import Child, Stream
-from agent_cockpit.core.view.transcript import Entry, FanOut
+from agent_cockpit.core.view.transcript import Entry, FanOut, Item, Transcript
 
 _LEFT_BEHIND = "The thread forked here, and went on without this."
 
@@ -13,25 +13,34 @@ _LEFT_BEHIND = "The thread forked here, and went on without this."
 def set_aside(children: Children, changes: Changes, owner: Stream, event: Forked) -> None:
     """Move the first dropped message and all after it, with their children, to a new child."""
     transcript = owner.transcript
-    gone = {transcript.by_id.get(id) for id in event.dropped}
-    items = transcript.items
-    start = next((n for n, item in enumerate(items) if item in gone), len(items))
-    mark = len(items)
+    start = _first_position_of(transcript, event.dropped)
+    end = len(transcript.items)  # Making the child adds its mark after this, and that stays.
     above = owner.node.branch if isinstance(owner, Child) else ROOT
-    (fork,) = children.create(
-        (*above, Segment("branch", "earlier fork", str(len(children.all)))), event
-    )
-    marks = items[mark:]
-    del items[mark:]
-    for item in transcript.split_off(start, fork.transcript):
-        if isinstance(item, FanOut):
-            begun = [child for child in item.endings if child.fork is item]
-        else:
-            calls = item.calls if isinstance(item, Entry) else []
-            begun = [child for call in calls for child in call.children]
-        for child in begun:
-            children.move(child, fork)
-    items += marks
-    owner.latest_fork, fork.state = None, dict(owner.state)
-    children.settle(fork, "complete", _LEFT_BEHIND, why="The thread went on from an earlier point")
+    segment = Segment("branch", "earlier fork", str(len(children.all)))
+    (aside,) = children.create((*above, segment), event)
+    for item in transcript.split_off(start, end, into=aside.transcript):
+        for child in _children_begun_at(item):
+            children.move(child, aside)
+    owner.latest_fan_out = None
+    aside.state = dict(owner.state)
+    children.settle(aside, "complete", _LEFT_BEHIND, why="The thread went on from an earlier point")
     changes.states[owner] = None
+
+
+def _first_position_of(transcript: Transcript, ids: tuple[str, ...]) -> int:
+    """The end, if none of these messages is shown."""
+    entries = {transcript.by_id.get(id) for id in ids}
+    for position, item in enumerate(transcript.items):
+        if item in entries:
+            return position
+    return len(transcript.items)
+
+
+def _children_begun_at(item: Item) -> list[Child]:
+    if isinstance(item, FanOut):
+        return [child for child in item.endings if child.fan_out is item]
+    begun = []
+    if isinstance(item, Entry):
+        for call in item.calls:
+            begun.extend(call.children)
+    return begun

@@ -1,12 +1,11 @@
 """The fold over events that live runs, replays and headless output all share."""
 
 from collections.abc import Callable, Collection
-from typing import Any
+from typing import Any, NamedTuple
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Branch
 from agent_cockpit.core.classifier import classify
-from agent_cockpit.core.formats.json import as_text
 from agent_cockpit.core.messages import Usage
 from agent_cockpit.core.view.attribution import Attribution
 from agent_cockpit.core.view.causes import cause_of
@@ -14,42 +13,65 @@ from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.children import Children
 from agent_cockpit.core.view.clock import Clock, Moment
 from agent_cockpit.core.view.facts import Facts
-from agent_cockpit.core.view.inferred_ends import Signs, judge
+from agent_cockpit.core.view.inferred_ends import InferredEnds
 from agent_cockpit.core.view.messages import Messages
-from agent_cockpit.core.view.questions import Questions
+from agent_cockpit.core.view.questions import OpenQuestion, Questions
 from agent_cockpit.core.view.requests import Requests
 from agent_cockpit.core.view.rewinds import set_aside
+from agent_cockpit.core.view.spending import Spending
 from agent_cockpit.core.view.streams import Child, Stream
 from agent_cockpit.core.view.transcript import Entry, Notice
 
 
+class Place(NamedTuple):
+    stream: Stream
+    entry: Entry | None
+
+
 class RunView:
+    """A RunView is all that a thread's events add up to: transcripts, children, state and usage.
+
+    `apply` asks the classifier whose an event is, and hands it to the part that it concerns.
+    """
+
     def __init__(self, transcript_nodes: Collection[str] = ()) -> None:
-        self.parent = Stream()
-        self.changes = Changes()
-        self.clock, self.run_began = Clock(), Moment()
         self.transcript_nodes = transcript_nodes
+        self.parent = Stream()
+        self.clock = Clock()
+        self.changes = Changes()
         self.facts = Facts(self.clock)
-        self.advice: dict[str, str] = {}
-        """By the id of a rule, what the thread's source advises."""
         self.children = Children(self.parent, self.clock, self.changes, self.facts)
-        self._questions = Questions(self.children, self.changes)
-        self.pending = self._questions.pending
         self.requests = Requests()
-        self.first_error: tuple[Stream, Entry | None] | None = None
-        """Where a tool, a child or a run first failed."""
-        self.cast: dict[str, int] = {}
-        """Agents' names, numbered as they first appear."""
         self.running = False
+        self.run_began = Moment()
         self.outcome: ev.Outcome | None = None
         """How the last run ended; None before the first and during any."""
         self.error: str | None = None
+        self.first_error: Place | None = None
+        """Where a tool, a child or a run first failed."""
+        self.cast: dict[str, int] = {}
+        """Agents' names, numbered as they first appear."""
+        self.advice: dict[str, str] = {}
+        """By the id of a rule, what the thread's source advises."""
+        self._questions = Questions(self.children, self.changes)
         self._attribution = Attribution(self.children, self.changes)
-        self._speech = Messages(
-            self.clock, self.changes, self.facts, self._attribution, transcript_nodes
+        self._spending = Spending()
+        self._messages = Messages(
+            self.clock,
+            self.changes,
+            self.facts,
+            self._attribution,
+            self._spending,
+            transcript_nodes,
         )
-        self._signs = Signs()
+        self._inferred_ends = InferredEnds(self.parent, self.clock, self.children, self._messages)
         self._undelivered: dict[tuple[Stream, str], Notice] = {}
+        """By stream and message id, what stands in for a message that waits to be delivered."""
+
+    @property
+    def pending(self) -> dict[str, OpenQuestion]:
+        """The open questions, by id."""
+        return self._questions.pending
 
     @property
     def usage(self) -> Usage | None:
@@ -59,11 +81,11 @@ class RunView:
     @property
     def run_usage(self) -> Usage | None:
         """Of the last run alone, across its resumptions."""
-        return self._speech.run_usage
+        return self._spending.of_last_run
 
     @property
     def top_level_nodes(self) -> Collection[str]:
-        return self._speech.nodes_heard
+        return self._messages.nodes_heard
 
     def streams(self) -> list[Stream]:
         return [self.parent, *self.children.all]
@@ -92,24 +114,33 @@ class RunView:
             self._attribution.guess(stream)
 
     def _child_for(self, branch: Branch, event: ev.Event) -> Child:
+        """The child on this branch, made or reopened if need be."""
         child = self.children.find(branch)
         if child is None:
-            for child in self.children.create(branch, event):
-                child.heard_at = self.clock.count
-                self._attribution.child_appeared(child)
-                if child.node.branch != branch:
-                    self._attribution.guess(child)
-            for segment in branch:
-                self.cast.setdefault(segment.name, len(self.cast))
-            assert child is not None
-            if not isinstance(event, ev.AgentCreated):
+            child = self._create_child(branch, event)
+        else:
+            is_at_work = child.status == "running" and not child.detail
+            if not is_at_work and not isinstance(event, _NO_SIGN_OF_LIFE):
                 self.children.wake(child)
-        elif (child.detail or child.status != "running") and not isinstance(
-            event, _NO_SIGN_OF_LIFE
-        ):
-            self.children.wake(child)
-        child.heard_at, child.heard_time = self.clock.count, self.clock.now
+        child.heard_at = self.clock.count
+        child.heard_time = self.clock.now
         return child
+
+    def _create_child(self, branch: Branch, event: ev.Event) -> Child:
+        *ancestors, child = self.children.create(branch, event)
+        for ancestor in ancestors:
+            ancestor.heard_at = self.clock.count
+            self._attribution.child_appeared(ancestor)
+            self._attribution.guess(ancestor)
+        # Its own call is guessed after the event, which may name it.
+        self._attribution.child_appeared(child)
+        for segment in branch:
+            self.cast.setdefault(segment.name, len(self.cast))
+        if not isinstance(event, ev.AgentCreated):
+            self.children.wake(child)
+        return child
+
+    # Runs
 
     def _run_started(self, stream: Stream, event: ev.RunStarted) -> None:
         if isinstance(stream, Child):
@@ -119,15 +150,18 @@ class RunView:
             return
         if self.running:
             self._end_run("aborted", ev.CUT_OFF)
-        self.running, self.outcome, self.error = True, None, None
-        self._signs, self._speech.hidden_nodes = Signs(), event.hidden
+        self.running = True
+        self.outcome = None
+        self.error = None
         self.advice.update(event.advice)
         stream.agent_name = event.author
+        self._inferred_ends.run_started()
+        self._messages.hidden_nodes = event.hidden
         # A question that was not answered is asked again.
         self._questions.drop(keep_answerable=False)
-        self.children.resumed = event.resumed
+        self.children.run_is_resumed = event.resumed
         if not event.resumed:
-            self._speech.run_costs.clear()
+            self._spending.start_run()
             self.run_began = self.clock.moment()
         self.children.take_up_calls(stream)
 
@@ -137,125 +171,128 @@ class RunView:
         if event.outcome:
             self._end_run(event.outcome, event.error)
         else:
-            self._end_run(*judge(self.parent, self._signs))
+            verdict = self._inferred_ends.judge_run()
+            self._end_run(verdict.outcome, verdict.error)
 
     def _end_run(self, outcome: ev.Outcome, error: str | None) -> None:
-        self.running, self.outcome, self.error = False, outcome, error
+        self.running = False
+        self.outcome = outcome
+        self.error = error
         if outcome == "interrupted":
-            return
+            return  # A pause leaves everything as it is.
         self._questions.drop(keep_answerable=outcome != "success")
         ending = "cancelled" if error == ev.CANCELLED else _ENDING_OF[outcome]
         for child in list(self.children.running):
-            if child.status == "running":
+            if child.status == "running":  # It may just have ended with one above it.
                 self.children.settle(child, ending, error or "", why="The run ended first")
         self.children.fall_silent(self.parent, whole=outcome == "success")
         if error:
             self._notice(self.parent, Notice(error, "error" if outcome == "error" else "warning"))
 
+    def _forked(self, stream: Stream, event: ev.Forked) -> None:
+        set_aside(self.children, self.changes, stream, event)
+
+    # Messages
+
     def _delta(self, stream: Stream, event: ev.Delta) -> None:
         if event.message_id not in stream.transcript.by_id:
-            self._spoke(stream, event, event.superstep)
+            self._began_to_speak(stream, event, event.superstep)
         elif stream is self.parent:
-            self._signs.spoke_at = self.clock.count
-        self._speech.add_delta(stream, event)
+            self._inferred_ends.signs.spoke_at = self.clock.count
+        self._messages.add_delta(stream, event)
 
-    def _spoke(self, stream: Stream, event: ev.Event, superstep: int | None) -> None:
-        self.children.owner_spoke(stream, superstep)
-        if superstep is not None:
-            if stream.superstep is not None and superstep > stream.superstep:
-                self._speech.end_node(stream, None)
-            stream.superstep = superstep
-        if stream is self.parent:
-            self._signs.worked, self._signs.spoke_at = True, self.clock.count
-            if event.node:
-                self._signs.unreported_nodes[event.node] = None
-                if event.author != event.node:
-                    stream.agent_name = event.author
+    def _began_to_speak(self, stream: Stream, event: ev.Event, superstep: int | None) -> None:
+        self._inferred_ends.began_to_speak(stream, event, superstep)
+        if stream is self.parent and event.node and event.author != event.node:
+            stream.agent_name = event.author
 
     def _deltas_ended(self, stream: Stream, event: ev.DeltasEnded) -> None:
-        self._speech.end_deltas(stream, event)
+        self._messages.end_deltas(stream, event)
 
     def _message_done(self, stream: Stream, event: ev.MessageDone) -> None:
-        if event.message.role != "user" and event.message.id not in stream.transcript.by_id:
-            self._spoke(stream, event, None)
-        if queued := self._undelivered.pop((stream, event.message.id), None):
-            stream.transcript.unlist(queued)
-        self._speech.put(stream, event, event.message, event.invocation)
-        if event.message.failed:
-            self._failed(stream, stream.transcript.by_id.get(event.message.id))
+        message = event.message
+        if message.role != "user" and message.id not in stream.transcript.by_id:
+            self._began_to_speak(stream, event, None)
+        stand_in = self._undelivered.pop((stream, message.id), None)
+        if stand_in:
+            stream.transcript.unlist(stand_in)
+        self._messages.put(stream, event, message, event.invocation)
+        if message.failed:
+            self._note_failure(stream, stream.transcript.by_id.get(message.id))
 
     def _message_retracted(self, stream: Stream, event: ev.MessageRetracted) -> None:
-        self._speech.take_out(stream, event.message_id)
+        self._messages.take_out(stream, event.message_id)
 
     def _message_moved(self, stream: Stream, event: ev.MessageMoved) -> None:
-        source = self.children.find(event.source) if event.source else self.parent
-        if source and (entry := self._speech.take_out(source, event.message_id)):
+        former = self.children.find(event.source) if event.source else self.parent
+        if former is None:
+            return
+        entry = self._messages.take_out(former, event.message_id)
+        if entry:
             entry.cause = cause_of(event)
-            self._speech.adopt(stream, entry)
+            self._messages.adopt(stream, entry)
+
+    def _spent(self, stream: Stream, event: ev.Spent) -> None:
+        self._spending.spend(stream, event.usage)
+
+    # State
 
     def _state_synced(self, stream: Stream, event: ev.StateSynced) -> None:
-        self._speech.end_node(stream, None)
-        self._speech.sync(stream, event, event.messages)
+        self._inferred_ends.state_came_whole(stream)
+        self._messages.sync(stream, event, event.messages)
         if isinstance(stream, Child) and not stream.synced_at:
-            given = [message.text for message in event.messages if message.role == "user"]
-            given += [value for value in event.values.values() if isinstance(value, str)]
-            stream.inputs = tuple(text.strip() for text in given)
+            stream.inputs = _inputs_in(event)
             self._attribution.guess(stream)
-        stream.state, stream.synced_at = dict(event.values), self.clock.count
+        stream.state = dict(event.values)
+        stream.synced_at = self.clock.count
         self.changes.states[stream] = None
-        if stream is self.parent:
-            self._signs.syncs += 1
-            self._signs.unreported_nodes.clear()
 
     def _state_updated(self, stream: Stream, event: ev.StateUpdated) -> None:
         if event.node:
-            self._speech.end_node(stream, event.node)
-            stream.reports_nodes = True
-            self.children.node_finished(stream, event.node, _handed_back(event))
-            if stream is self.parent:
-                self._signs.worked = True
-                self._signs.unreported_nodes.pop(event.node, None)
-        self._speech.sync(stream, event, event.messages)
+            self._inferred_ends.node_finished(stream, event.node, event)
+        self._messages.sync(stream, event, event.messages)
         for key, value in event.values.items():
             # A reducer may merge a collection in ways that only the next whole state shows.
-            if not (stream.synced_at and isinstance(stream.state.get(key), list | dict)):
-                stream.state[key] = value
+            if stream.synced_at and isinstance(stream.state.get(key), list | dict):
+                continue
+            stream.state[key] = value
         self.changes.states[stream] = None
 
     def _recapped(self, stream: Stream, event: ev.Recapped) -> None:
-        self._speech.sync(stream, event, event.messages)
+        self._messages.sync(stream, event, event.messages)
         if event.values is not None:
             stream.state = dict(event.values)
             self.changes.states[stream] = None
 
-    def _spent(self, stream: Stream, event: ev.Spent) -> None:
-        self._speech.spend(stream, event.usage)
-
-    def _forked(self, stream: Stream, event: ev.Forked) -> None:
-        set_aside(self.children, self.changes, stream, event)
-
-    def _child_moved(self, stream: Stream, event: ev.ChildMoved) -> None:
-        if isinstance(stream, Child) and event.parent:
-            owner = self._child_for(event.parent, event)
-            if owner is not stream and stream not in owner.ancestors():
-                self._attribution.forget(stream)
-                self.children.move(stream, owner)
-                self._attribution.child_appeared(stream)
+    # Children
 
     def _child_started(self, stream: Stream, event: ev.ChildStarted) -> None:
-        if isinstance(stream, Child):
-            stream.agent_name = stream.agent_name or event.name
-            self.children.note_change(stream)
-            if event.call_id:
-                self._attribution.child_named_call(stream, event.call_id)
+        if not isinstance(stream, Child):
+            return
+        if not stream.agent_name:
+            stream.agent_name = event.name
+        self.children.note_change(stream)
+        if event.call_id:
+            self._attribution.child_named_call(stream, event.call_id)
+
+    def _child_moved(self, stream: Stream, event: ev.ChildMoved) -> None:
+        if not isinstance(stream, Child) or not event.parent:
+            return
+        owner = self._child_for(event.parent, event)
+        if stream in owner.lineage():
+            return  # It would be its own ancestor.
+        self._attribution.forget(stream)
+        self.children.move(stream, owner)
+        self._attribution.child_appeared(stream)
 
     def _child_ended(self, stream: Stream, event: ev.ChildEnded) -> None:
-        if isinstance(stream, Child):
-            if stream.status != "running" and event.ending == "complete" and not event.result:
-                return  # Its call's result came first, and said more.
-            self.children.settle(stream, event.ending, event.result, why="The source said so")
-            if event.ending == "failed":
-                self._notice(stream, Notice(event.result, "error"))
+        if not isinstance(stream, Child):
+            return
+        if stream.status != "running" and event.ending == "complete" and not event.result:
+            return  # Its call's result came first, and said more.
+        self.children.settle(stream, event.ending, event.result, why="The source said so")
+        if event.ending == "failed":
+            self._notice(stream, Notice(event.result, "error"))
 
     def _child_discarded(self, stream: Stream, event: ev.ChildDiscarded) -> None:
         self.children.fall_silent(stream, whole=False)
@@ -263,36 +300,43 @@ class RunView:
         self._notice(stream, Notice(f"{what} No agent sees the work above.", "note"))
 
     def _agent_deleted(self, stream: Stream, event: ev.AgentDeleted) -> None:
-        if top := self.children.find(event.target):
-            gone = self.children.remove(top)
-            self._speech.refund(gone)
-            self._questions.drop_those_of(streams := set[Stream](gone))
-            self.requests.drop_those_of(streams)
-            self.facts.drop_those_of(streams)
+        top = self.children.find(event.target)
+        if top is None:
+            return
+        gone = self.children.remove(top)
+        self._spending.refund(gone)
+        deleted = set(gone)
+        self._questions.drop_those_of(deleted)
+        self.requests.drop_those_of(deleted)
+        self.facts.drop_those_of(deleted)
 
-    def _unseen(self, stream: Stream, event: ev.Event) -> None:
-        """These are the engine's, and never enter a transcript."""
+    def _progress(self, stream: Stream, event: ev.Progress) -> None:
+        if event.note:
+            stream.note = event.note
+        if event.worker:
+            stream.worker = event.worker
+        if event.queued and isinstance(stream, Child):
+            self.children.set_status(stream, "running", "queued")
+
+    # What models were sent
 
     def _model_called(self, stream: Stream, event: ev.ModelCalled) -> None:
-        self.facts.requested(self.requests.add(stream, event, self.clock.count))
+        request = self.requests.add(stream, event, self.clock.count)
+        self.facts.requested(request)
         stream.note = "waiting for the model"
 
     def _joined(self, stream: Stream, event: ev.Joined) -> None:
         self.facts.joined(event.group)
-        self.requests.published |= {each.id: each for each in event.findings}
+        self.requests.publish(event.findings)
 
     def _drifted(self, stream: Stream, event: ev.Drifted) -> None:
         if isinstance(stream, Child):
             self.facts.drifted(stream, event)
 
-    def _progress(self, stream: Stream, event: ev.Progress) -> None:
-        stream.note, stream.worker = event.note or stream.note, event.worker or stream.worker
-        if event.queued and isinstance(stream, Child):
-            self.children.set_status(stream, "running", "queued")
+    # Questions and notices
 
     def _asked(self, stream: Stream, event: ev.Asked) -> None:
-        if stream is self.parent:
-            self._signs.paused = True
+        self._inferred_ends.asked(stream)
         self._questions.ask(stream, event)
 
     def _answered(self, stream: Stream, event: ev.Answered) -> None:
@@ -311,16 +355,20 @@ class RunView:
         stream.transcript.items.append(notice)
         self.changes.items[notice] = stream
         if notice.level == "error":
-            self._failed(stream, None)
+            self._note_failure(stream, None)
 
-    def _failed(self, stream: Stream, entry: Entry | None) -> None:
-        self.first_error = self.first_error or (stream, entry)
+    def _note_failure(self, stream: Stream, entry: Entry | None) -> None:
+        if self.first_error is None:
+            self.first_error = Place(stream, entry)
+
+    def _pass_over(self, stream: Stream, event: ev.Event) -> None:
+        """These are the engine's, and never enter a transcript."""
 
 
-def _handed_back(update: ev.StateUpdated) -> str:
-    if update.values:
-        return as_text(update.values)
-    return update.messages[-1].text if update.messages else ""
+def _inputs_in(first_state: ev.StateSynced) -> tuple[str, ...]:
+    texts = [message.text for message in first_state.messages if message.role == "user"]
+    texts += [value for value in first_state.values.values() if isinstance(value, str)]
+    return tuple(text.strip() for text in texts)
 
 
 _NO_SIGN_OF_LIFE = (ev.ChildEnded, ev.ChildDiscarded, ev.RunEnded, ev.Steered, ev.Recapped)
@@ -348,10 +396,10 @@ _HANDLERS: dict[type[ev.Event], Callable[[RunView, Stream, Any], None]] = {
     ev.ChildDiscarded: RunView._child_discarded,
     ev.Joined: RunView._joined,
     ev.Drifted: RunView._drifted,
-    ev.Directed: RunView._unseen,
-    ev.Stored: RunView._unseen,
-    ev.Idled: RunView._unseen,
-    ev.AgentCreated: RunView._unseen,
+    ev.Directed: RunView._pass_over,
+    ev.Stored: RunView._pass_over,
+    ev.Idled: RunView._pass_over,
+    ev.AgentCreated: RunView._pass_over,
     ev.AgentDeleted: RunView._agent_deleted,
     ev.Answered: RunView._answered,
     ev.Steered: RunView._steered,

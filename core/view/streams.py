@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import reduce
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from agent_cockpit.core.branch import Branch, ChildKind, key_of
 from agent_cockpit.core.events import Event
@@ -30,9 +30,14 @@ class Evidence(IntEnum):
     CHILD_NAMES_CALL = 6
 
 
+class Phase(NamedTuple):
+    began: Moment
+    exact_status: str
+
+
 @dataclass(slots=True, eq=False)
 class Stream:
-    """What one owner, the parent or a child, has said and holds."""
+    """A Stream is what one owner, the parent or a child, has said and holds."""
 
     transcript: Transcript = field(default_factory=Transcript)
     state: dict[str, Json] = field(default_factory=dict)
@@ -45,8 +50,9 @@ class Stream:
     worker: str | None = None
     children: "list[Child]" = field(default_factory=list)
     running_children: "dict[Child, None]" = field(default_factory=dict)
-    latest_fork: FanOut | None = None
+    latest_fan_out: FanOut | None = None
     superstep: int | None = None
+    """The graph step from which it last spoke."""
     synced_at: int = 0
     """The view's count of events when the whole state last came; 0 if it never has."""
     reports_nodes: bool = False
@@ -60,6 +66,16 @@ class Stream:
             stream = stream.owner
             yield stream
 
+    def is_speaking(self) -> bool:
+        """Whether it, or anything below it, is in the middle of a message."""
+        unvisited = [self]
+        while unvisited:
+            stream = unvisited.pop()
+            if stream.transcript.streaming:
+                return True
+            unvisited.extend(stream.running_children)
+        return False
+
     def recount_usage(self) -> None:
         """After it has gained or lost a whole subtree."""
         for above in self.lineage():
@@ -69,6 +85,8 @@ class Stream:
 
 @dataclass(slots=True, eq=False, kw_only=True)
 class Child(Stream):
+    """A Child is the stream of whoever owns a branch, with its status and what started it."""
+
     number: int
     """Children are numbered as they appear."""
     node: "TreeNode"
@@ -85,14 +103,14 @@ class Child(Stream):
     """When it last started or reopened."""
     ended: float | None = None
     ended_by: str = "It has not been asked anything"
-    phases: list[tuple[Moment, str]] = field(default_factory=list)
-    """Each status or detail that it has had, from when."""
+    phases: list[Phase] = field(default_factory=list)
+    """Each status that it has had, in order."""
     heard_time: float | None = None
     heard_at: int = 0
     """The view's count of events when this child was last heard from."""
-    latest_superstep: int | None = None
-    """The owner's last step that it can belong to."""
-    fork: FanOut | None = None
+    began_after_superstep: int | None = None
+    """The step from which its owner had last spoken, when it began."""
+    fan_out: FanOut | None = None
     """Where it last began in its owner's transcript, if no call started it."""
     call: Call | None = None
     call_id: str | None = None
@@ -103,6 +121,18 @@ class Child(Stream):
     @property
     def key(self) -> str:
         return key_of(self.node.branch)
+
+    @property
+    def invocation(self) -> str:
+        return self.node.branch[-1].id
+
+    @property
+    def exact_status(self) -> str:
+        """Its detail, such as `queued` or `lost`, or its status where it has none."""
+        return self.detail or self.status
+
+    def start_phase(self, moment: Moment) -> None:
+        self.phases.append(Phase(moment, self.exact_status))
 
     @property
     def parent(self) -> "Child | None":
@@ -120,33 +150,40 @@ class Child(Stream):
 
     @property
     def name(self) -> str:
+        segment = self.node.branch[-1]
         if self.kind == "retained":
-            return f"{self.node.branch[-1].name}:{self.node.branch[-1].id}"
+            return f"{segment.name}:{segment.id}"
         if self.kind == "tool":
-            asked_for = self.call.request.args.get("subagent_type") if self.call else None
-            asked_for = asked_for if isinstance(asked_for, str) else None
-            # An unnamed graph inherits the name of the agent that called it.
-            inherited = self.agent_name == self.owner.agent_name
-            name = (asked_for if inherited else None) or self.agent_name or asked_for
-            if name := name or (self.call.request.name if self.call else None):
-                return name
-        return self.node.branch[-1].name
+            return self._name_by_call() or segment.name
+        return segment.name
+
+    def _name_by_call(self) -> str | None:
+        if self.call is None:
+            return self.agent_name
+        asked_for = self.call.request.args.get("subagent_type")
+        # An unnamed graph inherits the name of the agent that called it.
+        has_own_name = bool(self.agent_name) and self.agent_name != self.owner.agent_name
+        if asked_for and isinstance(asked_for, str) and not has_own_name:
+            return asked_for
+        return self.agent_name or self.call.request.name
 
     @property
     def is_guess(self) -> bool:
         return Evidence.NONE < self.evidence < Evidence.RESULT_NAMES_CHILD
 
     def elapsed(self, now: float) -> float | None:
-        if self.began.time is None:
-            return None
         end = now if self.status == "running" else self.ended
-        return None if end is None else max(0.0, end - self.began.time)
+        if self.began.time is None or end is None:
+            return None
+        return max(0.0, end - self.began.time)
 
     def silence(self, now: float) -> float | None:
         """Seconds since its last event, unless it is waiting for a slot, a child or the user."""
         if self.status != "running" or self.detail or self.running_children:
             return None
-        return None if self.heard_time is None else max(0.0, now - self.heard_time)
+        if self.heard_time is None:
+            return None
+        return max(0.0, now - self.heard_time)
 
     def is_quiet(self, now: float) -> bool:
         return (self.silence(now) or 0) >= QUIET_SECONDS
@@ -154,17 +191,21 @@ class Child(Stream):
     @property
     def brief(self) -> str:
         """What it was first asked, as far as the source shows."""
-        for item in self.transcript.items[:1]:
-            if isinstance(item, Entry) and item.role == "user":
-                return str(item.text)
-        args = self.call.request.args if self.call else {}
+        first = self.transcript.items[0] if self.transcript.items else None
+        if isinstance(first, Entry) and first.role == "user":
+            return str(first.text)
+        if self.call is None or not self.call.request.args:
+            return ""
+        args = self.call.request.args
         asked = [value for key, value in args.items() if key != "subagent_type"]
-        return as_text(asked[0] if len(asked) == 1 else args or "")
+        if len(asked) == 1:
+            return as_text(asked[0])
+        return as_text(args)
 
 
 @dataclass(slots=True, eq=False)
 class TreeNode:
-    """A place in the branch tree: the root, a child, or a group of children."""
+    """A TreeNode is a place in the branch tree: the root, a child, or a group of children."""
 
     branch: Branch
     above: "TreeNode | None" = None
@@ -175,13 +216,19 @@ class TreeNode:
     def name(self) -> str:
         return self.child.name if self.child else self.branch[-1].name
 
+    @property
+    def is_group(self) -> bool:
+        return self.above is not None and self.child is None
+
     def path(self) -> "list[TreeNode]":
         """The nodes from just under the root down to this one."""
-        nodes, node = [], self
+        nodes = []
+        node = self
         while node.above is not None:
             nodes.append(node)
             node = node.above
-        return nodes[::-1]
+        nodes.reverse()
+        return nodes
 
     def walk(self) -> "Iterator[TreeNode]":
         """This node and all below it, each before its own children."""
@@ -189,4 +236,4 @@ class TreeNode:
         while stack:
             node = stack.pop()
             yield node
-            stack += reversed(node.below)
+            stack.extend(reversed(node.below))

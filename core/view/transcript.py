@@ -10,6 +10,8 @@ from agent_cockpit.core.view.clock import Moment
 if TYPE_CHECKING:
     from agent_cockpit.core.view.streams import Child, TreeNode
 
+Level = Literal["note", "warning", "error"]
+
 
 class GrowingText:
     """Text that is cheap to add to, and joined only when read."""
@@ -26,10 +28,12 @@ class GrowingText:
 
     def tail(self, length: int) -> str:
         """Its end, without joining all of it."""
-        parts, held = [], 0
+        parts = []
+        held = 0
         for part in reversed(self._parts):
             parts.append(part[-length:])
-            if (held := held + len(part)) >= length:
+            held += len(part)
+            if held >= length:
                 break
         return "".join(reversed(parts))[-length:]
 
@@ -57,7 +61,7 @@ class Call:
 
 @dataclass(slots=True, eq=False)
 class Entry:
-    """A message as far as it has come."""
+    """An Entry is one message in a transcript, as far as it has come."""
 
     id: str
     role: Role
@@ -67,19 +71,21 @@ class Entry:
     cause: Event
     """The event that put it where it is."""
     ended: Moment | None = None
-    source: Message | None = None
+    filled_from: Message | None = None
     """The whole message that last filled it, which states repeat many times."""
     text: GrowingText = field(default_factory=GrowingText)
     thinking: GrowingText = field(default_factory=GrowingText)
     calls: list[Call] = field(default_factory=list)
     tool_call_id: str | None = None
     answers: Call | None = None
+    """For a tool result, its call."""
     failed: bool = False
     traceback: str = ""
     """Where a failed tool raised. No model was sent it."""
     usage: Usage | None = None
     phase: Literal["streaming", "whole", "cut"] = "whole"
     hidden: bool = False
+    """Its node is kept out of the parent's transcript."""
 
 
 @dataclass(slots=True, eq=False)
@@ -91,7 +97,7 @@ class FanOut:
     """How each child ended this time, once a later turn has reopened it."""
 
     def statuses(self) -> list[str]:
-        return [ending or child.detail or child.status for child, ending in self.endings.items()]
+        return [ending or child.exact_status for child, ending in self.endings.items()]
 
 
 @dataclass(slots=True, eq=False)
@@ -99,7 +105,7 @@ class Notice:
     """Something Cockpit has to say at this point. It is no one's message."""
 
     text: str
-    level: Literal["note", "warning", "error"]
+    level: Level
     given_at: int = 0
     """The view's count of events when it was given."""
     is_question: bool = False
@@ -111,6 +117,8 @@ Item = Entry | FanOut | Notice
 
 
 class Transcript:
+    """A Transcript holds one stream's items in order, and finds its messages and calls by id."""
+
     def __init__(self) -> None:
         self.items: list[Item] = []
         """What is shown, in order. Hidden entries are known by id alone."""
@@ -121,6 +129,7 @@ class Transcript:
         self.streaming: dict[Entry, None] = {}
         self.last_reply: Entry | None = None
         self._unsynced: dict[tuple[Role, str | None], Entry] = {}
+        """By role and likeness, the entries that a state has yet to repeat."""
 
     @property
     def entries(self) -> list[Entry]:
@@ -153,7 +162,8 @@ class Transcript:
 
     def expect_in_sync(self, entry: Entry) -> None:
         """Note a streamed reply or a result, which a graph may put in its state under a new id."""
-        if likeness := entry.tool_call_id or str(entry.text):
+        likeness = entry.tool_call_id or str(entry.text)
+        if likeness:
             self._unsynced[entry.role, likeness] = entry
 
     def find_synced(self, message: Message) -> Entry | None:
@@ -161,28 +171,35 @@ class Transcript:
         entry = self.by_id.get(message.id)
         if not self._unsynced:
             return entry
-        key = message.role, message.tool_call_id or message.text
-        if twin := self._unsynced.get(key):
-            if entry is None:
-                entry = self.by_id[message.id] = twin
-            if entry is twin:
-                del self._unsynced[key]
+        key = (message.role, message.tool_call_id or message.text)
+        twin = self._unsynced.get(key)
+        if twin is None:
+            return entry
+        if entry is None:
+            entry = twin
+            self.by_id[message.id] = twin
+        if entry is twin:
+            del self._unsynced[key]
         return entry
 
-    def split_off(self, start: int, into: "Transcript") -> list[Item]:
-        """Hand the items from this position on to another transcript, and return them."""
-        moved = self.items[start:]
-        del self.items[start:]
-        into.items += moved
-        entries = {item for item in moved if isinstance(item, Entry)}
-        for id in [id for id, entry in self.by_id.items() if entry in entries]:
-            into.by_id[id] = self.by_id.pop(id)
-        for id in [id for id, call in self.calls.items() if call.entry in entries]:
-            into.calls[id] = self.calls.pop(id)
-            self.open_calls.pop(into.calls[id], None)
-        self._unsynced = {k: entry for k, entry in self._unsynced.items() if entry not in entries}
-        for each in (self, into):
-            each.last_reply = next((e for e in each.entries[::-1] if e.role == "assistant"), None)
+    def split_off(self, start: int, end: int, into: "Transcript") -> list[Item]:
+        """Hand the items between these positions to another transcript, and return them."""
+        moved = self.items[start:end]
+        del self.items[start:end]
+        into.items.extend(moved)
+        moved_entries = {item for item in moved if isinstance(item, Entry)}
+        for id, entry in list(self.by_id.items()):
+            if entry in moved_entries:
+                into.by_id[id] = self.by_id.pop(id)
+        for id, call in list(self.calls.items()):
+            if call.entry in moved_entries:
+                into.calls[id] = self.calls.pop(id)
+                self.open_calls.pop(call, None)
+        for key, entry in list(self._unsynced.items()):
+            if entry in moved_entries:
+                del self._unsynced[key]
+        self.last_reply = _last_reply_in(self.items)
+        into.last_reply = _last_reply_in(into.items)
         return moved
 
     def set_calls(self, entry: Entry, requests: tuple[ToolCall, ...]) -> list[Call]:
@@ -192,26 +209,37 @@ class Transcript:
         known = {call.request.id: call for call in entry.calls}
         added = []
         for request in requests:
-            if call := known.get(request.id):
-                call.request = request
-            else:
-                call = self.calls[request.id] = Call(request, entry)
+            call = known.get(request.id)
+            if call is None:
+                call = Call(request, entry)
+                self.calls[request.id] = call
                 self.open_calls[call] = None
                 added.append(call)
+            call.request = request
             call.texts = _texts_of(request)
-        entry.calls += added
+        entry.calls.extend(added)
         return added
 
     def answer(self, result: Entry) -> Call | None:
         """Tie a tool result to its call."""
         call = self.calls.get(result.tool_call_id or "")
         if call is not None:
-            call.result, call.abandoned, result.answers = result, False, call
+            call.result = result
+            call.abandoned = False
+            result.answers = call
             self.open_calls.pop(call, None)
         return call
+
+
+def _last_reply_in(items: list[Item]) -> Entry | None:
+    for item in reversed(items):
+        if isinstance(item, Entry) and item.role == "assistant":
+            return item
+    return None
 
 
 def _texts_of(request: ToolCall) -> tuple[str, ...]:
     texts = [value.strip() for value in request.args.values() if isinstance(value, str)]
     # A subagent_type that twins share would match them all alike.
-    return tuple([text for text in texts if text and text != request.args.get("subagent_type")])
+    shared = request.args.get("subagent_type")
+    return tuple(text for text in texts if text and text != shared)

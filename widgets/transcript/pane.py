@@ -80,7 +80,7 @@ class TranscriptPane(BlockList):
         changed = [item for item, stream in changes.items.items() if stream is self.stream]
         for child in changes.children:
             if child.owner is self.stream and (
-                mark := child.call.entry if child.call else child.fork
+                mark := child.call.entry if child.call else child.fan_out
             ):
                 changed.append(mark)
         for item in changed:
