@@ -98,6 +98,12 @@ class Children:
                 each.result = result
             self.fall_silent(each, whole=ending == "complete")
 
+    def can_move(self, child: Child, owner: Child) -> bool:
+        """Not if the child, or a group that goes with it, would end up below itself."""
+        if child in owner.lineage():
+            return False
+        return _with_its_groups(child.node) not in owner.node.path()
+
     def move(self, child: Child, owner: Child) -> None:
         """Give a child, with all below it, to another owner. A group goes with its arms."""
         former = child.owner
@@ -106,9 +112,7 @@ class Children:
         if child in former.running_children:
             del former.running_children[child]
             owner.running_children[child] = None
-        node = child.node
-        while node.above and node.above.is_group:
-            node = node.above
+        node = _with_its_groups(child.node)
         if node.above and node.above is not owner.node:
             node.above.below.remove(node)
             owner.node.below.append(node)
@@ -242,6 +246,13 @@ class Children:
         fan_out.endings[child] = None
         child.fan_out = fan_out
         self._changes.items[fan_out] = owner
+
+
+def _with_its_groups(node: TreeNode) -> TreeNode:
+    """The topmost of the groups right above this node, or else the node itself."""
+    while node.above and node.above.is_group:
+        node = node.above
+    return node
 
 
 def _with_those_that_end_with_it(child: Child) -> list[Child]:

@@ -20,7 +20,8 @@ def set_aside(children: Children, changes: Changes, owner: Stream, event: Forked
     (aside,) = children.create((*above, segment), event)
     for item in transcript.split_off(start, end, into=aside.transcript):
         for child in _children_begun_at(item):
-            children.move(child, aside)
+            if children.can_move(child, aside):
+                children.move(child, aside)
     owner.latest_fan_out = None
     aside.state = dict(owner.state)
     children.settle(aside, "complete", _LEFT_BEHIND, why="The thread went on from an earlier point")

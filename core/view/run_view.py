@@ -279,8 +279,8 @@ class RunView:
         if not isinstance(stream, Child) or not event.parent:
             return
         owner = self._child_for(event.parent, event)
-        if stream in owner.lineage():
-            return  # It would be its own ancestor.
+        if not self.children.can_move(stream, owner):
+            return
         self._attribution.forget(stream)
         self.children.move(stream, owner)
         self._attribution.child_appeared(stream)

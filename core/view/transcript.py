@@ -147,7 +147,9 @@ class Transcript:
             self.items.insert(self.items.index(before), entry)
 
     def remove(self, entry: Entry) -> None:
-        del self.by_id[entry.id]
+        # A later state must not find it, by a second id or by its text.
+        self.by_id = {id: held for id, held in self.by_id.items() if held is not entry}
+        self._unsynced = {key: held for key, held in self._unsynced.items() if held is not entry}
         self.streaming.pop(entry, None)
         if self.last_reply is entry:
             self.last_reply = None

@@ -4,6 +4,7 @@ import pytest
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Segment
+from agent_cockpit.core.view.run_view import RunView
 from tests.support import call, child, fold, result, says, statuses, subgraph, task, tool_child
 
 RESEARCH = subgraph("research")
@@ -124,3 +125,13 @@ def test_a_question_belongs_to_the_deepest_child_that_asked_it():
 def test_a_threads_outcome_is_its_last_runs_and_an_unended_run_loses_its_children():
     report = fold(speaking(RESEARCH), ev.RunStarted(), says("fine"), ev.RunEnded())
     assert (report["outcome"], statuses(report)) == ("success", [("research", "lost")])
+
+
+def test_an_arm_is_not_moved_below_its_sibling_as_their_group_would_hold_itself():
+    group = Segment("group", "research")
+    first = (group, Segment("branch", "a"))
+    second = (group, Segment("branch", "b"))
+    view = RunView()
+    view.apply(ev.ChildMoved(branch=first, parent=second))
+    assert view.children.find(first).owner is view.parent
+    assert view.children.find(first).node.above.above is view.children.tree

@@ -86,3 +86,10 @@ def test_the_mark_of_a_child_that_ends_and_reopens_within_one_frame_is_named_as_
     view.apply(says("b", RESEARCH))
     assert first in view.changes.take().items
     assert first.statuses() == ["complete"]
+
+
+def test_a_state_may_bring_back_the_text_of_a_reply_that_was_withdrawn():
+    withdrawn = ev.MessageRetracted(message_id="a")
+    sync = ev.StateSynced(messages=(USER, Message("new", "assistant", text="answer")))
+    report = fold(*streamed("a", "answer"), withdrawn, sync)
+    assert texts(report["transcript"]) == ["question", "answer"]
