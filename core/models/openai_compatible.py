@@ -9,11 +9,14 @@ from email.utils import parsedate_to_datetime
 import httpx
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_after_attempt
 
-from agent_cockpit.core.errors import AgentError, describe
+from agent_cockpit.core.errors import AgentError, InputError, describe
+from agent_cockpit.core.formats.encoding import decode
 from agent_cockpit.core.formats.json import Json, parse_json
 from agent_cockpit.core.formats.sse import SseParser
 from agent_cockpit.core.models.base import Listener, ModelReply, ModelRequest
-from agent_cockpit.core.models.endpoint import Endpoint
+from agent_cockpit.core.models.caps import ReplyMeter, start_of_error
+from agent_cockpit.core.models.endings import check_ending
+from agent_cockpit.core.models.endpoint import Endpoint, quote_server
 from agent_cockpit.core.models.openai_wire import (
     Quirk,
     ReplyReader,
@@ -22,7 +25,6 @@ from agent_cockpit.core.models.openai_wire import (
     quirk_in,
 )
 from agent_cockpit.core.models.prices import priced
-from agent_cockpit.core.text.display import one_line
 
 ATTEMPTS = 4
 FIRST_BACKOFF = 0.5
@@ -40,13 +42,21 @@ class _Transient(Exception):
 
 
 class OpenAICompatibleModel:
+    """An OpenAICompatibleModel streams replies from one server, and retries passing failures."""
+
     def __init__(
         self,
         name: str,
         endpoint: Endpoint,
         sleep: Callable[[float], Awaitable[None]] = asyncio.sleep,
     ) -> None:
-        self.name, self._endpoint, self._sleep = name, endpoint, sleep
+        try:
+            httpx.URL(endpoint.chat_url)
+        except (httpx.InvalidURL, ValueError):
+            raise InputError(f"The base URL is malformed. Check {endpoint.url_settings}.") from None
+        self.name = name
+        self._endpoint = endpoint
+        self._sleep = sleep
         self._client: httpx.AsyncClient | None = None
         self._has_answered = False
         self._quirks: frozenset[Quirk] = frozenset()
@@ -72,53 +82,50 @@ class OpenAICompatibleModel:
             ) from None
 
     async def close(self) -> None:
-        if self._client is not None:
-            client, self._client = self._client, None
+        client = self._client
+        self._client = None
+        if client is not None:
             await client.aclose()
 
     def _connect(self) -> httpx.AsyncClient:
         if self._client is None:
-            local, key = self._endpoint.is_local, self._endpoint.key
+            is_local = self._endpoint.is_local
+            headers = {"Content-Type": "application/json"}
+            if self._endpoint.key:
+                headers["Authorization"] = f"Bearer {self._endpoint.key}"
             self._client = httpx.AsyncClient(
-                headers={"Content-Type": "application/json"}
-                | ({"Authorization": f"Bearer {key}"} if key else {}),
+                headers=headers,
                 timeout=_TIMEOUT,
                 # The engine caps calls. llama-server drops a stream now and then on a reused
                 # connection, and a new local one costs nothing.
-                limits=httpx.Limits(max_keepalive_connections=0 if local else 32),
-                trust_env=not local,
+                limits=httpx.Limits(max_keepalive_connections=0 if is_local else 32),
+                trust_env=not is_local,
             )
         return self._client
 
     async def _attempt(self, request: ModelRequest, listener: Listener) -> ModelReply:
-        quirks, endpoint = self._quirks, self._endpoint
-        body = encode_request(self.name, request, quirks)
         reader = ReplyReader(listener)
         try:
-            async with self._connect().stream("POST", endpoint.chat_url, content=body) as response:
-                self._has_answered = True
-                if not response.is_success:
-                    await response.aread()
-                    raise self._refusal(response, quirks)
-                await self._read(response, reader)
+            await self._exchange(request, reader)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            if self._has_answered:
-                raise _Transient("the server could not be reached") from None
-            cause = self._quote(describe(error))
-            raise AgentError(
-                f"Cannot reach the model server at {endpoint.shown} ({cause}). "
-                f"Start it, or set {endpoint.url_settings} to where it listens."
-            ) from None
+            raise self._unreachable(error) from None
         except httpx.RequestError as error:
             if reader.finish_reason is None:
                 raise _Transient(f"the connection dropped ({type(error).__name__})") from None
-        if reader.finish_reason is None:
-            raise _Transient("the reply ended without a finish reason")
-        if reader.finish_reason in ("content_filter", "error"):
-            raise AgentError(f"The server cut the reply off: {reader.finish_reason}.")
-        if reader.finish_reason == "length":
-            listener.warn(f"{request.agent}'s reply was cut short by the server's token limit.")
-        return await priced(reader.reply(), endpoint.preset.prices, self.name, reader.cached_tokens)
+        reply = reader.reply()
+        check_ending(reader.finish_reason, reply, request.agent, listener)
+        return await priced(reply, self._endpoint.preset.prices, self.name, reader.cached_tokens)
+
+    async def _exchange(self, request: ModelRequest, reader: ReplyReader) -> None:
+        quirks = self._quirks
+        body = encode_request(self.name, request, quirks)
+        url = self._endpoint.chat_url
+        async with self._connect().stream("POST", url, content=body) as response:
+            self._has_answered = True
+            if not response.is_success:
+                said = await start_of_error(response.aiter_bytes())
+                raise self._refusal(response, decode(said, errors="replace"), quirks)
+            await self._read(response, reader)
 
     async def _read(self, response: httpx.Response, reader: ReplyReader) -> None:
         kind = response.headers.get("content-type", "").partition(";")[0]
@@ -127,13 +134,8 @@ class OpenAICompatibleModel:
                 f"{self._endpoint.shown} answered with {kind}, not a stream. Set "
                 f"{self._endpoint.url_settings} to an OpenAI-compatible API; most end in /v1."
             )
-        async for data in _payloads(response):
+        async for data in _payloads(response, reader.meter):
             if data == "[DONE]":
-                if reader.finish_reason is None:
-                    raise AgentError(
-                        "The reply ended without a finish reason, so it may be incomplete. "
-                        "Check the server's log, then resume."
-                    )
                 return
             try:
                 chunk = parse_json(data)
@@ -142,6 +144,17 @@ class OpenAICompatibleModel:
                 reader.read(chunk)
             except (ValueError, TypeError, AttributeError, KeyError):
                 raise _Transient("the server sent a chunk that is not a completion") from None
+        if reader.finish_reason is None:
+            raise _Transient("the reply ended without a finish reason")
+
+    def _unreachable(self, error: Exception) -> Exception:
+        if self._has_answered:
+            return _Transient("the server could not be reached")
+        cause = self._quote(describe(error))
+        return AgentError(
+            f"Cannot reach the model server at {self._endpoint.shown} ({cause}). "
+            f"Start it, or set {self._endpoint.url_settings} to where it listens."
+        )
 
     def _failure_in_stream(self, chunk: Json) -> Exception:
         code = chunk["error"].get("code") if isinstance(chunk["error"], dict) else None
@@ -150,12 +163,17 @@ class OpenAICompatibleModel:
             return _Transient(f"the server failed in mid-reply: {said}")
         return AgentError(f"{self._endpoint.shown} failed in mid-reply: {said}")
 
-    def _refusal(self, response: httpx.Response, quirks: frozenset[Quirk]) -> Exception:
-        status, endpoint, said = response.status_code, self._endpoint, response.text
+    def _refusal(self, response: httpx.Response, body: str, quirks: frozenset[Quirk]) -> Exception:
+        """`quirks` are those that the refused request already allowed for."""
+        status = response.status_code
+        endpoint = self._endpoint
+        said = body
         with suppress(ValueError):
-            said = error_text(response.json())
-        answer = f"HTTP {status}: {self._quote(said).rstrip('.') or response.reason_phrase}"
-        if (quirk := quirk_in(response.text)) and quirk not in quirks:
+            said = error_text(parse_json(body))
+        quoted = self._quote(said or response.reason_phrase).rstrip(".")
+        answer = f"HTTP {status}: {quoted}"
+        quirk = quirk_in(body)
+        if quirk and quirk not in quirks:
             self._quirks |= {quirk}
             return _Transient(answer, retry_after=0)
         wait = _retry_after(response.headers.get("retry-after", ""))
@@ -165,7 +183,7 @@ class OpenAICompatibleModel:
             fix = f"Check the model's name ({self.name}) and {endpoint.url_settings}."
         elif not _is_transient(status):
             fix = "Check that the model supports this request's tools and length."
-        elif "insufficient_quota" in response.text:
+        elif "insufficient_quota" in body:
             fix = "Add credit to the account, or choose another model."
         elif wait is not None and wait > LONGEST_RETRY_AFTER:
             fix = f"It asks for a wait of {wait:.0f} seconds; resume after that."
@@ -174,16 +192,18 @@ class OpenAICompatibleModel:
         return AgentError(f"{endpoint.shown} answered {answer}. {fix}")
 
     def _quote(self, said: str) -> str:
-        return one_line(self._endpoint.redact(said), 300)
+        return quote_server(said, self._endpoint.url, self._endpoint.key)
 
 
-async def _payloads(response: httpx.Response) -> AsyncIterator[str]:
+async def _payloads(response: httpx.Response, meter: ReplyMeter) -> AsyncIterator[str]:
     parser = SseParser()
     async for chunk in response.aiter_bytes():
+        meter.count_bytes(len(chunk))
         for frame in parser.feed(chunk):
             if frame.data:
                 yield frame.data
-    if (last := parser.finish()) and last.data:
+    last = parser.finish()
+    if last and last.data:
         yield last.data
 
 

@@ -5,8 +5,9 @@ from collections.abc import Container, Iterable
 from typing import Literal
 
 from agent_cockpit.core.formats.json import Json, as_text
-from agent_cockpit.core.messages import CallFragments, Message, Usage
-from agent_cockpit.core.models.base import Listener, ModelReply, ModelRequest
+from agent_cockpit.core.messages import CallFragments, Message, ToolCall, Usage
+from agent_cockpit.core.models.base import Listener, ModelReply, ModelRequest, ToolSpec
+from agent_cockpit.core.models.caps import ReplyMeter
 
 Quirk = Literal["roles must alternate", "no response format"]
 
@@ -15,17 +16,20 @@ def quirk_in(refusal: str) -> Quirk | None:
     """What a refusal says that this server needs done differently."""
     if "must alternate" in refusal:
         return "roles must alternate"
-    return "no response format" if "response_format" in refusal else None
+    if "response_format" in refusal:
+        return "no response format"
+    return None
 
 
 def encode_request(model: str, request: ModelRequest, quirks: Container[Quirk]) -> bytes:
     messages = [_encode(message) for message in request.messages]
     if "roles must alternate" in quirks:
         messages = _merge_user_turns(messages)
-    system = [{"role": "system", "content": request.instruction}] if request.instruction else []
+    if request.instruction:
+        messages.insert(0, {"role": "system", "content": request.instruction})
     body: Json = {
         "model": model,
-        "messages": system + messages,
+        "messages": messages,
         "stream": True,
         "stream_options": {"include_usage": True},
     }
@@ -34,19 +38,19 @@ def encode_request(model: str, request: ModelRequest, quirks: Container[Quirk]) 
         schema = {"name": "answer", "schema": request.output_schema}
         body["response_format"] = {"type": "json_schema", "json_schema": schema}
     if request.tools:
-        body["tools"] = [
-            {
-                "type": "function",
-                "function": {
-                    "name": tool.name,
-                    "description": tool.description,
-                    "parameters": tool.parameters,
-                },
-            }
-            for tool in request.tools
-        ]
+        body["tools"] = [_encode_tool(tool) for tool in request.tools]
     # Servers refuse a lone surrogate, and it would then spoil every later turn.
     return json.dumps(body, ensure_ascii=False).encode(errors="replace")
+
+
+def _encode_tool(tool: ToolSpec) -> Json:
+    function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+    return {"type": "function", "function": function}
+
+
+def _encode_call(call: ToolCall) -> Json:
+    function = {"name": call.name, "arguments": as_text(call.args)}
+    return {"id": call.id, "type": "function", "function": function}
 
 
 def _encode(message: Message) -> Json:
@@ -54,14 +58,7 @@ def _encode(message: Message) -> Json:
     if message.role == "tool":
         encoded["tool_call_id"] = message.tool_call_id
     if message.tool_calls:
-        encoded["tool_calls"] = [
-            {
-                "id": call.id,
-                "type": "function",
-                "function": {"name": call.name, "arguments": as_text(call.args)},
-            }
-            for call in message.tool_calls
-        ]
+        encoded["tool_calls"] = [_encode_call(call) for call in message.tool_calls]
     return encoded
 
 
@@ -77,22 +74,22 @@ def _merge_user_turns(messages: Iterable[Json]) -> list[Json]:
 
 def error_text(body: Json) -> str:
     """The message in an error body, in the shapes that servers use."""
-    while isinstance(body, dict | list) and body:
-        if isinstance(body, list):
-            body = body[0]
-        elif inner := body.get("error") or body.get("message") or body.get("detail"):
-            body = inner
-        else:
-            break
+    if isinstance(body, list) and body:
+        return error_text(body[0])
+    if isinstance(body, dict):
+        inner = body.get("error") or body.get("message") or body.get("detail")
+        if inner:
+            return error_text(inner)
     return as_text(body)
 
 
 class ReplyReader:
-    """Gathers a reply from its chunks."""
+    """A ReplyReader gathers one reply from its chunks, and passes its text on as it comes."""
 
     def __init__(self, listener: Listener) -> None:
         self.finish_reason: str | None = None
         self.cached_tokens = 0
+        self.meter = ReplyMeter()
         self._listener = listener
         self._text: list[str] = []
         self._thinking: list[str] = []
@@ -100,33 +97,43 @@ class ReplyReader:
         self._usage: Usage | None = None
 
     def read(self, chunk: Json) -> None:
-        usage = chunk.get("usage") or {}
-        if usage.get("prompt_tokens") is not None:
-            self._usage = Usage(
-                int(usage["prompt_tokens"]), int(usage.get("completion_tokens") or 0)
-            )
-            details = usage.get("prompt_tokens_details") or {}
-            self.cached_tokens = int(details.get("cached_tokens") or 0)
-        for choice in (chunk.get("choices") or [])[:1]:
-            self._read_delta(choice.get("delta") or {})
-            self.finish_reason = choice.get("finish_reason") or self.finish_reason
+        usage = chunk.get("usage")
+        if usage and usage.get("prompt_tokens") is not None:
+            self._read_usage(usage)
+        if not chunk.get("choices"):
+            return
+        choice = chunk["choices"][0]
+        self._read_delta(choice.get("delta") or {})
+        if choice.get("finish_reason"):
+            self.finish_reason = as_text(choice["finish_reason"])
+
+    def _read_usage(self, usage: Json) -> None:
+        self._usage = Usage(int(usage["prompt_tokens"]), int(usage.get("completion_tokens") or 0))
+        details = usage.get("prompt_tokens_details") or {}
+        self.cached_tokens = int(details.get("cached_tokens") or 0)
 
     def _read_delta(self, delta: Json) -> None:
         text = as_text(delta.get("content") or delta.get("refusal") or "")
         thinking = as_text(delta.get("reasoning_content") or delta.get("reasoning") or "")
         if text or thinking:
+            self.meter.count_content(len(text) + len(thinking))
             self._text.append(text)
             self._thinking.append(thinking)
             self._listener.delta(text, thinking)
         for piece in delta.get("tool_calls") or []:
-            function = piece.get("function") or {}
-            self._fragments.add(
-                piece.get("index"),
-                as_text(piece.get("id") or ""),
-                as_text(function.get("name") or ""),
-                as_text(function.get("arguments") or ""),
-            )
+            self._read_piece_of_call(piece)
+
+    def _read_piece_of_call(self, piece: Json) -> None:
+        function = piece.get("function") or {}
+        name = as_text(function.get("name") or "")
+        arguments = as_text(function.get("arguments") or "")
+        self.meter.count_content(len(name) + len(arguments))
+        self._fragments.add(piece.get("index"), as_text(piece.get("id") or ""), name, arguments)
 
     def reply(self) -> ModelReply:
-        text, thinking = "".join(self._text), "".join(self._thinking)
-        return ModelReply(text, thinking, self._fragments.calls(), self._usage)
+        return ModelReply(
+            text="".join(self._text),
+            thinking="".join(self._thinking),
+            tool_calls=self._fragments.calls(),
+            usage=self._usage,
+        )

@@ -1,17 +1,17 @@
 """What a reply cost, from the price lists that genai-prices bundles."""
 
-import asyncio
 from dataclasses import replace
 
 from agent_cockpit.core.messages import Usage
 from agent_cockpit.core.models.base import ModelReply
+from agent_cockpit.core.tasks import in_thread
 
 
 async def priced(reply: ModelReply, provider: str | None, model: str, cached: int) -> ModelReply:
     if reply.usage is None or provider is None:
         return reply
     # The first look-up loads the lists, which takes long enough to stall the screen.
-    cost = await asyncio.to_thread(_cost, reply.usage, provider, model, cached)
+    cost = await in_thread(_cost, reply.usage, provider, model, cached)
     return replace(reply, usage=replace(reply.usage, cost=cost))
 
 

@@ -45,8 +45,8 @@ def anthropic(stop, *blocks):
     )
 
 
-def google(*parts):
-    candidate = {"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}
+def google(*parts, finish="STOP"):
+    candidate = {"content": {"role": "model", "parts": parts}, "finishReason": finish}
     usage = {"promptTokenCount": 10, "candidatesTokenCount": 2}
     return stream({"candidates": [candidate], "usageMetadata": usage}, done=False)
 
@@ -99,3 +99,29 @@ async def test_an_unfinished_reply_and_a_refused_key_are_clear_errors(ask):
 async def test_a_missing_key_or_provider_is_said_before_the_run(spec, said, server):
     with pytest.raises(CockpitError, match=said):
         await run(agent("a"), spec, base_url=server.url)
+
+
+def tool_use(arguments):
+    start = {"type": "tool_use", "id": "c", "name": "double", "input": {}}
+    return [start, {"type": "input_json_delta", "partial_json": arguments}]
+
+
+@pytest.mark.parametrize(
+    ("spec", "answer", "said"),
+    [
+        ("anthropic:m", anthropic("max_tokens"), "before it held any answer"),
+        ("anthropic:m", anthropic("max_tokens", TEXT, tool_use('{"n": 1')), "middle of a tool"),
+        ("anthropic:m", anthropic("refusal", TEXT), "no answer"),
+        ("google:m", google({"text": "hm", "thought": True}, finish="MAX_TOKENS"), "any answer"),
+        ("google:m", google({"text": "Fo"}, finish="RECITATION"), "no answer"),
+    ],
+)
+async def test_a_reply_that_the_provider_cut_is_no_answer(ask, server, spec, answer, said):
+    assert said in (await ask(spec, answer))["error"]
+    assert len(server.requests) == 1
+
+
+async def test_a_reply_cut_after_some_text_is_kept_with_a_warning(ask):
+    report = await ask("anthropic:m", anthropic("max_tokens", TEXT))
+    assert report["outcome"] == "success"
+    assert "cut short" in str(report["warnings"])

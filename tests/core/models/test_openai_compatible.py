@@ -52,11 +52,9 @@ async def test_text_thinking_and_usage_are_read(ask, server, field):
     )
     report = await ask(stream(*chunks, delta("stop"), usage))
     reply = report["transcript"][-1]
-    assert (reply["text"], reply["thinking"], report["usage"]["total_tokens"]) == (
-        "a\u2028b",
-        "hm",
-        10,
-    )
+    assert reply["text"] == "a\u2028b"
+    assert reply["thinking"] == "hm"
+    assert report["usage"]["total_tokens"] == 10
     assert server.paths == ["/v1/chat/completions"]
     assert server.requests[0] == {
         "model": "m",
