@@ -1,10 +1,11 @@
 """Puts a team, its models and a thread together, ready to drive."""
 
-import os
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 
 from agent_cockpit.core.engine.agents.model import Agent
@@ -12,19 +13,42 @@ from agent_cockpit.core.engine.driver import TeamDriver, model_names
 from agent_cockpit.core.engine.team.team import Team
 from agent_cockpit.core.engine.tools.mcp import require_mcp
 from agent_cockpit.core.errors import InputError
+from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.models.base import Model
-from agent_cockpit.core.models.spec import anchored, open_model
-from agent_cockpit.core.store.journal import Thread
+from agent_cockpit.core.models.endpoint import PRESETS
+from agent_cockpit.core.models.servers import Destination, Server, choose_destinations
+from agent_cockpit.core.models.spec import SCRIPT, TEAM_MODELS, anchored, open_model, provider_of
+from agent_cockpit.core.store.codec import read_fields
+from agent_cockpit.core.store.journal import Journal, Thread, check_thread_name
+from agent_cockpit.core.store.sealing import require_restored
 from agent_cockpit.core.store.sqlite import SqliteJournal
 from agent_cockpit.core.store.writer import ThreadWriter
-from agent_cockpit.core.text.urls import without_credentials
+
+Choice = str | Model
+"""A model's spec, or a model that is open already."""
+
+
+@dataclass(frozen=True, slots=True)
+class ModelSettings:
+    """What a thread remembers of its models, so that it stays with them until told otherwise."""
+
+    model: str | None = None
+    """The spec that takes the place of every agent's own."""
+    servers: dict[str, Server] = field(default_factory=dict)
+    """By provider."""
+
+
+@dataclass(frozen=True, slots=True)
+class OpenModels:
+    by_agent: dict[str, Model]
+    settings: ModelSettings
 
 
 def launch(
     team: Team,
     *,
     reference: str | None = None,
-    model: str | Model | None = None,
+    model: Choice | None = None,
     base_url: str | None = None,
     thread: str | None = None,
     resuming: bool = False,
@@ -32,39 +56,41 @@ def launch(
     clock: Callable[[], float] = time.time,
 ) -> TeamDriver:
     """Create or continue a thread. Nothing is stored until the team is known to be runnable."""
+    if must_exist and thread is None:
+        raise InputError("A new thread has no agents. Name the --thread, or add --create.")
+    name = new_thread_name(team.root) if thread is None else thread
+    check_thread_name(name)
     with ExitStack() as undo:
         journal = SqliteJournal()
         undo.callback(journal.close)
-        if must_exist and thread is None:
-            raise InputError("A new thread has no agents. Name the --thread, or add --create.")
-        name = new_thread_name(team.root) if thread is None else thread
-        earlier = journal.get(name) if resuming or must_exist else journal.find(name)
-        if earlier and (url := earlier.settings.get("url")):
-            raise InputError(
-                f"The thread {name!r} belongs to the server at {url}. Use cockpit attach for it, "
-                "or choose another --thread."
-            )
+        earlier = _earlier_thread(journal, name, must_exist=resuming or must_exist)
         check_root(earlier, team.root)
-        openai_url = os.environ.get("OPENAI_BASE_URL")
-        names_models = team.model or all(agent.model for agent in _model_agents(team))
-        if earlier and not model and (resuming or not names_models):
-            model = earlier.settings.get("model")
-            base_url = base_url or earlier.settings.get("base_url")
-            openai_url = openai_url or earlier.settings.get("openai_url")
-        models = open_models(team, model, base_url, openai_url)
+        remembered = _remembered(earlier, team) if earlier else ModelSettings()
+        models = _open_models(team, model, base_url, remembered)
         writer = ThreadWriter(journal, journal.create(name, team.root))
         undo.callback(writer.release)
+        driver = TeamDriver(team, models.by_agent, writer, clock)
         settings = {
             "team": reference,
             "folder": str(Path.cwd()),
-            "model": anchored(model, Path()) if isinstance(model, str) else None,
-            "model_name": model_names(models),
-            "base_url": _storable(base_url),
-            "openai_url": _storable(openai_url),
+            "model_name": model_names(models.by_agent),
+            **asdict(models.settings),
         }
-        journal.remember(writer.thread, settings)
+        remember = partial(journal.remember, writer.thread, settings)
+        if earlier:
+            # A message or an answer may yet be refused, and must then leave the thread as it was.
+            driver.before_run = remember
+        else:
+            remember()
         undo.pop_all()
-    return TeamDriver(team, models, writer, clock)
+    return driver
+
+
+def open_models(
+    team: Team, model: Choice | None, base_url: str | None, _unused: object = None
+) -> dict[str, Model]:
+    """Each agent's model, where no thread has a say in it."""
+    return _open_models(team, model, base_url, ModelSettings()).by_agent
 
 
 def new_thread_name(root: str) -> str:
@@ -79,36 +105,113 @@ def check_root(thread: Thread | None, root: str) -> None:
         )
 
 
+def _earlier_thread(journal: Journal, name: str, *, must_exist: bool) -> Thread | None:
+    thread = journal.get(name) if must_exist else journal.find(name)
+    if thread and thread.settings.get("url"):
+        raise InputError(
+            f"The thread {name!r} belongs to the server at {thread.settings['url']}. "
+            "Use cockpit attach for it, or choose another --thread."
+        )
+    return thread
+
+
+def _remembered(thread: Thread, team: Team) -> ModelSettings:
+    settings = thread.settings
+    if "servers" in settings:
+        stored = settings["servers"]
+        servers = {provider: read_fields(Server, stored[provider]) for provider in stored}
+    else:
+        servers = _servers_of_first_format(settings, team)
+    return ModelSettings(settings.get("model"), servers)
+
+
+def _servers_of_first_format(settings: Mapping[str, Json], team: Team) -> dict[str, Server]:
+    """The first release kept one URL, and sent every provider's requests to it."""
+    specs = [settings.get("model") or agent.model or team.model for agent in _model_agents(team)]
+    providers = _providers_of([spec for spec in specs if spec])
+    if settings.get("base_url"):
+        # With several providers it is not known whose it is, so the user must give it again.
+        server = Server(settings["base_url"], is_given=True, is_partial=len(providers) > 1)
+        return dict.fromkeys(providers, server)
+    if "openai" in providers:
+        return {"openai": Server(settings.get("openai_url") or PRESETS["openai"].url)}
+    return {}
+
+
+def _open_models(
+    team: Team, model: Choice | None, base_url: str | None, remembered: ModelSettings
+) -> OpenModels:
+    if model == TEAM_MODELS:
+        return _open_models(team, None, base_url, ModelSettings())
+    override = model or remembered.model
+    choices = {agent.name: _choice_for(agent, team, override) for agent in _model_agents(team)}
+    providers = _providers_of(list(choices.values()))
+    if not (model or base_url):
+        _refuse_leaving(remembered, providers)
+    destinations = choose_destinations(
+        providers,
+        base_url,
+        remembered.servers,
+        environment_may_move=bool(model) or remembered.model is None,
+    )
+    require_restored([destination.base_url for destination in destinations.values()])
+    servers = {provider: destination.server for provider, destination in destinations.items()}
+    spec = anchored(override, Path()) if isinstance(override, str) else None
+    settings = ModelSettings(spec, remembered.servers | servers)
+    return OpenModels(_open_each(choices, destinations), settings)
+
+
 def _model_agents(team: Team) -> list[Agent]:
     return [agent for agent in team.reachable() if isinstance(agent, Agent)]
 
 
-def open_models(
-    team: Team,
-    override: str | Model | None,
-    base_url: str | None,
-    openai_url: str | None,
+def _choice_for(agent: Agent, team: Team, override: Choice | None) -> Choice:
+    if agent.mcp:
+        require_mcp()
+    choice = override or agent.model or team.model
+    if not choice:
+        raise InputError(
+            f"{agent.name!r} has no model. Pass --model, such as --model openai:gpt-5-mini, "
+            "or set 'model' in the team."
+        )
+    if not (isinstance(choice, str) or hasattr(choice, "reply")):
+        raise InputError(
+            f"The model of {agent.name!r} must be text such as 'openai:gpt-5-mini', "
+            f"not {type(choice).__name__}."
+        )
+    return choice
+
+
+def _providers_of(choices: list[Choice]) -> list[str]:
+    """Those that have a server."""
+    providers = {provider_of(choice) for choice in choices if isinstance(choice, str)}
+    return sorted(providers - {SCRIPT})
+
+
+def _refuse_leaving(remembered: ModelSettings, providers: list[str]) -> None:
+    """A change to the team must not take a thread off the server that the user gave it."""
+    given = [server for server in remembered.servers.values() if server.is_given]
+    newcomers = [provider for provider in providers if provider not in remembered.servers]
+    if given and newcomers:
+        raise InputError(
+            f"This thread was given the server {given[0].url}, and its team now names a model of "
+            f"{newcomers[0]}, which is served elsewhere. Pass --model {TEAM_MODELS} to send the "
+            "thread there, or another --model."
+        )
+
+
+def _open_each(
+    choices: Mapping[str, Choice], destinations: Mapping[str, Destination]
 ) -> dict[str, Model]:
-    opened: dict[str, Model] = {}
-    models = {}
-    for agent in _model_agents(team):
-        if agent.mcp:
-            require_mcp()
-        choice = override or agent.model or team.model
-        if choice is None:
-            raise InputError(
-                f"{agent.name!r} has no model. Pass --model, such as --model openai:gpt-5-mini, "
-                "or set 'model' in the team."
-            )
-        if isinstance(choice, str) and choice not in opened:
-            url = base_url or (openai_url if choice.startswith("openai:") else None)
-            opened[choice] = open_model(choice, url)
-        models[agent.name] = opened[choice] if isinstance(choice, str) else choice
-    return models
-
-
-def _storable(base_url: str | None) -> str | None:
-    try:
-        return base_url and without_credentials(base_url)
-    except ValueError:  # It is no URL, and a scripted model never looked at it.
-        return None
+    """Agents that name the same model share one client."""
+    by_spec: dict[str, Model] = {}
+    by_agent = {}
+    for agent, choice in choices.items():
+        if not isinstance(choice, str):
+            by_agent[agent] = choice
+            continue
+        if choice not in by_spec:
+            destination = destinations.get(provider_of(choice))
+            by_spec[choice] = open_model(choice, destination.base_url if destination else None)
+        by_agent[agent] = by_spec[choice]
+    return by_agent

@@ -1,0 +1,131 @@
+"""Decides which server each provider's requests go to, and what a thread remembers of that.
+
+A server is always held under the provider that it was named for, so that no other provider's key
+or requests can reach it.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from agent_cockpit.core.errors import InputError, suggest
+from agent_cockpit.core.models.endpoint import admit_url
+from agent_cockpit.core.models.spec import environment_names_server, usual_url
+from agent_cockpit.core.text.urls import without_credentials
+
+_FOR_PROVIDER = re.compile(r"([\w/-]+)=(.*)")
+_HARMLESS_PARAMETER = "api-version="
+
+
+@dataclass(frozen=True, slots=True)
+class Server:
+    """What a thread remembers of the server that one provider's requests went to."""
+
+    url: str
+    """It has no credentials, and no parameter that might be one."""
+    is_given: bool = False
+    """It came from --base-url, rather than from the environment or the provider."""
+    is_partial: bool = False
+    """Something was left out of the URL, so it cannot be used as it is."""
+
+
+@dataclass(frozen=True, slots=True)
+class Destination:
+    """Where one provider's requests go now."""
+
+    base_url: str | None
+    """None leaves it to the environment and the provider."""
+    server: Server
+
+
+def choose_destinations(
+    providers: Sequence[str],
+    base_url: str | None,
+    remembered: Mapping[str, Server],
+    *,
+    environment_may_move: bool,
+) -> dict[str, Destination]:
+    """A URL given now comes first, then the thread's own, and last the environment's.
+
+    With `environment_may_move`, a variable also replaces a server that no --base-url named.
+    """
+    given = given_urls(base_url, providers)
+    destinations = {}
+    for provider in providers:
+        known = remembered.get(provider)
+        may_move = environment_may_move and environment_names_server(provider)
+        if provider in given:
+            url = given[provider]
+            destinations[provider] = Destination(url, _server_at(url, is_given=True))
+        elif known is None or (may_move and not known.is_given):
+            destinations[provider] = Destination(None, _server_at(usual_url(provider)))
+        else:
+            destinations[provider] = _return_to(known, provider)
+    return destinations
+
+
+def given_urls(base_url: str | None, providers: Sequence[str]) -> dict[str, str]:
+    """Read --base-url, which is one URL, or `PROVIDER=URL` for each of several providers."""
+    if not (base_url and providers):
+        return {}
+    if _FOR_PROVIDER.match(base_url):
+        urls = _urls_by_provider(base_url, providers)
+    elif len(providers) == 1:
+        urls = {providers[0]: base_url.strip()}
+    else:
+        raise InputError(
+            f"This team has models of {' and '.join(providers)}, and one's key must not go to "
+            f"another's server. Say whose server it is, as in --base-url {providers[0]}=URL, or "
+            "give all agents one --model."
+        )
+    for url in urls.values():
+        admit_url(url, "--base-url")
+    return urls
+
+
+def _urls_by_provider(base_url: str, providers: Sequence[str]) -> dict[str, str]:
+    urls = {}
+    for item in base_url.split():
+        match = _FOR_PROVIDER.fullmatch(item)
+        if match is None:
+            raise InputError("Write each server in --base-url as PROVIDER=URL, a space apart.")
+        provider, url = match.groups()
+        if provider not in providers:
+            raise InputError(
+                f"--base-url names {provider!r}, and no agent has a model of that provider. "
+                f"{suggest(provider, providers)}"
+            )
+        urls[provider] = url
+    return urls
+
+
+def _return_to(known: Server, provider: str) -> Destination:
+    # The environment may hold the same address, with the credentials that were not stored.
+    usual = _usual_server(provider)
+    if usual and usual.url == known.url and (usual.is_partial or not known.is_partial):
+        return Destination(None, known)
+    if known.is_partial:
+        raise InputError(
+            f"This thread's {provider} server is {known.url}, but not all of that is stored: "
+            "a password or a query never is. Give the whole URL again with --base-url."
+        )
+    return Destination(known.url, known)
+
+
+def _usual_server(provider: str) -> Server | None:
+    """None if the environment holds no usable one, which is no fault in a thread with its own."""
+    try:
+        return _server_at(usual_url(provider))
+    except InputError:
+        return None
+
+
+def _server_at(url: str, *, is_given: bool = False) -> Server:
+    parts = urlsplit(url)
+    parameters = [parameter for parameter in parts.query.split("&") if parameter]
+    kept = [parameter for parameter in parameters if parameter.startswith(_HARMLESS_PARAMETER)]
+    stored = without_credentials(url).rstrip("/")
+    if kept:
+        stored += "?" + "&".join(kept)
+    return Server(stored, is_given, is_partial="@" in parts.netloc or kept != parameters)
