@@ -38,6 +38,8 @@ class Answer:
 
 
 class Driver(Protocol):
+    """A Driver gives a front end one thread's events, and carries out its commands."""
+
     about: About
 
     def refusal(self, ability: Ability, branch: Branch = ROOT) -> str | None:
@@ -50,10 +52,10 @@ class Driver(Protocol):
         """
 
     async def send(self, text: str, to: Branch = ROOT, *, create: bool = False) -> None:
-        """Run one turn, of the root or a retained agent. How it went arrives as events."""
+        """Start a run, of the root or a retained agent. How it went arrives as events."""
 
     async def resume(self, answers: Mapping[str, Answer]) -> None:
-        """Go on with the last turn, given answers to any of its questions by id."""
+        """Go on with the last run, given answers to any of its questions by id."""
 
     def steer(self, text: str, branch: Branch = ROOT) -> None:
         """Speak to the agent on this branch, which hears it at its next step."""
@@ -85,7 +87,14 @@ class Recording:
     def _refuse(self, *_: object, **__: object) -> NoReturn:
         raise RuntimeError(self.refusal("send"))
 
-    send = resume = steer = answer = stop = leave = retry = delete = _refuse
+    send = _refuse
+    resume = _refuse
+    steer = _refuse
+    answer = _refuse
+    stop = _refuse
+    leave = _refuse
+    retry = _refuse
+    delete = _refuse
 
     async def close(self) -> None:
         """A recording holds nothing open."""

@@ -28,10 +28,13 @@ class ScriptedReply:
 
 
 class ScriptedModel:
+    """A ScriptedModel streams each agent's replies from a script, a word at a time."""
+
     name = "scripted model"
 
     def __init__(self, replies: Mapping[str, Sequence[ScriptedReply]], pace: float = 0) -> None:
-        self.replies, self.pace = replies, pace
+        self.replies = replies
+        self.pace = pace
 
     async def reply(self, request: ModelRequest, listener: Listener) -> ModelReply:
         replies = self.replies.get(request.agent) or self.replies.get("*")
@@ -41,7 +44,8 @@ class ScriptedModel:
                 "Add it under 'replies', or add \"*\" for every other agent."
             )
         reply = replies[min(request.replies_so_far, len(replies) - 1)]
-        thoughts, words = _WORD.findall(reply.thinking), _WORD.findall(reply.text)
+        thoughts = _WORD.findall(reply.thinking)
+        words = _WORD.findall(reply.text)
         for thought in thoughts:
             await self.pause(request)
             listener.delta(thinking=thought)
@@ -89,13 +93,15 @@ def load_script(path: Path) -> ScriptedModel:
     file.check_version(VERSION)
     script = file.read(_Script, file.data)
     replies = {
-        agent: [
-            _read_reply(file, raw, ("replies", agent, number))
-            for number, raw in enumerate(listed if isinstance(listed, list) else [listed])
-        ]
+        agent: _read_replies(file, listed, ("replies", agent))
         for agent, listed in script.replies.items()
     }
     return ScriptedModel(replies, script.pace)
+
+
+def _read_replies(file: YamlFile, raw: Json, where: Where) -> list[ScriptedReply]:
+    listed = raw if isinstance(raw, list) else [raw]
+    return [_read_reply(file, item, (*where, number)) for number, item in enumerate(listed)]
 
 
 def _read_reply(file: YamlFile, raw: Json, where: Where) -> ScriptedReply:
