@@ -37,15 +37,16 @@ def drive(
 
 
 def connect_to_workers(
-    url: str, team: str | None, thread: str | None, *, model: str | None, must_exist: bool
+    url: str, team: str | None, thread: str | None, *, names_model: bool, must_exist: bool
 ) -> "WorkersDriver":
     require_workers()
     from agent_cockpit.core.workers.driver import WorkersDriver
 
     loaded = load(team) if team else None
     driver = WorkersDriver(url, loaded, thread, must_exist=must_exist)
-    if model:
-        say(f"note: --model is for 'cockpit worker'. These workers use: {driver.about.model}")
+    if names_model:
+        ignored = "--model and --base-url are for 'cockpit worker'"
+        say(f"note: {ignored}. These workers use: {driver.about.model}")
     return driver
 
 

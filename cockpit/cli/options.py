@@ -52,8 +52,8 @@ def _size(given: str) -> tuple[int, int]:
 
 
 def model_options(command: Command) -> Command:
-    model = "For every agent: openai:NAME, anthropic:NAME, script:FILE, ..."
-    base_url = "The model's server; for an OpenAI-compatible one, up to its /v1."
+    model = "For every agent: openai:NAME, anthropic:NAME, script:FILE, ... or team."
+    base_url = "The model's server; for an OpenAI-compatible one, up to its /v1. Or PROVIDER=URL."
     command = click.option("--base-url", metavar="URL", help=base_url)(command)
     return click.option("--model", metavar="SPEC", help=model)(command)
 

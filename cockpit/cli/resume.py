@@ -42,7 +42,9 @@ def resume(
     from agent_cockpit.core.engine.launch import launch
 
     if workers is not None:
-        remote = connect_to_workers(workers, team, thread, model=model, must_exist=True)
+        remote = connect_to_workers(
+            workers, team, thread, names_model=bool(model or base_url), must_exist=True
+        )
         _rejoin(remote, answers, output)
     if model:
         # A script is named from here, and the thread's own folder is about to be entered.

@@ -70,7 +70,9 @@ def run(
 
     if loaded is None:
         assert workers is not None
-        remote = connect_to_workers(workers, team, thread, model=model, must_exist=must_exist)
+        remote = connect_to_workers(
+            workers, team, thread, names_model=bool(model or base_url), must_exist=must_exist
+        )
         watch_on_workers(remote, RunView(), output, first_message(remote))
     local = launch(
         loaded, reference=team, model=model, base_url=base_url, thread=thread, must_exist=must_exist

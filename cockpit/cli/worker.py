@@ -34,7 +34,7 @@ def worker(team: str, url: str, name: str | None, model: str | None, base_url: s
     from agent_cockpit.core.workers.worker import Worker
 
     loaded = load(team)
-    models = open_models(loaded, model, base_url, os.environ.get("OPENAI_BASE_URL"))
+    models = open_models(loaded, model, base_url)
     host = socket.gethostname().partition(".")[0]
     name = clean(name or f"{host}-{os.getpid()}")
     run_to_end(_work(Worker(url, name, loaded, models)))
