@@ -86,9 +86,7 @@ def launch(
     return driver
 
 
-def open_models(
-    team: Team, model: Choice | None, base_url: str | None, _unused: object = None
-) -> dict[str, Model]:
+def open_models(team: Team, model: Choice | None, base_url: str | None) -> dict[str, Model]:
     """Each agent's model, where no thread has a say in it."""
     return _open_models(team, model, base_url, ModelSettings()).by_agent
 

@@ -1,16 +1,15 @@
 """What a cockpit asks of the worker that conducts a thread, and how it hears back."""
 
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.driver import Ability, Answer
 from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.frozen import frozen
 from agent_cockpit.core.store.codec import read_fields
 
 
-@frozen
+@dataclass(frozen=True, slots=True)
 class Command:
     do: Ability
     branch: Branch = ROOT
@@ -33,5 +32,4 @@ def receipt_id(token: str) -> str:
 
 
 def read_command(stored: dict[str, Json]) -> Command:
-    answers = {id: Answer(**answer) for id, answer in stored["answers"].items()}
-    return read_fields(Command, stored | {"answers": answers})
+    return read_fields(Command, stored)

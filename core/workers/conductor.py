@@ -51,7 +51,7 @@ class Conducting:
         self._turns: set[asyncio.Task[None]] = set()
         self._read_to = 0
         self._unconfirmed: str | None = None
-        self._confirmed, self._stirred = asyncio.Event(), asyncio.Event()
+        self._confirmed = asyncio.Event()
 
     async def until_idle(self) -> None:
         with self._post.database.listening(inbox.inbox_topic(self._thread.id)) as news:
@@ -59,7 +59,7 @@ class Conducting:
             commands = await self._read_inbox()
             try:
                 async with asyncio.TaskGroup() as group:
-                    chores = self._listen(news), self._tell_of_idling(), self._match_workers()
+                    chores = self._listen(news), self._match_workers()
                     tasks = spawn_all(group, chores)
                     await self._take_over(commands)
                     while self._turns or not self._commands.empty():
@@ -131,7 +131,7 @@ class Conducting:
                 turn = driver.resume(command.answers)
             await self._start(turn, letter.token)
         else:
-            seq, refusal = driver.runtime.next_seq(), None
+            seq, refusal = driver.thread.next_seq(), None
             try:
                 await self._apply(command)
             except CockpitError as error:
@@ -182,7 +182,7 @@ class Conducting:
     def _confirm(self, refusal: str | None) -> None:
         if self._unconfirmed:
             self._flag(
-                receipt_id(self._unconfirmed), Receipt(refusal, self._driver.runtime.next_seq())
+                receipt_id(self._unconfirmed), Receipt(refusal, self._driver.thread.next_seq())
             )
         self._unconfirmed = None
         self._confirmed.set()
@@ -190,17 +190,6 @@ class Conducting:
     def _see(self, event: ev.Event) -> None:
         if isinstance(event, ev.RunStarted) and self._unconfirmed:
             self._confirm(None)
-        if not isinstance(event, ev.Delta | ev.Idled):
-            self._stirred.set()
-
-    async def _tell_of_idling(self) -> None:
-        while await self._stirred.wait():
-            await asyncio.sleep(_BATCH_SECONDS)
-            self._stirred.clear()
-            if (run := self._driver.run) and await run.has_come_to_wait():
-                self._tell(ev.Idled())
-            elif run and run.only_waits:
-                self._stirred.set()
 
     async def _match_workers(self) -> None:
         """Submit no more model calls than could run, so that limits on spending bite in time."""
@@ -209,7 +198,7 @@ class Conducting:
             members = await asyncio.to_thread(roster.living, post.database)
             workers = sum(member.team == post.member.team for member in members)
             for _ in range((workers - granted) * post.team.limits.model_calls):
-                self._driver.runtime.model_slots.release()
+                self._driver.thread.model_slots.release()
             granted = max(granted, workers)
             await asyncio.sleep(roster.DEAD_AFTER_SECONDS)
 
@@ -217,5 +206,5 @@ class Conducting:
         self._writer.note(StepRecord(id, "flag", {}, value, []))
 
     def _tell(self, event: ev.Event) -> None:
-        runtime = self._driver.runtime
+        runtime = self._driver.thread
         runtime.publish(replace(event, seq=runtime.next_seq(), time=runtime.clock()))

@@ -4,7 +4,8 @@ import asyncio
 from collections import defaultdict
 
 from agent_cockpit.core import events as ev
-from agent_cockpit.core.engine.host import Caller, CutOffError, Effect, short_id
+from agent_cockpit.core.engine.host import Caller, CutOffError, Effect
+from agent_cockpit.core.engine.step_ids import short_id
 from agent_cockpit.core.errors import AgentError
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.models.base import Listener, ModelReply, ModelRequest

@@ -6,7 +6,7 @@ from dataclasses import fields, is_dataclass
 from typing import NamedTuple
 
 from agent_cockpit.core.engine.agents.node import Node
-from agent_cockpit.core.engine.host import short_id
+from agent_cockpit.core.engine.step_ids import short_id
 from agent_cockpit.core.engine.team.team import Team
 from agent_cockpit.core.engine.tools.toolbox import make_tool
 from agent_cockpit.core.errors import InputError

@@ -35,7 +35,7 @@ class OnAWorker:
 
     def __init__(self, url, team, model, thread):
         self._url, self._team, self._thread = url, team, thread
-        self._worker = Worker(url, "worker", team, open_models(team, model, None, None))
+        self._worker = Worker(url, "worker", team, open_models(team, model, None))
         self._undo, self._driver = AsyncExitStack(), None
 
     async def open(self, sink, attended):
