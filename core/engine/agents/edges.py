@@ -7,23 +7,30 @@ from typing import Any
 from agent_cockpit.core.engine.agents.node import Member, Node, Problem, name_of
 from agent_cockpit.core.formats.yaml import Where
 
-START, END, OTHERWISE = "START", "END", "*"
+START = "START"
+END = "END"
+OTHERWISE = "*"
 _EXAMPLE = "such as [START, a, [b, c], d]"
 
-
-def _is_list(value: object) -> bool:
-    return isinstance(value, list | tuple)
+_Routes = dict[str, list[str]]
+"""The nodes that each route leads to."""
 
 
 class Edges:
+    """Edges says which nodes follow which in one graph, and what is wrong with that graph."""
+
     def __init__(self, chains: Sequence[Any]) -> None:
         self.members: list[Member] = []
         self.problems: list[Problem] = []
         self.plain: dict[str, list[str]] = {}
-        self.routes: dict[str, dict[str, list[str]]] = {}
+        """The nodes that always follow each node."""
+        self.routes: dict[str, _Routes] = {}
+        """The choices of each node that routes."""
         self._first_seen: dict[str, Where] = {}
         for number, chain in enumerate(chains):
             self._read_chain(chain, ("graph", number))
+
+        self._successors = {node: self._successors_of(node) for node in self._first_seen}
         self._forward = self._without_back_edges()
         self.ahead = {node: _reach([node], self._forward) - {node} for node in self._first_seen}
         """What each node leads to, without going round a cycle."""
@@ -33,52 +40,72 @@ class Edges:
     def nodes(self) -> list[str]:
         return [node for node in self._first_seen if node not in (START, END)]
 
-    def successors(self, node: str) -> list[str]:
-        routed = [each for targets in self.routes.get(node, {}).values() for each in targets]
-        return [*self.plain.get(node, ()), *routed]
-
-    def leaving(self, nodes: Iterable[str]) -> list[str]:
+    def leaving(self, nodes: Sequence[str]) -> list[str]:
         """Where these nodes lead, outside themselves and without going back."""
-        inside = list(nodes)
-        return [after for node in inside for after in self._forward[node] if after not in inside]
+        outside = []
+        for node in nodes:
+            outside += [after for after in self._forward[node] if after not in nodes]
+        return outside
 
     def _read_chain(self, chain: Any, where: Where) -> None:
         if not _is_list(chain) or len(chain) < 2:
-            self.problems.append((where, f"Each line of a graph is a chain of nodes, {_EXAMPLE}."))
+            text = f"Each line of a graph is a chain of nodes, {_EXAMPLE}."
+            self.problems.append(Problem(where, text))
             return
-        links = [self._read_link(link, (*where, n)) for n, link in enumerate(chain)]
+        links = [self._read_link(link, (*where, number)) for number, link in enumerate(chain)]
         for number, (sources, targets) in enumerate(pairwise(links)):
-            at = (*where, number)
             if isinstance(sources, dict):
-                self.problems.append((at, "Routes must end their chain. Go on in a new line."))
+                text = "Routes must end their chain. Go on in a new line."
+                self.problems.append(Problem((*where, number), text))
                 return
             for source in sources:
-                if isinstance(targets, dict):
-                    self.routes.setdefault(source, {}).update(targets)
-                else:
-                    known = self.plain.setdefault(source, [])
-                    known += [target for target in dict.fromkeys(targets) if target not in known]
+                self._connect(source, targets)
 
-    def _read_link(self, link: Any, where: Where) -> list[str] | dict[str, list[str]]:
-        if isinstance(link, Mapping):
-            return {route_key(key): self._read_nodes(to, (*where, key)) for key, to in link.items()}
-        return self._read_nodes(link, where)
+    def _connect(self, source: str, targets: list[str] | _Routes) -> None:
+        if isinstance(targets, dict):
+            self.routes.setdefault(source, {}).update(targets)
+            return
+        known = self.plain.setdefault(source, [])
+        for target in targets:
+            if target not in known:
+                known.append(target)
+
+    def _read_link(self, link: Any, where: Where) -> list[str] | _Routes:
+        if not isinstance(link, Mapping):
+            return self._read_nodes(link, where)
+        routes = {}
+        for route, targets in link.items():
+            routes[route_key(route)] = self._read_nodes(targets, (*where, route))
+        return routes
 
     def _read_nodes(self, link: Any, where: Where) -> list[str]:
+        """The names in one node, or in a list of them."""
+        nodes = link if _is_list(link) and link else [link]
         names = []
-        for node in link if _is_list(link) and link else [link]:
+        for node in nodes:
             if not isinstance(node, str | Node):
-                self.problems.append((where, f"{node!r} is not a node. Write a chain {_EXAMPLE}."))
+                text = f"{node!r} is not a node. Write a chain {_EXAMPLE}."
+                self.problems.append(Problem(where, text))
                 continue
-            names.append(str(name_of(node)))
-            self._first_seen.setdefault(names[-1], where)
+            name = str(name_of(node))
+            names.append(name)
+            self._first_seen.setdefault(name, where)
             if node not in (START, END):
                 self.members.append(Member(where, node, certain=True))
         return names
 
+    def _successors_of(self, node: str) -> list[str]:
+        successors = list(self.plain.get(node, ()))
+        for targets in self.routes.get(node, {}).values():
+            successors += targets
+        return successors
+
     def _without_back_edges(self) -> dict[str, list[str]]:
+        """Search depth first from START. An edge to a node on the path so far goes back."""
         forward: dict[str, list[str]] = {node: [] for node in self._first_seen}
-        path, seen = {START: iter(self.successors(START))}, {START}
+        seen = {START}
+        # Each node on the path, with the edges from it that are yet to be followed.
+        path = {START: iter(self._successors.get(START, ()))}
         while path:
             node = next(reversed(path))
             after = next(path[node], None)
@@ -88,44 +115,63 @@ class Edges:
                 forward[node].append(after)
                 if after not in seen:
                     seen.add(after)
-                    path[after] = iter(self.successors(after))
+                    path[after] = iter(self._successors[after])
         return forward
 
     def _structural_problems(self) -> Iterator[Problem]:
         if START in self.routes or START not in self.plain:
-            yield ("graph",), f"The graph needs a chain from START to a node, {_EXAMPLE}."
+            yield Problem(("graph",), f"The graph needs a chain from START to a node, {_EXAMPLE}.")
             return
-        endless = set(self._first_seen)
-        while ending := {node for node in endless if self._can_end(node, endless)}:
-            endless -= ending
+        endless = self._endless_nodes()
         for node, where in self._first_seen.items():
-            restarts = node == START and any(START in to for to in self._all_edges().values())
-            if restarts or (node == END and self.successors(END)):
-                yield where, "Nothing can lead to START or follow END. Name a node instead."
-            elif node in self.plain and node in self.routes:
-                yield where, f"{node!r} has both plain and routed edges. Keep one kind."
-            elif node != START and node not in self.ahead[START]:
-                yield where, f"Nothing leads from START to {node!r}. Add an edge, or remove it."
-            elif node in endless and node in _reach(self.successors(node), self._all_edges()):
-                yield where, f"{node!r} is on a cycle with no way out. Add a route to END."
+            text = self._problem_with(node, endless)
+            if text is not None:
+                yield Problem(where, text)
 
-    def _all_edges(self) -> dict[str, list[str]]:
-        return {node: self.successors(node) for node in self._first_seen}
+    def _problem_with(self, node: str, endless: set[str]) -> str | None:
+        restarts = node == START and any(START in after for after in self._successors.values())
+        follows_end = node == END and bool(self._successors[END])
+        if restarts or follows_end:
+            return "Nothing can lead to START or follow END. Name a node instead."
+        if node in self.plain and node in self.routes:
+            return f"{node!r} has both plain and routed edges. Keep one kind."
+        if node != START and node not in self.ahead[START]:
+            return f"Nothing leads from START to {node!r}. Add an edge, or remove it."
+        if node in endless and node in _reach(self._successors[node], self._successors):
+            return f"{node!r} is on a cycle with no way out. Add a route to END."
+        return None
+
+    def _endless_nodes(self) -> set[str]:
+        """Those from which no choice of routes ever comes to an end."""
+        endless = set(self._first_seen)
+        while True:
+            ending = {node for node in endless if self._can_end(node, endless)}
+            if not ending:
+                return endless
+            endless -= ending
 
     def _can_end(self, node: str, endless: set[str]) -> bool:
-        choices = self.routes[node].values() if node in self.routes else [self.plain.get(node, [])]
-        return any(endless.isdisjoint(targets) for targets in choices)
+        if node in self.routes:
+            return any(endless.isdisjoint(targets) for targets in self.routes[node].values())
+        return endless.isdisjoint(self.plain.get(node, ()))
 
 
 def route_key(route: object) -> str:
     """Routes match in any letter case, and a model may add a full stop or emphasis."""
-    return str(route).strip(" \r\n\t\"'`.!*").lower() or str(route).strip()
+    bare = str(route).strip(" \r\n\t\"'`.!*").lower()
+    return bare or str(route).strip()
 
 
-def _reach(starts: list[str], edges: Mapping[str, list[str]]) -> set[str]:
-    found, stack = set(starts), list(starts)
-    while stack:
-        fresh = set(edges[stack.pop()]) - found
+def _is_list(value: object) -> bool:
+    return isinstance(value, list | tuple)
+
+
+def _reach(starts: Iterable[str], edges: Mapping[str, list[str]]) -> set[str]:
+    """These nodes, and all that they lead to."""
+    found = set(starts)
+    unexplored = list(found)
+    while unexplored:
+        fresh = set(edges[unexplored.pop()]) - found
         found |= fresh
-        stack += fresh
+        unexplored += fresh
     return found

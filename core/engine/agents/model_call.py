@@ -1,22 +1,36 @@
 """One call to a model, streamed live and recorded as a step."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 
 from agent_cockpit.core import events as ev
-from agent_cockpit.core.engine.host import Host, Sent, short_id
-from agent_cockpit.core.engine.limits import overspent
-from agent_cockpit.core.errors import AgentError
+from agent_cockpit.core.engine.agents.reply_json import final_json, first_json
+from agent_cockpit.core.engine.host import Host, Sent
+from agent_cockpit.core.engine.limits import check_spending
+from agent_cockpit.core.engine.step_ids import StepId, short_id
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.messages import Message, ToolCall, Usage
-from agent_cockpit.core.models.base import ModelRequest, ToolSpec
+from agent_cockpit.core.models.base import ModelReply, ModelRequest, ToolSpec
+
+
+@dataclass(frozen=True, slots=True)
+class ModelStep:
+    """What came of one call to a model."""
+
+    reply: Message
+    user_spoke: bool
+    """Whether the user spoke to this agent while the reply was being made."""
+    answer_json: str
+    """The JSON that the reply gives as its answer, if a schema asked for that."""
 
 
 class _Broadcast:
     """Passes a reply's deltas straight to the Host, however deep the agent is."""
 
-    def __init__(self, host: Host, step: str) -> None:
-        self.message_id, self.attempt = short_id(step), host.earlier_attempts(step)
-        self._host, self._step = host, step
+    def __init__(self, host: Host, step: StepId) -> None:
+        self.message_id = short_id(step)
+        self.attempt = host.earlier_attempts(step)
+        self._host = host
+        self._step = step
 
     def delta(self, text: str = "", thinking: str = "") -> None:
         self._host.stream(self._step, self.attempt, self.message_id, text, thinking)
@@ -38,47 +52,62 @@ class _Broadcast:
 
 async def call_model(
     host: Host, instruction: str, tools: tuple[ToolSpec, ...], schema: Json
-) -> tuple[Message, bool]:
-    """The reply, and whether the user spoke to this agent while it was being made."""
+) -> ModelStep:
+    """Ask the agent's model for its next reply, and add that to the history."""
     step = host.next_step()
     await host.receive(step)
-    recall, broadcast = host.recall(), _Broadcast(host, step)
-    messages, saw = recall.messages, tuple(message.id for message in recall.messages)
+    broadcast = _Broadcast(host, step)
+    recall = host.recall()
+    sent = Sent(
+        ids=tuple(message.id for message in recall.messages),
+        instruction=instruction,
+        tools=tuple(tool.name for tool in tools),
+    )
+    messages = recall.messages
     if messages and messages[-1].role == "assistant":
         # Many servers would take a last assistant message as the start of the reply.
         messages += (Message(f"{broadcast.message_id}-continue", "user", text="Continue."),)
     request = ModelRequest(host.name, instruction, messages, tools, recall.replies_so_far, schema)
 
-    names = tuple(tool.name for tool in tools)
-
     async def ask() -> Json:
         async with host.model_slot():
-            if reason := overspent(host.limits, await host.spent()):
-                raise AgentError(f"{host.name!r} was stopped: {reason}. Raise it, then resume.")
+            check_spending(host.limits, await host.spent(), host.name)
             if broadcast.attempt:
                 broadcast.retract()
-            host.broadcast(
-                _called(broadcast, Sent(saw, instruction, names), host.previous_request())
-            )
+            host.broadcast(_called(broadcast, sent, host.previous_request()))
             reply = await host.reply(step, request, broadcast)
-        if host.limits.cost is not None and not (reply.usage and reply.usage.cost is not None):
+        if host.limits.cost is not None and not _has_cost(reply):
             broadcast.warn(f"The cost of {host.model().name} is unknown, so limits.cost misses it.")
-        return asdict(reply) | {"user_spoke": host.has_mail()}
+        record = asdict(reply) | {"user_spoke": host.has_mail()}
+        if schema:
+            # Recorded, so that a resumed run reads the same answer as the run that built on it.
+            record["answer_json"] = final_json(reply.text)
+        return record
 
-    asked = {"instruction": instruction, "tools": names, "history": saw}
-    reply = await host.step(step, asked, ask)
-    message = Message(
-        id=broadcast.message_id,
-        role="assistant",
-        author=host.name,
-        text=reply["text"],
-        thinking=reply["thinking"],
-        tool_calls=_with_ids([ToolCall(**call) for call in reply["tool_calls"]], step),
-        usage=reply["usage"] and Usage(**reply["usage"]),
-        native=reply["native"],
-    )
+    step_input = {"instruction": instruction, "tools": sent.tools, "history": sent.ids}
+    record = await host.step(step, step_input, ask)
+    message = _message_of(record, step, host.name)
     host.emit(ev.MessageDone(**broadcast.origin(), message=message))
-    return message, reply["user_spoke"]
+    answer_json = record.get("answer_json") or first_json(message.text)
+    return ModelStep(message, record["user_spoke"], answer_json)
+
+
+def _has_cost(reply: ModelReply) -> bool:
+    return reply.usage is not None and reply.usage.cost is not None
+
+
+def _message_of(record: Json, step: StepId, author: str) -> Message:
+    calls = [ToolCall(**call) for call in record["tool_calls"]]
+    return Message(
+        id=short_id(step),
+        role="assistant",
+        author=author,
+        text=record["text"],
+        thinking=record["thinking"],
+        tool_calls=_with_ids(calls, step),
+        usage=Usage(**record["usage"]) if record["usage"] else None,
+        native=record["native"],
+    )
 
 
 def _called(broadcast: _Broadcast, now: Sent, before: Sent) -> ev.ModelCalled:
@@ -95,14 +124,20 @@ def _called(broadcast: _Broadcast, now: Sent, before: Sent) -> ev.ModelCalled:
 
 
 def _shared_start(these: tuple[str, ...], those: tuple[str, ...]) -> int:
-    pairs = enumerate(zip(these, those, strict=False))
-    return next((n for n, (this, that) in pairs if this != that), min(len(these), len(those)))
+    """How many ids the two have in common before they first differ."""
+    shared = 0
+    for this, that in zip(these, those, strict=False):
+        if this != that:
+            break
+        shared += 1
+    return shared
 
 
-def _with_ids(calls: list[ToolCall], step: str) -> tuple[ToolCall, ...]:
+def _with_ids(calls: list[ToolCall], step: StepId) -> tuple[ToolCall, ...]:
     """Some servers give calls no id, or the same one."""
     by_id: dict[str, ToolCall] = {}
     for number, call in enumerate(calls):
-        id = call.id if call.id and call.id not in by_id else f"call_{short_id(step)}_{number}"
-        by_id[id] = replace(call, id=id)
+        if not call.id or call.id in by_id:
+            call = replace(call, id=f"call_{short_id(step)}_{number}")
+        by_id[call.id] = call
     return tuple(by_id.values())

@@ -3,28 +3,42 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
 
+from agent_cockpit.core.engine.host import Host
 from agent_cockpit.core.engine.results import Result
 from agent_cockpit.core.formats.yaml import Where
 
-if TYPE_CHECKING:
-    from agent_cockpit.core.engine.host import Host
 
-Problem = tuple[Where, str]
-"""The keys of a definition that lead to a mistake, and what it is."""
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """A problem is a mistake in an agent's definition."""
+
+    where: Where
+    """The keys of the definition that lead to it."""
+    text: str
 
 
-class Member(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Member:
+    """A member is an agent that another one lists."""
+
     where: Where
     agent: "Node | str"
     certain: bool
     """Whether it is part of the structure, rather than something that may be chosen."""
 
+    @property
+    def name(self) -> str:
+        return name_of(self.agent)
+
+    @property
+    def is_retained(self) -> bool:
+        return self.where[0] == "retains"
+
 
 @dataclass(frozen=True)
 class Node(ABC):
-    """An agent of any kind. It names other agents, and reaches them through the Host."""
+    """A node is an agent of any kind. It names other agents, and reaches them through the Host."""
 
     name: str
     description: str = field(default="", kw_only=True)
@@ -34,13 +48,15 @@ class Node(ABC):
 
     def __post_init__(self) -> None:
         # A list could be changed after the team was checked.
-        vars(self).update({k: tuple(v) for k, v in vars(self).items() if isinstance(v, list)})
+        for key, value in list(vars(self).items()):
+            if isinstance(value, list):
+                object.__setattr__(self, key, tuple(value))
 
     @abstractmethod
     def members(self) -> Iterable[Member]: ...
 
     @abstractmethod
-    async def run(self, host: "Host") -> Result: ...
+    async def run(self, host: Host) -> Result: ...
 
     def check(self) -> Iterable[Problem]:
         return ()
@@ -54,5 +70,9 @@ class Node(ABC):
             yield Member((key, number), agent, certain)
 
 
-def name_of(member: Node | str) -> str:
-    return member if isinstance(member, str) else member.name
+def name_of(agent: Node | str) -> str:
+    return agent if isinstance(agent, str) else agent.name
+
+
+def names_of(agents: Iterable[Node | str]) -> list[str]:
+    return [name_of(agent) for agent in agents]

@@ -1,18 +1,19 @@
-"""Runs a tool or function as a step: once, within its time, and only as the user allows."""
+"""Runs a tool or function as a step: at most once, unless the user allows a repeat."""
 
-import asyncio
 import uuid
-from collections.abc import Callable
-from contextvars import ContextVar
-from itertools import count
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
 
+from agent_cockpit.core.engine.agents.perform import perform
 from agent_cockpit.core.engine.host import Action, CutOffError, Effect, Host, Question
 from agent_cockpit.core.engine.limits import Limits
-from agent_cockpit.core.errors import CockpitError, InputError, describe
+from agent_cockpit.core.engine.step_ids import StepId
+from agent_cockpit.core.engine.tools.outcome import Outcome, outcome_from_json, outcome_to_json
+from agent_cockpit.core.engine.tools.running_call import idempotency_key as idempotency_key
+from agent_cockpit.core.errors import CockpitError
 from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.text.secrets import without_secrets
 
-_key: ContextVar[str] = ContextVar("idempotency_key")
 _EDITED = "not run again: the agent is asked to use other arguments"
 
 
@@ -20,73 +21,60 @@ class DeclinedError(CockpitError):
     """The user did not let it run."""
 
 
-def idempotency_key() -> str:
-    """Inside a tool or a step: a UUID that is the same for every attempt at this call."""
-    try:
-        return _key.get()
-    except LookupError:
-        raise InputError("idempotency_key() works only inside a tool or a step.") from None
-
-
-def key_of_step(host: Host, step: str) -> str:
+def key_of_step(host: Host, step: StepId) -> str:
+    """The idempotency key of the call that this step makes."""
     return str(uuid.uuid5(host.registry().namespace, step))
 
 
 async def run_once(
     host: Host,
-    step: str,
+    step: StepId,
     effect: Effect,
-    call: Action,
-    to_result: Callable[[Json], Json],
+    make_call: Callable[[StepId], Awaitable[Json]],
     call_id: str | None = None,
 ) -> Json:
-    """An action that was cut off may have had its effect, so the user is asked before a repeat."""
-    name, attempt = effect.name, 0
+    """The step's result. `make_call` is given the id of one attempt, and gives what to record.
 
-    async def action() -> Json:
-        return to_result(await host.carry_out(f"{step}!{attempt}", effect, call))
+    An attempt that was cut off may have had its effect, so the user is asked before the next.
+    """
+    step_input = {"tool": effect.name, "arguments": effect.args}
+    attempt = 0
+    while True:
+        if await _may_go_ahead(host, step, effect, attempt):
+            with suppress(CutOffError):
+                return await host.step(step, step_input, partial(make_call, step.job(attempt)))
+        await _ask_to_repeat(host, step.again(attempt), effect, call_id)
+        attempt += 1
 
-    for attempt in count():
-        again = f"{step}!again{attempt}"
-        if not host.is_recorded(again) and (
-            effect.repeatable
-            or host.is_recorded(step)
-            or await host.begin(f"{step}!began{attempt}", effect)
-        ):
-            try:
-                return await host.step(step, {"tool": name, "arguments": effect.args}, action)
-            except CutOffError:
-                pass
-        text = f"{name} was cut off, and may or may not have had its effect. Run it again?"
-        answer = await host.ask(again, Question("approval", text, effect.args, call_id, _EDITED))
-        if not answer.approve:
-            said = f"{name} was cut off, and the user chose not to run it again. {answer.text}"
-            raise DeclinedError(said.strip())
-        if answer.args is not None:
-            raise DeclinedError(f"{name} was cut off. The user asks for it with: {answer.args}")
-    raise AssertionError("count() never ends")
+
+async def _may_go_ahead(host: Host, step: StepId, effect: Effect, attempt: int) -> bool:
+    if host.is_recorded(step.again(attempt)):
+        return False  # This attempt is known to have been cut off.
+    if effect.repeatable or host.is_recorded(step):
+        return True
+    return await host.begin(step.began(attempt), effect)
+
+
+async def _ask_to_repeat(host: Host, id: StepId, effect: Effect, call_id: str | None) -> None:
+    """Raise DeclinedError unless the user wants the very same call again."""
+    name = effect.name
+    text = f"{name} was cut off, and may or may not have had its effect. Run it again?"
+    answer = await host.ask(id, Question("approval", text, effect.args, call_id, _EDITED))
+    if not answer.approve:
+        said = f"{name} was cut off, and the user chose not to run it again. {answer.text}"
+        raise DeclinedError(said.strip())
+    if answer.args is not None:
+        raise DeclinedError(f"{name} was cut off. The user asks for it with: {answer.args}")
+
+
+async def carry_out(host: Host, job: StepId, effect: Effect, call: Action) -> Outcome:
+    """The host's outcome of one attempt, which it may give in its stored form."""
+    outcome: Json = await host.carry_out(job, effect, call)
+    if isinstance(outcome, Outcome):
+        return outcome
+    return outcome_from_json(outcome)
 
 
 async def outcome_of(effect: Effect, call: Action, limits: Limits) -> Json:
-    """Its `value`, or whatever went wrong in it as `error`."""
-    name, seconds, token = effect.name, limits.tool_seconds, _key.set(effect.key)
-    try:
-        async with asyncio.timeout(seconds) as deadline:
-            value = await call()
-        return {"value": _as_kept(value, limits) if effect.kind == "tool" else value}
-    except (Exception, SystemExit) as error:
-        late = f"{name} was stopped after {seconds:g} seconds (limits.tool_seconds)."
-        return {"error": late if deadline.expired() else _as_kept(describe(error), limits)}
-    except asyncio.CancelledError:
-        if (task := asyncio.current_task()) and task.cancelling():
-            raise
-        return {"error": f"Something that {name} was waiting for was cancelled."}
-    finally:
-        _key.reset(token)
-
-
-def _as_kept(output: str, limits: Limits) -> str:
-    text, most = without_secrets(output), limits.tool_output
-    if len(text) <= most:
-        return text
-    return f"{text[:most]}\n[Cut at {most:,} of {len(text):,} characters: limits.tool_output.]"
+    """The outcome of `perform` in its stored form."""
+    return outcome_to_json(await perform(effect, call, limits))

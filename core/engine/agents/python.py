@@ -1,5 +1,6 @@
 """Agents written in Python: function nodes, and custom agents that run others."""
 
+import asyncio
 import inspect
 from collections import Counter
 from collections.abc import (
@@ -20,22 +21,25 @@ from typing import Any
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.address import home_of
 from agent_cockpit.core.branch import Segment
-from agent_cockpit.core.engine.agents.agent_ref import AgentRef, Storage
+from agent_cockpit.core.engine.agents.agent_ref import AgentRef
 from agent_cockpit.core.engine.agents.delegation import briefed_child
-from agent_cockpit.core.engine.agents.node import Member, Node, Problem, name_of
-from agent_cockpit.core.engine.agents.once import key_of_step, run_once
-from agent_cockpit.core.engine.agents.workflows import arms_for
-from agent_cockpit.core.engine.host import ChildSpec, Effect, Host, Question, short_id
+from agent_cockpit.core.engine.agents.node import Member, Node, Problem, name_of, names_of
+from agent_cockpit.core.engine.agents.once import carry_out, key_of_step, run_once
+from agent_cockpit.core.engine.agents.storage import Storage
+from agent_cockpit.core.engine.agents.workflows import arm_segment, arms_for
+from agent_cockpit.core.engine.host import Action, BlockedError, ChildSpec, Effect, Host, Question
 from agent_cockpit.core.engine.results import Reply, Result
-from agent_cockpit.core.engine.tools.function import as_json, call_function
-from agent_cockpit.core.engine.tools.toolbox import make_tool
-from agent_cockpit.core.errors import AgentError, InputError, suggest
+from agent_cockpit.core.engine.step_ids import StepId, short_id
+from agent_cockpit.core.engine.tools.builtin import make_tool
+from agent_cockpit.core.engine.tools.calling import as_json, call_function
+from agent_cockpit.core.engine.tools.outcome import Failed, failure_of
+from agent_cockpit.core.errors import AgentError, CockpitError, InputError, suggest
 from agent_cockpit.core.formats.json import Json, as_text
 from agent_cockpit.core.messages import Handback, Message
 
 
 class Context:
-    """A custom agent's handle on its run.
+    """A Context is a custom agent's handle on its run.
 
     A resumed run calls the agent again from the top, so use the clock, randomness and I/O
     only through `step`.
@@ -47,7 +51,8 @@ class Context:
         self.me = AgentRef(host, home_of(host.branch))
         """The retained agent that this one is, or is part of; else the root."""
         self.storage: MutableMapping[str, Any] = Storage(host)
-        self._host, self._agents = host, agents
+        self._host = host
+        self._agents = agents
         self._branched: Counter[str] = Counter()
         self._result = Result()
 
@@ -60,7 +65,8 @@ class Context:
 
     def say(self, text: str, *, branch: str | None = None) -> None:
         """Reply. With `branch`, move to a branch of that name below this one first."""
-        host, step = self._host, self._host.next_step()
+        host = self._host
+        step = host.next_step()
         origin = host.origin(step)
         if branch is not None:
             origin["branch"] += (Segment("branch", branch),)
@@ -72,15 +78,15 @@ class Context:
         self, agent: Node | str, *, branch: bool = False, brief: str | None = None
     ) -> Awaitable[Reply]:
         """Run an agent here; or as a child, with this history (`branch`) or only a `brief`."""
-        host, name = self._host, self._listed(agent)
+        host = self._host
+        name = self._listed(agent)
         # Not a coroutine function, so that places go in call order however they are awaited.
         if brief is not None:
             return self._child(briefed_child(name, host.next_step(), brief))
         if not branch:
             return self._here(name, host.next_slot())
         self._branched[name] += 1
-        arm = Segment("branch", name, str(self._branched[name]) * (self._branched[name] > 1))
-        segments = Segment("group", host.name), arm
+        segments = (Segment("group", host.name), arm_segment(name, self._branched[name]))
         return self._child(ChildSpec(name, host.next_slot(), segments, dynamic=True))
 
     async def parallel(self, agents: Iterable[Node | str]) -> list[Reply]:
@@ -91,10 +97,12 @@ class Context:
 
     def restamp(self, reply: Reply) -> None:
         """Lift a child's final reply onto this branch. Its tool calls stay where they were."""
-        result, host = reply._result, self._host
-        final = {finding.id for finding in result.findings}
+        host = self._host
+        result = reply._result
+        final_ids = {handback.id for handback in result.findings}
         for message in result.messages:
-            if message.id in final and not message.tool_calls and result.branch != host.branch:
+            is_final = message.id in final_ids and not message.tool_calls
+            if is_final and result.branch != host.branch:
                 moved = ev.MessageMoved(
                     **host.origin(), message_id=message.id, source=result.branch
                 )
@@ -119,11 +127,10 @@ class Context:
         """Call a function once, and get its result as JSON data, on resuming too."""
         name = getattr(function, "__name__", "a step")
         call = partial(call_function, partial(function, *args))
-        host, step = self._host, self._host.next_step()
-        effect = Effect(
-            "closure", name, {"args": as_json(args)}, repeatable, key_of_step(host, step)
-        )
-        return run_once(host, step, effect, call, _value_of)
+        step = self._host.next_step()
+        key = key_of_step(self._host, step)
+        effect = Effect("closure", name, {"args": as_json(args)}, repeatable, key)
+        return _value_of_call(self._host, step, effect, call)
 
     def ask(self, question: str) -> Awaitable[str | None]:
         """Ask the user. None if they decline."""
@@ -133,7 +140,7 @@ class Context:
         """What the user has said, or other agents have posted, to this branch since last time."""
         return self._host.receive(self._host.next_step(), always=True)
 
-    async def _ask(self, step: str, question: str) -> str | None:
+    async def _ask(self, step: StepId, question: str) -> str | None:
         answer = await self._host.ask(step, Question("question", question))
         return answer.text if answer.approve else None
 
@@ -147,7 +154,8 @@ class Context:
         return Reply.of(spec.agent, result)
 
     def _listed(self, agent: Node | str) -> str:
-        if (name := name_of(agent)) not in self._agents:
+        name = name_of(agent)
+        if name not in self._agents:
             hint = suggest(name, self._agents)
             problem = (
                 f"{name!r} is not under 'agents' of {self._host.name!r}. List it there. {hint}"
@@ -156,18 +164,38 @@ class Context:
         return name
 
 
-def _value_of(outcome: Json) -> Json:
-    if "error" in outcome:
-        raise AgentError(outcome["error"])
-    return outcome["value"]
+async def _value_of_call(host: Host, step: StepId, effect: Effect, call: Action) -> Json:
+    """Call the user's function as a step. Its failure is an AgentError."""
+
+    async def make_call(job: StepId) -> Json:
+        outcome = await carry_out(host, job, effect, call)
+        if not isinstance(outcome, Failed):
+            return outcome.value
+        if outcome.traceback:
+            host.broadcast(_raised(host.origin(step), effect.name, outcome))
+        raise AgentError(outcome.error)
+
+    return await run_once(host, step, effect, make_call)
+
+
+def _raised(origin: ev.Origin, name: str, failure: Failed) -> ev.Warned:
+    """Shows the user where their code raised. Other agents are told only the error."""
+    warning = f"{name} failed: {failure.error}"
+    return ev.Warned(**origin, warning=warning, traceback=failure.traceback)
+
+
+def _is_being_stopped(error: BaseException) -> bool:
+    task = asyncio.current_task()
+    return isinstance(error, asyncio.CancelledError) and task is not None and task.cancelling() > 0
 
 
 @dataclass(frozen=True)
 class Python(Node):
-    """A function as an agent. What it returns, unless None, is its reply.
+    """A Python node is a function that acts as an agent. What it returns is its reply.
 
     `async def f(ctx)` is a custom agent. Any other function runs as one step, with its
-    parameters filled from the state, and `input` with the last thing said.
+    parameters filled from the state, and `input` with the last thing said. Returning None
+    says nothing.
     """
 
     python: Callable[..., Any]
@@ -178,41 +206,58 @@ class Python(Node):
     guard: Callable[..., Any] | None = None
     repeatable: bool = False
 
-    def members(self) -> Iterable[Member]:
-        return [*self._listed("agents", certain=False), *self._listed("retains", certain=False)]
+    def members(self) -> Iterator[Member]:
+        yield from self._listed("agents", certain=False)
+        yield from self._listed("retains", certain=False)
 
     def check(self) -> Iterator[Problem]:
+        where = ("python",)
         if not callable(self.python):
-            yield ("python",), f"{self.python!r} is not a function."
+            yield Problem(where, f"{self.python!r} is not a function.")
         elif not self._takes_context():
             try:
                 make_tool(self.python)
             except InputError as error:
-                yield ("python",), str(error)
+                yield Problem(where, str(error))
         elif not inspect.iscoroutinefunction(self.python):
-            yield ("python",), f"{self.name!r} takes a context, so write it with 'async def'."
+            yield Problem(where, f"{self.name!r} takes a context, so write it with 'async def'.")
 
     def _takes_context(self) -> bool:
-        first = next(iter(inspect.signature(self.python).parameters.values()), None)
-        return first is not None and (
-            first.name == "ctx" or first.annotation in (Context, "Context")
-        )
+        parameters = list(inspect.signature(self.python).parameters.values())
+        if not parameters:
+            return False
+        first = parameters[0]
+        return first.name == "ctx" or first.annotation in (Context, "Context")
 
     async def run(self, host: Host) -> Result:
-        context = Context(host, [name_of(agent) for agent in self.agents])
+        context = Context(host, names_of(self.agents))
         if self._takes_context():
-            value = await self.python(context)
+            value = await self._run_custom(host, context)
         else:
             value = await self._call_function(host, context.input)
         if isinstance(value, Reply):
             return value._result.handed_on()
-        if value is not None:
-            context.say(as_text(value := as_json(value)))
-            return Result(context._result.findings, value)
-        return context._result.handed_on()
+        if value is None:
+            return context._result.handed_on()
+        output = as_json(value)
+        context.say(as_text(output))
+        return Result(context._result.findings, output)
+
+    async def _run_custom(self, host: Host, context: Context) -> Any:
+        try:
+            return await self.python(context)
+        except (CockpitError, BlockedError, GeneratorExit):
+            raise  # These come from Cockpit or Python, and are no bug in the agent.
+        except BaseException as error:
+            if _is_being_stopped(error):
+                raise
+            failure = failure_of(error)
+            host.emit(_raised(host.origin(), self.name, failure))
+            raise AgentError(failure.error) from error
 
     async def _call_function(self, host: Host, input: str) -> Json:
-        tool, known = make_tool(self.python), {"input": input, **host.state}
+        tool = make_tool(self.python)
+        known = {"input": input, **host.state}
         args = {key: known[key] for key in tool.spec.parameters["properties"] if key in known}
         for key in tool.spec.parameters.get("required", ()):
             if key not in args:
@@ -221,4 +266,4 @@ class Python(Node):
                 )
         step = host.next_step()
         effect = Effect("function", self.name, args, self.repeatable, key_of_step(host, step))
-        return await run_once(host, step, effect, partial(tool.value, args), _value_of)
+        return await _value_of_call(host, step, effect, partial(tool.call, args))

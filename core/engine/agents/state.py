@@ -2,27 +2,22 @@
 
 import re
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 
+from agent_cockpit.core.engine.agents.reply_json import final_json
 from agent_cockpit.core.errors import AgentError
 from agent_cockpit.core.formats.json import Json, as_text, parse_json
 
-_PLACEHOLDER = re.compile(r"\{(\w[\w.-]*)(\??)\}")
-_FENCED = re.compile(r"```\w*\s*(.*?)```", re.DOTALL)
-
-
-def json_in(text: str) -> str:
-    """Models often fence the JSON that they are asked for."""
-    fenced = None if text.lstrip()[:1] in ("{", "[") else _FENCED.search(text)
-    return fenced[1] if fenced else text
+_PLACEHOLDER = re.compile(r"\{(?P<key>\w[\w.-]*)(?P<optional>\?)?\}")
 
 
 def as_data(value: Json) -> Json:
-    """Text that is JSON as its value, and anything else as it is."""
-    if isinstance(value, str):
-        with suppress(ValueError):
-            return parse_json(json_in(value))
-    return value
+    """A reply that answers in JSON as that answer, and anything else as it is."""
+    if not isinstance(value, str):
+        return value
+    try:
+        return parse_json(final_json(value))
+    except ValueError:
+        return value
 
 
 def look_up(state: Mapping[str, Json], key: str) -> Json:
@@ -41,18 +36,22 @@ def look_up(state: Mapping[str, Json], key: str) -> Json:
 def fill(instruction: str, state: Mapping[str, Json], declared: Collection[str]) -> str:
     """Put state into `{key}` and `{key?}`, in one pass. Other braces stay as they are."""
 
-    def value_of(match: re.Match[str]) -> str:
-        key, optional = match.groups()
+    def is_state_key(key: str) -> bool:
+        return key in declared or key in state
+
+    def value_of(placeholder: re.Match[str]) -> str:
+        key = placeholder["key"]
         try:
             return as_text(look_up(state, key))
         except KeyError:
-            if optional:
+            if placeholder["optional"]:
                 return ""
-            if {key, key.partition(".")[0]}.isdisjoint({*declared, *state}):
-                return match[0]
+        first_part = key.partition(".")[0]
+        if is_state_key(key) or is_state_key(first_part):
             raise AgentError(
                 f"The instruction needs {{{key}}}, which nothing has written yet. "
                 f"Write {{{key}?}} if it may be missing."
-            ) from None
+            )
+        return placeholder[0]
 
     return _PLACEHOLDER.sub(value_of, instruction)

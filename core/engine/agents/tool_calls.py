@@ -1,8 +1,8 @@
 """Carries out the tool calls of one reply."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import count
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol
 
 from agent_cockpit.core import events as ev
@@ -16,31 +16,50 @@ from agent_cockpit.core.engine.agents.delegation import (
     task_spec,
     transfer_spec,
 )
-from agent_cockpit.core.engine.agents.once import DeclinedError, key_of_step, run_once
-from agent_cockpit.core.engine.host import Effect, Host, Question, short_id
+from agent_cockpit.core.engine.agents.markers import our_markers_in, refusal_of
+from agent_cockpit.core.engine.agents.once import DeclinedError, carry_out, key_of_step, run_once
+from agent_cockpit.core.engine.host import Effect, Host, Question
+from agent_cockpit.core.engine.step_ids import StepId, short_id
+from agent_cockpit.core.engine.tools.builtin import ALWAYS_ASK, ASK_USER, EXIT_LOOP, READ_ONLY
 from agent_cockpit.core.engine.tools.function import ToolError
 from agent_cockpit.core.engine.tools.mcp import McpTool
-from agent_cockpit.core.engine.tools.toolbox import ALWAYS_ASK, ASK_USER, EXIT_LOOP, READ_ONLY
+from agent_cockpit.core.engine.tools.outcome import (
+    Failed,
+    Outcome,
+    Returned,
+    failure_of,
+    outcome_from_json,
+    outcome_to_json,
+)
 from agent_cockpit.core.errors import suggest
 from agent_cockpit.core.formats.json import Json, as_text
 from agent_cockpit.core.messages import Message, ToolCall
 from agent_cockpit.core.models.base import ToolSpec
+from agent_cockpit.core.text.secrets import without_secrets
+
+_TEXT = "text"
+"""The key under which a tool's step records its result."""
 
 
-class Usable(Protocol):
+class AnyTool(Protocol):
+    """A function's tool, or an MCP server's."""
+
     @property
     def spec(self) -> ToolSpec: ...
 
     def check(self, args: dict[str, Json]) -> None:
         """Raise ToolError if the arguments are wrong."""
 
-    async def call(self, args: dict[str, Json]) -> str: ...
+    async def call(self, args: dict[str, Json]) -> Json: ...
 
 
-@dataclass(slots=True)
-class ToolUse:
+@dataclass(slots=True, kw_only=True)
+class ToolCalls:
+    """This offers one agent's tools to its model, and carries out the calls that it makes."""
+
     host: Host
-    tools: Mapping[str, Usable]
+    instruction: str
+    tools: Mapping[str, AnyTool]
     delegates: Sequence[str]
     transfers: Sequence[str]
     retains: Sequence[str]
@@ -50,113 +69,174 @@ class ToolUse:
     """Whether a call has transferred the turn, or left the loop."""
 
     def specs(self) -> tuple[ToolSpec, ...]:
-        specs, agents = [tool.spec for tool in self.tools.values()], self.host.team.agents
+        specs = [tool.spec for tool in self.tools.values()]
         if self.delegates:
-            specs.append(task_spec([agents[name] for name in self.delegates]))
+            specs.append(task_spec(self.host, self.delegates))
         if self.transfers:
-            specs.append(transfer_spec([agents[name] for name in self.transfers]))
+            specs.append(transfer_spec(self.host, self.transfers))
         if self.retains:
-            specs.append(ask_spec([agents[name] for name in self.retains]))
+            specs.append(ask_spec(self.host, self.retains))
         return tuple(specs)
 
     async def carry_out(self, calls: Sequence[ToolCall]) -> None:
-        steps = [(self.host.next_step(), call) for call in calls]
-        tasks = [(step, call) for step, call in steps if self._is_task(call)]
-        work = [self._use(step, call) for step, call in steps if not self._is_task(call)]
-        await self.host.gather([*work, self._delegate(tasks)] if tasks else work)
+        """Make the calls at once, and add each one's result to the history."""
+        work = []
+        tasks: dict[StepId, ToolCall] = {}
+        for call in calls:
+            step = self.host.next_step()
+            if self._is_task(call):
+                tasks[step] = call
+            else:
+                work.append(self._answer(step, call))
+        if tasks:
+            work.append(self._answer_tasks(tasks))
+        await self.host.gather(work)
 
     def _is_task(self, call: ToolCall) -> bool:
         return call.name == TASK and bool(self.delegates) and call.malformed is None
 
-    async def _delegate(self, tasks: list[tuple[str, ToolCall]]) -> None:
+    async def _answer_tasks(self, tasks: Mapping[StepId, ToolCall]) -> None:
         outcomes = await delegate(self.host, tasks, self.delegates)
-        for (step, call), outcome in zip(tasks, outcomes, strict=True):
-            self._report(step, call, outcome)
+        for step, call in tasks.items():
+            self._report(step, call, outcomes[step])
 
-    async def _use(self, step: str, call: ToolCall) -> None:
+    async def _answer(self, step: StepId, call: ToolCall) -> None:
         try:
             outcome = await self._outcome(step, call)
         except (ToolError, DeclinedError) as error:
-            outcome = {"error": str(error)}
+            outcome = failure_of(error)
         self._report(step, call, outcome)
 
-    def _report(self, step: str, call: ToolCall, outcome: Json) -> None:
-        failed = "error" in outcome
-        text = f"Error: {outcome['error']}" if failed else outcome["text"]
+    def _report(self, step: StepId, call: ToolCall, outcome: Outcome) -> None:
+        host = self.host
         result = Message(
-            short_id(step), "tool", call.name, text, tool_call_id=call.id, failed=failed
+            short_id(step), "tool", call.name, tool_call_id=call.id, hidden=outcome.hidden
         )
-        self.host.emit(ev.MessageDone(**self.host.origin(step), message=result))
+        if isinstance(outcome, Failed):
+            text = f"Error: {outcome.error}"
+            result = replace(result, text=text, failed=True, traceback=outcome.traceback)
+        else:
+            result = replace(result, text=outcome.value)
+        host.emit(ev.MessageDone(**host.origin(step), message=result))
+        if outcome.hidden:
+            warning = (
+                f"The result of {call.name} was changed to hide a secret. "
+                f"The model sees {', '.join(outcome.hidden)} in its place."
+            )
+            host.emit(ev.Warned(**host.origin(step), warning=warning))
 
-    async def _outcome(self, step: str, call: ToolCall) -> Json:
+    async def _outcome(self, step: StepId, call: ToolCall) -> Outcome:
         if call.malformed is not None:
-            raise ToolError(f"The arguments are not a JSON object: {call.malformed[:500]}")
+            return Failed(f"The arguments are not a JSON object: {call.malformed[:500]}")
         if call.name == TRANSFER and self.transfers:
             return self._transfer(step, call.args.get("agent_name"))
         if call.name == ASK and self.retains:
             return await ask_retained(self.host, step, call, self.retains)
-        if (tool := self.tools.get(call.name)) is None:
+
+        tool = self.tools.get(call.name)
+        if tool is None:
             offered = [spec.name for spec in self.specs()]
-            raise ToolError(f"There is no tool {call.name!r}. {suggest(call.name, offered)}")
+            return Failed(f"There is no tool {call.name!r}. {suggest(call.name, offered)}")
         tool.check(call.args)
         if tool is EXIT_LOOP:
-            self.ends_turn = True
-            self.host.emit(ev.Directed(**self.host.origin(step), action="exit_loop"))
-            return {"text": "The loop is over."}
+            return self._exit_loop(step)
         if tool is ASK_USER:
-            question = Question("question", call.args["question"], call_id=call.id)
-            answer = await self.host.ask(step, question)
-            if not answer.approve:
-                raise DeclinedError(f"The user declined to answer. {answer.text}".strip())
-            return {"text": answer.text}
+            return await self._ask_user(step, call)
         return await self._run(step, call, tool)
 
-    async def _run(self, step: str, call: ToolCall, tool: Usable) -> Json:
+    def _transfer(self, step: StepId, target: Json) -> Outcome:
+        if target not in self.transfers:
+            hint = suggest(str(target), self.transfers)
+            return Failed(f"agent_name {target!r} is not one of your agents. {hint}")
+        if self.ends_turn:
+            return Failed("The turn has already been handed over.")
+        self.ends_turn = True
+        self.host.emit(ev.Directed(**self.host.origin(step), action="transfer", target=target))
+        return Returned(f"Transferred to {target}.")
+
+    def _exit_loop(self, step: StepId) -> Outcome:
+        self.ends_turn = True
+        self.host.emit(ev.Directed(**self.host.origin(step), action="exit_loop"))
+        return Returned("The loop is over.")
+
+    async def _ask_user(self, step: StepId, call: ToolCall) -> Outcome:
+        question = Question("question", call.args["question"], call_id=call.id)
+        answer = await self.host.ask(step, question)
+        if not answer.approve:
+            return Failed(f"The user declined to answer. {answer.text}".strip())
+        return Returned(answer.text)
+
+    async def _run(self, step: StepId, call: ToolCall, tool: AnyTool) -> Outcome:
+        host = self.host
         args = call.args
-        # Once asked, a call keeps its question, even if the team has stopped asking for one.
-        if (
-            tool in ALWAYS_ASK
-            or self.host.is_recorded(f"{step}!approval0")
-            or (call.name in self.confirm and not self.host.is_recorded(step))
-        ):
+        markers = self._our_markers(tool, args)
+        if self._asks_first(step, tool, is_refused=bool(markers)):
             args = await self._approved_args(step, call, tool)
-        changed = (
-            "" if args == call.args else f"[The user changed the arguments to {as_text(args)}]\n"
+            markers = self._our_markers(tool, args)
+        effect = Effect(
+            kind="tool",
+            name=call.name,
+            args=args,
+            repeatable=tool in READ_ONLY or call.name in self.repeatable,
+            key=key_of_step(host, step),
+            server=tool.server if isinstance(tool, McpTool) else None,
         )
 
-        def to_result(outcome: Json) -> Json:
-            if "error" in outcome:
-                return {"error": changed + outcome["error"]}
-            return {"text": changed + outcome["value"]}
+        async def make_call(job: StepId) -> Json:
+            if markers:
+                outcome: Outcome = self._refuse(step, call, markers)
+            else:
+                outcome = await carry_out(host, job, effect, partial(tool.call, args))
+            if args != call.args:
+                outcome = _noting_edit(outcome, args)
+            return outcome_to_json(outcome, _TEXT)
 
-        repeatable = tool in READ_ONLY or call.name in self.repeatable
-        server = tool.server if isinstance(tool, McpTool) else None
-        effect = Effect("tool", call.name, args, repeatable, key_of_step(self.host, step), server)
-        return await run_once(self.host, step, effect, lambda: tool.call(args), to_result, call.id)
+        return outcome_from_json(await run_once(host, step, effect, make_call, call.id), _TEXT)
 
-    async def _approved_args(self, step: str, call: ToolCall, tool: Usable) -> dict[str, Json]:
+    def _our_markers(self, tool: AnyTool, args: dict[str, Json]) -> list[str]:
+        # Every marker is in brackets, and most calls are spared a walk through the history.
+        if tool in READ_ONLY or "[" not in as_text(args):
+            return []
+        return our_markers_in(args, self.instruction, self.host.recall().messages)
+
+    def _refuse(self, step: StepId, call: ToolCall, markers: Sequence[str]) -> Failed:
+        warning = (
+            f"A call of {call.name} was refused, because it would have used "
+            f"{', '.join(markers)} in the place of a secret."
+        )
+        self.host.broadcast(ev.Warned(**self.host.origin(step), warning=warning))
+        return Failed(refusal_of(markers))
+
+    def _asks_first(self, step: StepId, tool: AnyTool, *, is_refused: bool) -> bool:
+        # A call keeps to what was recorded, even if the team's `confirm` has changed since.
+        if self.host.is_recorded(step.approval(0)):
+            return True
+        if self.host.is_recorded(step) or is_refused:
+            return False
+        return tool in ALWAYS_ASK or tool.spec.name in self.confirm
+
+    async def _approved_args(self, step: StepId, call: ToolCall, tool: AnyTool) -> dict[str, Json]:
+        """The arguments as the user approves or edits them. Raises DeclinedError."""
         text = f"Run {call.name}?"
-        for number in count():
+        number = 0
+        while True:
             question = Question("approval", text, call.args, call.id)
-            answer = await self.host.ask(f"{step}!approval{number}", question)
+            answer = await self.host.ask(step.approval(number), question)
             if not answer.approve:
                 raise DeclinedError(f"The user denied this call. {answer.text}".strip())
             if answer.args is None:
-                break
+                return call.args
             try:
                 tool.check(answer.args)
             except ToolError as error:
                 text = f"Your edit cannot be used. {error} Run {call.name}?"
+                number += 1
             else:
                 return answer.args
-        return call.args
 
-    def _transfer(self, step: str, target: Json) -> Json:
-        if target not in self.transfers:
-            hint = suggest(str(target), self.transfers)
-            raise ToolError(f"agent_name {target!r} is not one of your agents. {hint}")
-        if self.ends_turn:
-            raise ToolError("The turn has already been handed over.")
-        self.ends_turn = True
-        self.host.emit(ev.Directed(**self.host.origin(step), action="transfer", target=target))
-        return {"text": f"Transferred to {target}."}
+
+def _noting_edit(outcome: Outcome, args: dict[str, Json]) -> Outcome:
+    note = without_secrets(f"[The user changed the arguments to {as_text(args)}]\n")
+    if isinstance(outcome, Failed):
+        return replace(outcome, error=note + outcome.error)
+    return replace(outcome, value=note + outcome.value)

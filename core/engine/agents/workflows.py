@@ -5,18 +5,21 @@ from dataclasses import KW_ONLY, dataclass, replace
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Segment
-from agent_cockpit.core.engine.agents.node import Member, Node, Problem, name_of
+from agent_cockpit.core.engine.agents.node import Member, Node, Problem, name_of, names_of
 from agent_cockpit.core.engine.agents.state import as_data, look_up
-from agent_cockpit.core.engine.host import ChildSpec, Host, short_id
+from agent_cockpit.core.engine.host import ChildSpec, Host
+from agent_cockpit.core.engine.limits import LimitError
 from agent_cockpit.core.engine.results import Result
+from agent_cockpit.core.engine.step_ids import short_id
 from agent_cockpit.core.errors import AgentError, suggest
-from agent_cockpit.core.formats.json import as_text
+from agent_cockpit.core.formats.json import Json, as_text
 from agent_cockpit.core.text.display import counted, one_line
 
 
 async def _in_turn(host: Host, agents: abc.Iterable[Node | str], last: Result | None) -> Result:
-    for agent in agents:
-        result = await host.run_here(name_of(agent), host.next_slot(), last)
+    """Run agents one after another, going on from the result `last`."""
+    for name in names_of(agents):
+        result = await host.run_here(name, host.next_slot(), last)
         # One that only leaves the loop, or only routes, hands on what came before it.
         if last and not result.findings:
             result = replace(result, findings=last.findings, value=last.value)
@@ -26,19 +29,26 @@ async def _in_turn(host: Host, agents: abc.Iterable[Node | str], last: Result | 
     return last or Result(branch=host.branch)
 
 
+def arm_segment(name: str, occurrence: int) -> Segment:
+    """An agent's second arm, and each one after it, is told from the first by its number."""
+    number = str(occurrence) if occurrence > 1 else ""
+    return Segment("branch", name, number)
+
+
 def arms_for(host: Host, agents: abc.Iterable[Node | str], *, dynamic: bool) -> list[ChildSpec]:
     """Arms whose branches are the same in every round and turn."""
-    arms, listed = [], Counter[str]()
-    for name in map(name_of, agents):
-        listed[name] += 1
-        arm = Segment("branch", name, str(listed[name]) if listed[name] > 1 else "")
-        arms.append(ChildSpec(name, host.next_slot(), (arm,), dynamic=dynamic))
+    arms = []
+    occurrences: Counter[str] = Counter()
+    for name in names_of(agents):
+        occurrences[name] += 1
+        segment = arm_segment(name, occurrences[name])
+        arms.append(ChildSpec(name, host.next_slot(), (segment,), dynamic=dynamic))
     return arms
 
 
 @dataclass(frozen=True)
 class Sequence(Node):
-    """Runs agents one after another on the same branch, and stops at one that fails."""
+    """A Sequence runs agents one after another on the same branch, and stops at one that fails."""
 
     sequence: abc.Sequence[Node | str]
 
@@ -46,12 +56,13 @@ class Sequence(Node):
         return self._listed("sequence", certain=True)
 
     async def run(self, host: Host) -> Result:
-        return (await _in_turn(host, self.sequence, None)).handed_on()
+        last = await _in_turn(host, self.sequence, None)
+        return last.handed_on()
 
 
 @dataclass(frozen=True)
 class Parallel(Node):
-    """Runs agents at once, each on a branch of its own, then publishes what they found."""
+    """A Parallel runs agents at once, each on its own branch, then publishes their handbacks."""
 
     parallel: abc.Sequence[Node | str]
 
@@ -66,11 +77,12 @@ class Parallel(Node):
 
 @dataclass(frozen=True)
 class Loop(Node):
-    """Repeats a sequence until an agent exits, `until` holds after a round, or rounds run out."""
+    """A Loop repeats a sequence until an agent exits, `until` holds, or its rounds run out."""
 
     loop: abc.Sequence[Node | str]
     _: KW_ONLY
     until: str | None = None
+    """A state key, which is read after each round."""
     max_rounds: int = 10
 
     def members(self) -> abc.Iterable[Member]:
@@ -78,22 +90,27 @@ class Loop(Node):
 
     def check(self) -> abc.Iterator[Problem]:
         if not isinstance(self.max_rounds, int) or self.max_rounds < 1:
-            yield ("max_rounds",), "'max_rounds' must be a whole number, 1 or more."
+            yield Problem(("max_rounds",), "'max_rounds' must be a whole number, 1 or more.")
 
     async def run(self, host: Host) -> Result:
+        last = await self._run_rounds(host)
+        return replace(last.handed_on(), exits_loop=False)
+
+    async def _run_rounds(self, host: Host) -> Result:
         last = None
         for _ in range(self.max_rounds):
             last = await _in_turn(host, self.loop, last)
             if last.broke or last.exits_loop or self._is_done(host):
-                break
-        else:
-            capped = f"{self.name!r} stopped at its cap of {counted(self.max_rounds, 'round')}."
-            host.emit(ev.Warned(**host.origin(), warning=capped))
-        return replace((last or Result()).handed_on(), exits_loop=False)
+                return last
+        capped = f"{self.name!r} stopped at its cap of {counted(self.max_rounds, 'round')}."
+        host.emit(ev.Warned(**host.origin(), warning=capped))
+        return last or Result()
 
     def _is_done(self, host: Host) -> bool:
+        if not self.until:
+            return False
         try:
-            value = self.until and look_up(host.state, self.until)
+            value = look_up(host.state, self.until)
         except KeyError:
             return False
         # Any reply is truthy, so text has to say so.
@@ -104,7 +121,7 @@ class Loop(Node):
 
 @dataclass(frozen=True)
 class Map(Node):
-    """Runs one agent on every item of a list in the state, at once."""
+    """A Map runs one agent on every item of a list in the state, at once."""
 
     map: Node | str
     _: KW_ONLY
@@ -119,18 +136,19 @@ class Map(Node):
         return [*super().state_keys(), self.item]
 
     async def run(self, host: Host) -> Result:
-        name, arms = name_of(self.map), []
-        for item in self._items(host):
-            slot = host.next_slot()
-            arm = Segment("branch", name, short_id(f"{host.path}#{slot}"))
-            label = f"{name}: {one_line(as_text(item), 60)}"
-            arms.append(
-                ChildSpec(name, slot, (arm,), as_text(item), state={self.item: item}, label=label)
-            )
+        arms = [self._arm_for(host, item) for item in self._items(host)]
         joined, _ = await host.fan_out(Segment("group", self.name), arms)
         return joined
 
-    def _items(self, host: Host) -> list[object]:
+    def _arm_for(self, host: Host, item: Json) -> ChildSpec:
+        name = name_of(self.map)
+        slot = host.next_slot()
+        segment = Segment("branch", name, short_id(host.path.step(slot)))
+        brief = as_text(item)
+        label = f"{name}: {one_line(brief, 60)}"
+        return ChildSpec(name, slot, (segment,), brief, state={self.item: item}, label=label)
+
+    def _items(self, host: Host) -> list[Json]:
         about = f"{self.name!r} maps over {self.over!r}, which"
         try:
             items = as_data(look_up(host.state, self.over))
@@ -142,5 +160,7 @@ class Map(Node):
                 f"{about} is not a list. Give the agent that writes it an output_type."
             )
         if len(items) > host.limits.children:
-            raise AgentError(f"{about} has {len(items)} items. Raise limits.children to allow it.")
+            raise LimitError(
+                f"{about} has {len(items)} items. Raise limits.children to allow it, then resume."
+            )
         return items

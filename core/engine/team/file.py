@@ -15,8 +15,8 @@ from agent_cockpit.core.engine.team.schema import (
     keys_of,
 )
 from agent_cockpit.core.engine.team.team import Team, TeamError
+from agent_cockpit.core.engine.tools.builtin import find_function
 from agent_cockpit.core.engine.tools.mcp import McpServer
-from agent_cockpit.core.engine.tools.toolbox import find_function
 from agent_cockpit.core.engine.tools.user_code import load_attribute
 from agent_cockpit.core.errors import InputError, suggest
 from agent_cockpit.core.formats.json import Json

@@ -136,8 +136,8 @@ class Team:
                 f"The guard of {agent.name!r} must be a function, and needs 'retains' beside it."
             )
             raise TeamError((*at, "guard"), problem)
-        for where, problem in agent.check():
-            raise TeamError((*at, *where), problem)
+        for found in agent.check():
+            raise TeamError((*at, *found.where), found.text)
 
     def _refuse_cycles(self) -> None:
         # Delegates and transfers may form a cycle, as a model chooses whether to take them.

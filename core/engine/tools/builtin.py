@@ -1,60 +1,17 @@
-"""The built-in tools that change things, and so always ask first."""
+"""The table of built-in tools, and the way from what a team lists to a tool."""
 
-import asyncio
-import os
-import signal
-import subprocess
-from contextlib import suppress
+from collections.abc import Callable, Hashable
+from functools import cache
+from pathlib import Path
+from typing import Any
 
-from agent_cockpit.core.engine.tools.files import MOST_CHARACTERS, confined
-from agent_cockpit.core.engine.tools.function import ToolError
-from agent_cockpit.core.engine.tools.processes import family, kill_all
-from agent_cockpit.core.text.display import counted
-from agent_cockpit.core.text.secrets import without_secrets
+from agent_cockpit.core.engine.tools.files import list_files, read_file, search_files, write_file
+from agent_cockpit.core.engine.tools.function import Tool
+from agent_cockpit.core.engine.tools.shell import shell
+from agent_cockpit.core.engine.tools.user_code import load_attribute
+from agent_cockpit.core.errors import InputError, suggest
 
-
-def write_file(path: str, content: str) -> str:
-    """Create a text file, or replace all that it holds."""
-    target, data = confined(path, must_exist=False), content.encode()
-    if target.exists() and not target.is_file():
-        raise ToolError(f"{path} is not a file.")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_bytes(data)
-    except OSError as error:
-        raise ToolError(f"Cannot write {path}: {error.strerror}.") from None
-    return f"Wrote {counted(len(data), 'byte')} to {path}."
-
-
-async def shell(command: str) -> str:
-    """Run a shell command in the working folder, and give its output and exit status."""
-    process = await asyncio.create_subprocess_shell(
-        command,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        start_new_session=True,
-    )
-    assert process.stdout is not None
-    kept, size = b"", 0
-    try:
-        while chunk := await process.stdout.read(1 << 16):
-            kept, size = (kept + chunk)[-2 * MOST_CHARACTERS :], size + len(chunk)
-        status = await process.wait()
-    except asyncio.CancelledError:
-        kill_all(family(process.pid))
-        # Its session holds the background jobs whose parent has already exited.
-        with suppress(OSError, AttributeError):
-            os.killpg(process.pid, signal.SIGKILL)
-        await process.wait()
-        raise
-    # A command such as `env` must not put keys into the request or the journal.
-    output = without_secrets(kept.decode(errors="replace"))[-MOST_CHARACTERS:]
-    cut = f"[The end of {size:,} bytes of output.]\n" if size > MOST_CHARACTERS else ""
-    return f"{cut}{output.rstrip()}\n[Exit status {status}.]".lstrip("\n")
-
-
-# These two are run by the agent itself. The functions give their schemas.
+# The agent itself carries out these two. The functions only give their schemas.
 
 
 def ask_user(question: str) -> None:
@@ -63,3 +20,34 @@ def ask_user(question: str) -> None:
 
 def exit_loop() -> None:
     """End the loop that you are in, because the work is done."""
+
+
+# A schema takes a millisecond to build, and a thousand agents may list one function.
+_shared_tool = cache(Tool)
+
+READ_ONLY = (_shared_tool(list_files), _shared_tool(read_file), _shared_tool(search_files))
+ALWAYS_ASK = (_shared_tool(write_file), _shared_tool(shell))
+ASK_USER = _shared_tool(ask_user)
+EXIT_LOOP = _shared_tool(exit_loop)
+BUILT_IN = {
+    tool.spec.name: tool.function for tool in (*READ_ONLY, *ALWAYS_ASK, ASK_USER, EXIT_LOOP)
+}
+
+
+def find_function(name: str, folder: Path) -> Any:
+    """A built-in tool by name, or `file.py:function` or `module:function`."""
+    if name in BUILT_IN:
+        return BUILT_IN[name]
+    if ":" not in name:
+        raise InputError(
+            f"{name!r} is not a built-in tool. {suggest(name, BUILT_IN)} "
+            f"For one of your own, write 'tools.py:{name}'."
+        )
+    return load_attribute(name, folder)
+
+
+def make_tool(listed: Callable[..., Any] | str) -> Tool:
+    function = find_function(listed, Path()) if isinstance(listed, str) else listed
+    if isinstance(function, Hashable):
+        return _shared_tool(function)
+    return Tool(function)

@@ -14,7 +14,7 @@ from agent_cockpit.core.engine.tools.function import ToolError
 from agent_cockpit.core.errors import AgentError, InputError, describe
 from agent_cockpit.core.formats.json import Json, as_text
 from agent_cockpit.core.models.base import ToolSpec
-from agent_cockpit.core.tasks import spawn
+from agent_cockpit.core.tasks import in_thread, spawn
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.text.secrets import without_secrets
 
@@ -41,7 +41,7 @@ class McpTool:
     def check(self, args: dict[str, Json]) -> None:
         """The server checks its own arguments."""
 
-    async def call(self, args: dict[str, Json]) -> str:
+    async def call(self, args: dict[str, Json]) -> Json:
         client = await self.connections.client(self.server)
         try:
             result = await client.call_tool(self.spec.name, args)
@@ -49,10 +49,10 @@ class McpTool:
             await self.connections.close(self.server)
             raise ToolError(f"The MCP server {self.server!r} died during the call.") from None
         texts = [_text_of(block) for block in result.content]
-        text = "\n".join(texts) or as_text(result.structured_content or "")
+        value = "\n".join(texts) or result.structured_content or ""
         if result.is_error:
-            raise ToolError(text)
-        return text
+            raise ToolError(as_text(value))
+        return value
 
 
 def _text_of(block: Any) -> str:
@@ -107,7 +107,7 @@ class McpConnections:
         # Its standard error would draw over the screen.
         with tempfile.TemporaryFile("w+", errors="replace") as log:
             try:
-                mcp = await asyncio.to_thread(import_module, "mcp")
+                mcp = await in_thread(import_module, "mcp")
                 parameters = mcp.StdioServerParameters(
                     command=server.command[0],
                     args=list(server.command[1:]),
