@@ -34,8 +34,8 @@ _NOT_A_SECRET = re.compile(
 
 _SWITCH = re.compile(r"true|false|yes|no|on|off|none|null|\d{0,3}", re.IGNORECASE)
 _FILE_PATH = re.compile(r"(~|\.\.?)/\S*|(/|[A-Za-z]:\\)\S*\.\w{2,5}|\S+\.(json|key|p12|pem|txt)")
-_PLAIN_WORD = r"([A-Z]?[a-z]+|[A-Z]+)"
-_ORDINARY = re.compile(rf"(?!sk-){_PLAIN_WORD}([-_. ]{_PLAIN_WORD})?|\d{{1,11}}")
+_ORDINARY = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d{1,11}|change[-_]me|lm-studio|not[-_](needed|used)")
+"""One word, a number, or what is commonly set where no key is needed."""
 _SHORTEST_KEY = 8
 _LONGEST_WORD = 15
 

@@ -60,7 +60,14 @@ def test_an_ordinary_word_is_hidden_only_where_it_stands_as_a_credential(monkeyp
 
 
 @pytest.mark.parametrize(
-    "key", [KEY, 'hunter2hunter"x', 'it\'s "bäd" 4\\/', "--BEGIN--\nMIIEvQIBADANBgkq\n--END--"]
+    "key",
+    [
+        KEY,
+        "very-secret",
+        'hunter2hunter"x',
+        'it\'s "bäd" 4\\/',
+        "--BEGIN--\nMIIEvQIBADANBgkq\n--END--",
+    ],
 )
 @pytest.mark.parametrize("spell", [str, json.dumps, repr, quote, quote_plus])
 def test_a_real_key_is_hidden_however_it_is_spelled(monkeypatch, key, spell):
