@@ -60,7 +60,9 @@ async def test_a_reopened_thread_sends_the_requests_that_an_unbroken_one_would()
 
 async def test_a_step_is_on_disk_before_anything_depends_on_it():
     def peek() -> str:
-        return stored("t")[1][0].result["text"]
+        _, steps = stored("t")
+        (reply,) = [step for step in steps if step.kind == "done"]
+        return reply.result["text"]
 
     model = scripted(a=[calling(call("peek"), text="about to look"), "end"])
     await run(agent("a", tools=[peek]), model, thread="t")
