@@ -21,12 +21,15 @@ PROMPTS = {
 
 @dataclass(frozen=True, slots=True)
 class Demo:
+    """A demo is a bundled team with its scripted model, and the messages to send it."""
+
     team: "Team"
     model: "ScriptedModel"
     prompts: list[str]
 
 
 def load_demo(name: str, *, fast: bool = False) -> Demo:
+    # Imported late, so that listing the demos does not load the engine.
     from agent_cockpit.core.engine.team.file import load_team
     from agent_cockpit.core.models.scripted import load_script
 

@@ -1,6 +1,6 @@
 """The private storage of a custom agent."""
 
-from collections.abc import Iterator, MutableMapping
+from collections.abc import Iterator, Mapping, MutableMapping
 from copy import deepcopy
 from typing import Any
 
@@ -35,5 +35,5 @@ class Storage(MutableMapping[str, Any]):
     def __len__(self) -> int:
         return len(self._values())
 
-    def _values(self) -> dict[str, Json]:
+    def _values(self) -> Mapping[str, Json]:
         return self._host.stored(self._branch)

@@ -1,7 +1,9 @@
 """Loads a team from YAML, or from the Python object that a reference names."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from agent_cockpit.core.engine.agents.node import Node
 from agent_cockpit.core.engine.limits import Limits
@@ -23,21 +25,31 @@ from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.formats.yaml import Where, YamlFile
 from agent_cockpit.core.models.spec import anchored
 
-# The keys whose text names something outside the file, and how each is found from its folder.
-_FINDERS = {"model": anchored} | dict.fromkeys(("python", "output_type", "guard"), load_attribute)
+_Finder = Callable[[str, Path], Any]
+"""Finds what a text names outside the team file, from that file's folder."""
+
+_FINDERS: dict[str, _Finder] = {
+    "model": anchored,
+    "python": load_attribute,
+    "output_type": load_attribute,
+    "guard": load_attribute,
+}
+_KIND_NAMES = {"instruction": "model agent", "python": "function"}
 
 
 def load_team(reference: str | Path) -> Team:
     """Load a team from a YAML file, `file.py:attribute` or `module:attribute`."""
-    reference, path = str(reference), Path(reference)
+    path = Path(reference)
     if path.suffix == ".py":
         raise InputError(f"Say which team in {path} to run, as in '{path}:team'.")
     if path.is_file() or ":" not in path.name:
         return _load_yaml(path)
-    found = load_attribute(reference, Path())
-    if not isinstance(found, Team | Node):
-        raise InputError(f"{reference} is a {type(found).__name__}. Name a Team or an agent.")
-    return found if isinstance(found, Team) else Team(found)
+    found = load_attribute(str(reference), Path())
+    if isinstance(found, Team):
+        return found
+    if isinstance(found, Node):
+        return Team(found)
+    raise InputError(f"{reference} is a {type(found).__name__}. Name a Team or an agent.")
 
 
 def _load_yaml(path: Path) -> Team:
@@ -53,7 +65,7 @@ def _load_yaml(path: Path) -> Team:
     limits = Limits(**file.read(LimitsShape, shape.limits, ("limits",)).model_dump())
     servers = {name: _read_server(file, name, raw) for name, raw in (shape.mcp or {}).items()}
     agents = [_read_agent(file, name, raw) for name, raw in shape.agents.items()]
-    model = shape.model and _found(file, ("model",), shape.model)
+    model = _find(file, ("model",), anchored, shape.model) if shape.model else None
     try:
         return Team(shape.root, agents, model=model, limits=limits, mcp=servers)
     except TeamError as error:
@@ -69,29 +81,43 @@ def _read_server(file: YamlFile, name: str, raw: Json) -> McpServer:
 def _read_agent(file: YamlFile, name: str, raw: Json) -> Node:
     where = ("agents", name)
     given = file.read(AgentShape, raw, where).model_dump(exclude_unset=True)
+    kind = _kind_of(file, name, given)
+    _check_keys(file, name, kind, given)
+    for key, finder in _FINDERS.items():
+        if key in given:
+            given[key] = _find(file, (*where, key), finder, given[key])
+    for number, tool in enumerate(given.get("tools", ())):
+        given["tools"][number] = _find(file, (*where, "tools", number), find_function, tool)
+    return KINDS[kind](name, **given)
+
+
+def _kind_of(file: YamlFile, name: str, given: dict[str, Json]) -> str:
+    where = ("agents", name)
     kinds = [kind for kind in KINDS if kind in given]
     if not kinds:
         raise file.error(where, f"{name!r} has no kind. Give it one of: {', '.join(KINDS)}.")
     if len(kinds) > 1:
         problem = f"{name!r} has both {kinds[0]!r} and {kinds[1]!r}. Split it into two agents."
         raise file.error((*where, kinds[1]), problem)
-    kind, what = kinds[0], {"instruction": "model agent", "python": "function"}.get(kinds[0])
+    return kinds[0]
+
+
+def _check_keys(file: YamlFile, name: str, kind: str, given: dict[str, Json]) -> None:
+    where = ("agents", name)
     for key in given:
         if key not in keys_of(kind):
-            problem = f"{name!r} is a {what or kind}, which takes no {key!r}. Move or remove it."
+            what = _KIND_NAMES.get(kind, kind)
+            problem = f"{name!r} is a {what}, which takes no {key!r}. Move or remove it."
             raise file.error((*where, key), problem)
     if kind == "map" and "over" not in given:
         raise file.error(where, f"{name!r} needs 'over': the state key of its list.")
-    if "repeatable" in given and isinstance(given["repeatable"], bool) != (kind == "python"):
-        wanted = "true or false" if kind == "python" else "a list of tools"
-        raise file.error((*where, "repeatable"), f"'repeatable' must be {wanted} here.")
-    for key in given.keys() & _FINDERS:
-        given[key] = _found(file, (*where, key), given[key])
-    for number, tool in enumerate(given.get("tools", ())):
-        find = partial(find_function, tool, file.path.parent)
-        given["tools"][number] = file.located((*where, "tools", number), find)
-    return KINDS[kind](name, **given)
+    repeatable = given.get("repeatable")
+    if kind == "python" and isinstance(repeatable, list):
+        raise file.error((*where, "repeatable"), "'repeatable' must be true or false here.")
+    if kind != "python" and isinstance(repeatable, bool):
+        raise file.error((*where, "repeatable"), "'repeatable' must be a list of tools here.")
 
 
-def _found(file: YamlFile, where: Where, text: str) -> Json:
-    return file.located(where, partial(_FINDERS[str(where[-1])], text, file.path.parent))
+def _find(file: YamlFile, where: Where, finder: _Finder, text: str) -> Any:
+    """What the text names. If that is not found, the error gives the line."""
+    return file.located(where, partial(finder, text, file.path.parent))

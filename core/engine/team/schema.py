@@ -82,21 +82,26 @@ def keys_of(kind: str) -> list[str]:
 
 
 def json_schema() -> Json:
-    team, agent = _schema_of(TeamShape), _schema_of(AgentShape)
-    agent["oneOf"] = [
-        {"required": [kind, *["over"] * (kind == "map")], "propertyNames": {"enum": keys_of(kind)}}
-        for kind in KINDS
-    ]
+    agent = _schema_of(AgentShape)
+    agent["oneOf"] = [_schema_of_kind(kind) for kind in KINDS]
+    team = _schema_of(TeamShape)
     team["properties"]["agents"]["additionalProperties"] = agent
     team["properties"]["mcp"]["additionalProperties"] = _schema_of(McpShape)
     team["properties"]["limits"] |= _schema_of(LimitsShape)
     return {"$schema": "http://json-schema.org/draft-07/schema#", "title": "Cockpit team"} | team
 
 
+def _schema_of_kind(kind: str) -> Json:
+    required = [kind]
+    if kind == "map":
+        required.append("over")
+    return {"required": required, "propertyNames": {"enum": keys_of(kind)}}
+
+
 def _schema_of(shape: type[BaseModel]) -> Json:
     schema = shape.model_json_schema()
     for described in (schema, *schema["properties"].values()):
         described.pop("title", None)
-        if described.get("default", ...) is None:
+        if "default" in described and described["default"] is None:
             del described["default"]
     return schema

@@ -1,13 +1,14 @@
 """A team: its agents by name, checked as a whole."""
 
 import re
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from agent_cockpit.core.engine.agents.edges import END, START
-from agent_cockpit.core.engine.agents.node import Node, name_of
+from agent_cockpit.core.engine.agents.node import Member, Node, name_of
 from agent_cockpit.core.engine.limits import Limits
 from agent_cockpit.core.engine.tools.mcp import McpServer
 from agent_cockpit.core.errors import InputError, suggest
@@ -15,6 +16,8 @@ from agent_cockpit.core.formats.yaml import Where
 from agent_cockpit.core.models.base import Model
 
 _NAME = re.compile(r"\w[\w.-]*")
+
+Guard = Callable[..., Any]
 
 
 class TeamError(InputError):
@@ -26,7 +29,7 @@ class TeamError(InputError):
 
 
 class Team:
-    """A root agent and all that it reaches.
+    """A Team is a root agent and all that it reaches.
 
     List under `agents` any agent that others refer to only by name.
     """
@@ -40,112 +43,91 @@ class Team:
         limits: Limits | None = None,
         mcp: Mapping[str, McpServer] | None = None,
     ) -> None:
-        self.model, self.limits, self.mcp = model, limits or Limits(), dict(mcp or {})
-        self.agents: dict[str, Node] = {}
-        self._gather([*agents, root])
+        self.model = model
+        self.limits = limits or Limits()
+        self.mcp = dict(mcp or {})
+        self.agents = _by_name([*agents, root])
         self.root = name_of(root)
-        if self.root not in self.agents:
-            hint = suggest(self.root, self.agents)
-            raise TeamError(("root",), f"The root {self.root!r} is not defined. {hint}")
-        for name, server in self.mcp.items():
-            if isinstance(server.command, str) or not server.command:
-                problem = f"The command of {name!r} must be a list, such as [python, server.py]."
-                raise TeamError(("mcp", name, "command"), problem)
+        self._check()
+        self.state_keys: set[str] = set()
         for agent in self.agents.values():
-            self._check(agent)
-        self._refuse_cycles()
-        self.state_keys = {key for agent in self.agents.values() for key in agent.state_keys()}
+            self.state_keys.update(agent.state_keys())
 
     def reachable(self) -> list[Node]:
-        return [self.agents[name] for name in self._closure([self.root], certain_only=False)]
+        names = self._reach([self.root], lambda _: True)
+        return [self.agents[name] for name in names]
 
     def hidden(self) -> tuple[str, ...]:
         """The agents marked hidden, and those that they are made of."""
         marked = [agent.name for agent in self.agents.values() if agent.hidden]
-        return tuple(self._closure(marked, certain_only=True))
+        return tuple(self._reach(marked, lambda member: member.certain))
 
-    def too_deep(self, name: str) -> str:
-        return f"{name!r} was not started: agents are {self.limits.depth} deep (limits.depth)."
-
-    def too_many(self, name: str) -> str:
-        most = self.limits.children
-        return f"{name!r} was not started: this run has had {most} children (limits.children)."
-
-    def retained_by(self, owner: str) -> dict[str, list[Callable[..., Any]]]:
+    def retained_by(self, owner: str) -> dict[str, list[Guard]]:
         """The kinds that an agent, or any part of it, retains, and the guards on each."""
-        kinds: dict[str, list[Callable[..., Any]]] = {}
-        parts = [owner]
-        for part in parts:
-            guard = getattr(self.agents[part], "guard", None)
-            for member in self.agents[part].members():
-                name = name_of(member.agent)
-                if member.where[0] == "retains":
-                    guards = kinds.setdefault(name, [])
-                    guards += [guard] if guard and guard not in guards else []
-                elif name not in parts:
-                    parts.append(name)
-        return kinds
+        guards_by_kind: dict[str, list[Guard]] = {}
+        for name in self._reach([owner], lambda member: not member.is_retained):
+            part = self.agents[name]
+            guard = getattr(part, "guard", None)
+            for kind in _retained_kinds(part):
+                guards = guards_by_kind.setdefault(kind, [])
+                if guard and guard not in guards:
+                    guards.append(guard)
+        return guards_by_kind
 
-    def _members(self, name: str, certain_only: bool) -> list[str]:
-        members = self.agents[name].members()
-        return [name_of(each.agent) for each in members if each.certain or not certain_only]
+    def _reach(self, starts: list[str], follows: Callable[[Member], bool]) -> list[str]:
+        """These agents and those that they lead to, the nearest first."""
+        reached = dict.fromkeys(starts)
+        unexplored = deque(starts)
+        while unexplored:
+            for member in self.agents[unexplored.popleft()].members():
+                if follows(member) and member.name not in reached:
+                    reached[member.name] = None
+                    unexplored.append(member.name)
+        return list(reached)
 
-    def _closure(self, names: list[str], *, certain_only: bool) -> list[str]:
-        seen = set(names)
-        for name in names:
-            members = dict.fromkeys(self._members(name, certain_only))
-            names += [member for member in members if member not in seen]
-            seen.update(members)
-        return names
+    def _check(self) -> None:
+        if self.root not in self.agents:
+            hint = suggest(self.root, self.agents)
+            raise TeamError(("root",), f"The root {self.root!r} is not defined. {hint}")
+        for name, server in self.mcp.items():
+            _check_server(name, server)
+        for agent in self.agents.values():
+            self._check_members(agent)
+            self._check_servers_of(agent)
+            _check_guard(agent)
+            for problem in agent.check():
+                raise TeamError(("agents", agent.name, *problem.where), problem.text)
+        self._refuse_cycles()
 
-    def _gather(self, members: list[Node | str]) -> None:
+    def _check_members(self, agent: Node) -> None:
+        members = list(agent.members())
         for member in members:
-            if isinstance(member, str):
+            if member.name in self.agents:
                 continue
-            if not isinstance(member, Node):
-                raise TeamError((), f"{member!r} is not an agent. Wrap a function in Python(…).")
-            name, where = member.name, ("agents", member.name)
-            if not (isinstance(name, str) and _NAME.fullmatch(name)) or name in (START, END):
-                rule = "Use letters, digits, _, - and '.', and neither START nor END."
-                raise TeamError(where, f"{name!r} cannot name an agent. {rule}")
-            if name not in self.agents:
-                self.agents[name] = member
-                _require_lists(member)
-                members += [each.agent for each in member.members()]
-            elif self.agents[name] != member:
-                raise TeamError(where, f"Two agents are named {name!r}. Rename one.")
+            taken = {agent.name, *(each.name for each in members)}
+            others = [name for name in self.agents if name not in taken]
+            hint = suggest(member.name, others) or "Define it under 'agents'."
+            raise TeamError(
+                ("agents", agent.name, *member.where),
+                f"{agent.name!r} lists {member.name!r}, which is not defined. {hint}",
+            )
 
-    def _check(self, agent: Node) -> None:
-        at, listed = ("agents", agent.name), self._members(agent.name, certain_only=False)
-        for member, name in zip(agent.members(), listed, strict=True):
-            if name not in self.agents:
-                others = [other for other in self.agents if other not in (agent.name, *listed)]
-                raise TeamError(
-                    (*at, *member.where),
-                    f"{agent.name!r} lists {name!r}, which is not defined. "
-                    + (suggest(name, others) or "Define it under 'agents'."),
-                )
+    def _check_servers_of(self, agent: Node) -> None:
         for number, server in enumerate(getattr(agent, "mcp", ())):
             if server not in self.mcp:
                 hint = suggest(str(server), self.mcp) or "Define it under the team's 'mcp'."
-                raise TeamError((*at, "mcp", number), f"There is no MCP server {server!r}. {hint}")
-        guard = getattr(agent, "guard", None)
-        retains = any(member.where[0] == "retains" for member in agent.members())
-        if guard is not None and not (callable(guard) and retains):
-            problem = (
-                f"The guard of {agent.name!r} must be a function, and needs 'retains' beside it."
-            )
-            raise TeamError((*at, "guard"), problem)
-        for found in agent.check():
-            raise TeamError((*at, *found.where), found.text)
+                where = ("agents", agent.name, "mcp", number)
+                raise TeamError(where, f"There is no MCP server {server!r}. {hint}")
 
     def _refuse_cycles(self) -> None:
         # Delegates and transfers may form a cycle, as a model chooses whether to take them.
-        contains = {name: self._members(name, certain_only=True) for name in self.agents}
+        contains = {}
+        for name, agent in self.agents.items():
+            contains[name] = [member.name for member in agent.members() if member.certain]
         try:
             TopologicalSorter(contains).prepare()
         except CycleError as error:
-            cycle = error.args[1][::-1]
+            cycle = list(reversed(error.args[1]))
             raise TeamError(
                 ("agents", cycle[0]),
                 f"{cycle[0]!r} contains itself ({' → '.join(cycle)}), so it would never end. "
@@ -153,10 +135,55 @@ class Team:
             ) from None
 
 
-def _require_lists(agent: Node) -> None:
+def _by_name(listed: Iterable[Node | str]) -> dict[str, Node]:
+    """These agents, and all that are defined inside them."""
+    agents: dict[str, Node] = {}
+    unread = deque(listed)
+    while unread:
+        agent = unread.popleft()
+        if isinstance(agent, str):
+            continue
+        if not isinstance(agent, Node):
+            raise TeamError((), f"{agent!r} is not an agent. Wrap a function in Python(…).")
+        _check_name(agent.name)
+        if agent.name not in agents:
+            agents[agent.name] = agent
+            _check_lists(agent)
+            unread.extend(member.agent for member in agent.members())
+        elif agents[agent.name] != agent:
+            problem = f"Two agents are named {agent.name!r}. Rename one."
+            raise TeamError(("agents", agent.name), problem)
+    return agents
+
+
+def _retained_kinds(agent: Node) -> list[str]:
+    return [member.name for member in agent.members() if member.is_retained]
+
+
+def _check_name(name: str) -> None:
+    if not isinstance(name, str) or not _NAME.fullmatch(name) or name in (START, END):
+        rule = "Use letters, digits, _, - and '.', and neither START nor END."
+        raise TeamError(("agents", name), f"{name!r} cannot name an agent. {rule}")
+
+
+def _check_lists(agent: Node) -> None:
     for field in fields(agent):
         wants_list = str(field.type).startswith("collections.abc.Sequence")
         if wants_list and not isinstance(getattr(agent, field.name), tuple):
-            raise TeamError(
-                ("agents", agent.name), f"{field.name!r} of {agent.name!r} must be a list."
-            )
+            problem = f"{field.name!r} of {agent.name!r} must be a list."
+            raise TeamError(("agents", agent.name), problem)
+
+
+def _check_server(name: str, server: McpServer) -> None:
+    if isinstance(server.command, str) or not server.command:
+        problem = f"The command of {name!r} must be a list, such as [python, server.py]."
+        raise TeamError(("mcp", name, "command"), problem)
+
+
+def _check_guard(agent: Node) -> None:
+    guard = getattr(agent, "guard", None)
+    if guard is None:
+        return
+    if not callable(guard) or not _retained_kinds(agent):
+        problem = f"The guard of {agent.name!r} must be a function, and needs 'retains' beside it."
+        raise TeamError(("agents", agent.name, "guard"), problem)

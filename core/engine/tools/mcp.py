@@ -23,7 +23,7 @@ _START_SECONDS = 120
 
 @dataclass(frozen=True)
 class McpServer:
-    """A server that is started with `command`, and spoken to over its standard streams."""
+    """An McpServer is started with `command`, and spoken to over its standard streams."""
 
     command: Sequence[str]
     _: KW_ONLY
@@ -34,6 +34,8 @@ class McpServer:
 
 @dataclass(frozen=True, slots=True)
 class McpTool:
+    """An McpTool is one tool of a server, which an agent uses as it does a function."""
+
     connections: "McpConnections"
     server: str
     spec: ToolSpec
@@ -56,8 +58,11 @@ class McpTool:
 
 
 def _text_of(block: Any) -> str:
-    text = getattr(getattr(block, "resource", block), "text", None)
-    return f"[{block.type}]" if text is None else str(text)
+    content = getattr(block, "resource", block)
+    text = getattr(content, "text", None)
+    if text is None:
+        return f"[{block.type}]"
+    return str(text)
 
 
 def require_mcp() -> None:
@@ -65,44 +70,61 @@ def require_mcp() -> None:
         raise InputError("MCP servers need an extra. In Cockpit's clone, run: pip install '.[mcp]'")
 
 
+@dataclass(frozen=True, slots=True)
+class _NotStarted:
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class _Connection:
+    task: "asyncio.Task[None]"
+    """Keeps the server open until it is cancelled."""
+    ready: "asyncio.Future[Any]"
+    """Gets the SDK's client, or `_NotStarted`."""
+
+
 class McpConnections:
-    """Each server starts when it is first needed, and is shared by every agent."""
+    """McpConnections starts each server when it is first needed, and shares it between agents."""
 
     def __init__(self, servers: Mapping[str, McpServer]) -> None:
         self._servers = servers
-        self._open: dict[str, tuple[asyncio.Task[None], asyncio.Future[Any]]] = {}
+        self._open: dict[str, _Connection] = {}
 
     async def list_tools(self, name: str) -> list[ToolSpec]:
-        client, specs, cursor = await self.client(name), [], None
+        client = await self.client(name)
+        specs = []
+        cursor = None
         while True:
             try:
                 page = await client.list_tools(cursor=cursor)
             except Exception as error:
                 problem = f"The MCP server {name!r} did not list its tools ({describe(error)})."
                 raise AgentError(f"{problem} Check that server.") from error
-            specs += [ToolSpec(t.name, t.description or "", t.input_schema) for t in page.tools]
-            if not (cursor := page.next_cursor):
+            for tool in page.tools:
+                specs.append(ToolSpec(tool.name, tool.description or "", tool.input_schema))
+            cursor = page.next_cursor
+            if not cursor:
                 return specs
 
     async def client(self, name: str) -> Any:
-        if name not in self._open or self._open[name][0].done():
+        if name not in self._open or self._open[name].task.done():
             ready: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
-            self._open[name] = spawn(self._keep_open(name, ready)), ready
-        client = await asyncio.shield(self._open[name][1])
-        if isinstance(client, str):
-            raise AgentError(client)
+            self._open[name] = _Connection(spawn(self._keep_open(name, ready)), ready)
+        client = await asyncio.shield(self._open[name].ready)
+        if isinstance(client, _NotStarted):
+            raise AgentError(client.reason)
         return client
 
     async def close(self, *names: str) -> None:
-        tasks = [
-            self._open.pop(name)[0] for name in names or list(self._open) if name in self._open
-        ]
+        """Close these servers, or all of them if none is named."""
+        closing = [name for name in self._open if not names or name in names]
+        tasks = [self._open.pop(name).task for name in closing]
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _keep_open(self, name: str, ready: "asyncio.Future[Any]") -> None:
-        """The SDK must be entered and left by one task. `ready` gets the client, or why not."""
+        """The SDK must be entered and left by one task."""
         server = self._servers[name]
         # Its standard error would draw over the screen.
         with tempfile.TemporaryFile("w+", errors="replace") as log:
@@ -123,10 +145,11 @@ class McpConnections:
                     await asyncio.Event().wait()
             except Exception as error:
                 if not ready.done():
-                    ready.set_result(_start_failure(name, error, log))
+                    ready.set_result(_NotStarted(_start_failure(name, error, log)))
             finally:
                 if not ready.done():
-                    ready.set_result(f"The MCP server {name!r} was stopped while it started.")
+                    reason = f"The MCP server {name!r} was stopped while it started."
+                    ready.set_result(_NotStarted(reason))
 
 
 def _start_failure(name: str, error: BaseException, log: IO[str]) -> str:
@@ -134,8 +157,8 @@ def _start_failure(name: str, error: BaseException, log: IO[str]) -> str:
         error = error.exceptions[0]
     log.seek(0)
     said = one_line(without_secrets(log.read())[-300:])
-    return (
-        f"The MCP server {name!r} did not start ({describe(error)}). "
-        + (f"It ended with: {said} " if said else "")
-        + "Check its command."
-    )
+    sentences = [f"The MCP server {name!r} did not start ({describe(error)})."]
+    if said:
+        sentences.append(f"It ended with: {said}")
+    sentences.append("Check its command.")
+    return " ".join(sentences)

@@ -17,8 +17,10 @@ def load_attribute(reference: str, folder: Path) -> Any:
         raise InputError(f"{reference!r} names no file or module. Write 'agents.py:{reference}'.")
     _put_on_path(folder)
     try:
-        is_file = source.endswith(".py")
-        module = _import_file(folder / source) if is_file else importlib.import_module(source)
+        if source.endswith(".py"):
+            module = _import_file(folder / source)
+        else:
+            module = importlib.import_module(source)
     except (Exception, SystemExit) as error:
         raise _import_error(source, error) from error
     if not hasattr(module, attribute):
@@ -28,7 +30,8 @@ def load_attribute(reference: str, folder: Path) -> Any:
 
 
 def _put_on_path(folder: Path) -> None:
-    if (entry := str(folder.resolve())) not in sys.path:
+    entry = str(folder.resolve())
+    if entry not in sys.path:
         sys.path.insert(0, entry)
     importlib.invalidate_caches()
 
@@ -41,17 +44,16 @@ def _import_file(path: Path) -> ModuleType:
     _put_on_path(path.parent)
     # Under its own name it is the same module that the user's other files import.
     name = path.stem
-    while True:
-        known = sys.modules.get(name)
-        if known is None and name not in sys.stdlib_module_names:
-            break
-        if Path(getattr(known, "__file__", None) or "").resolve() == path:
-            return sys.modules[name]
+    while _is_taken_by_another(name, path):
         name += "_"
+    if sys.modules.get(name) is not None:
+        return sys.modules[name]
+
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None
     assert spec.loader is not None
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    module = importlib.util.module_from_spec(spec)
+    sys.modules[name] = module
     try:
         spec.loader.exec_module(module)
     except BaseException:
@@ -60,12 +62,29 @@ def _import_file(path: Path) -> ModuleType:
     return module
 
 
+def _is_taken_by_another(name: str, path: Path) -> bool:
+    """Whether that is the name of some module other than the file at this path."""
+    module = sys.modules.get(name)
+    if module is None:
+        return name in sys.stdlib_module_names
+    file = getattr(module, "__file__", None)
+    return file is None or Path(file).resolve() != path
+
+
 def _import_error(source: str, error: BaseException) -> InputError:
-    frames = traceback.extract_tb(error.__traceback__)
-    top_levels = [frame for frame in frames if frame.name == "<module>"]
-    place = f"{top_levels[-1].filename}:{top_levels[-1].lineno}: " if top_levels else ""
+    place = _place_of(error)
     if isinstance(error, InputError):
         return InputError(f"{place}{error}")
-    missing = isinstance(error, ModuleNotFoundError)
-    fix = "Check the name, or install it beside Cockpit." if missing else "Mend that code."
+    if isinstance(error, ModuleNotFoundError):
+        fix = "Check the name, or install it beside Cockpit."
+    else:
+        fix = "Mend that code."
     return InputError(f"Importing {source} failed: {place}{describe(error)}. {fix}")
+
+
+def _place_of(error: BaseException) -> str:
+    """The last line at a module's top level that the error passed, as `file:line: `."""
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        if frame.name == "<module>":
+            return f"{frame.filename}:{frame.lineno}: "
+    return ""

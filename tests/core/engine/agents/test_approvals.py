@@ -116,7 +116,8 @@ async def test_writing_and_the_shell_always_ask(folder, monkeypatch):
         call("write_file", path="../out.txt", content="hi"),
         call("shell", command="echo $SOME_API_KEY > seen; cat seen; exit 3"),
     )
-    model, team = scripted(a=[calling(*calls), "end"]), agent("a", tools=["write_file", "shell"])
+    model = scripted(a=[calling(*calls), "end"])
+    team = agent("a", tools=["write_file", "shell"])
     paused = await run(team, model, thread="t")
     assert (len(paused["pending"]), list(folder.iterdir())) == (3, [])
     await resume(team, model, "t", {question["id"]: Answer() for question in paused["pending"]})
