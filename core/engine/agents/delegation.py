@@ -7,7 +7,6 @@ from agent_cockpit.core.address import home_of, retained
 from agent_cockpit.core.branch import Segment
 from agent_cockpit.core.engine.agents.agent_ref import ask_agent
 from agent_cockpit.core.engine.host import ChildSpec, Host
-from agent_cockpit.core.engine.limits import too_deep, too_many
 from agent_cockpit.core.engine.step_ids import StepId, short_id
 from agent_cockpit.core.engine.tools.outcome import Failed, Outcome, Returned
 from agent_cockpit.core.errors import AgentError, InputError, suggest
@@ -100,7 +99,7 @@ async def delegate(
     outcomes: dict[StepId, Outcome] = {}
 
     async def admit(step: StepId, call: ToolCall) -> None:
-        decide = partial(_refusal, host, call, offered)
+        decide = partial(_refusal, call, offered)
         refusal = await host.step(step, {"arguments": call.args}, decide, note=True)
         if refusal:
             outcomes[step] = Failed(refusal)
@@ -123,15 +122,11 @@ async def delegate(
     return outcomes
 
 
-async def _refusal(host: Host, call: ToolCall, offered: Sequence[str]) -> str | None:
+async def _refusal(call: ToolCall, offered: Sequence[str]) -> str | None:
     name = call.args.get("subagent_type")
     brief = call.args.get("description")
     if name not in offered:
         return f"subagent_type {name!r} is not one of your agents. {suggest(str(name), offered)}"
     if not isinstance(brief, str) or not brief.strip():
         return "description must be text that states the task."
-    if host.depth >= host.limits.depth:
-        return too_deep(host.limits, str(name))
-    if not await host.admit_child():
-        return too_many(host.limits, str(name))
     return None

@@ -12,10 +12,8 @@ from collections.abc import (
     MutableMapping,
     Sequence,
 )
-from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
-from types import MappingProxyType
 from typing import Any
 
 from agent_cockpit.core import events as ev
@@ -25,6 +23,7 @@ from agent_cockpit.core.engine.agents.agent_ref import AgentRef
 from agent_cockpit.core.engine.agents.delegation import briefed_child
 from agent_cockpit.core.engine.agents.node import Member, Node, Problem, name_of, names_of
 from agent_cockpit.core.engine.agents.once import carry_out, key_of_step, run_once
+from agent_cockpit.core.engine.agents.state import copy_of
 from agent_cockpit.core.engine.agents.storage import Storage
 from agent_cockpit.core.engine.agents.workflows import arm_segment, arms_for
 from agent_cockpit.core.engine.host import Action, BlockedError, ChildSpec, Effect, Host, Question
@@ -58,7 +57,7 @@ class Context:
 
     @property
     def state(self) -> Mapping[str, Any]:
-        return MappingProxyType(deepcopy(dict(self._host.state)))
+        return copy_of(self._host.state)
 
     def set(self, key: str, value: Any) -> None:
         self._host.write_state({key: as_json(value)})
@@ -257,13 +256,16 @@ class Python(Node):
 
     async def _call_function(self, host: Host, input: str) -> Json:
         tool = make_tool(self.python)
-        known = {"input": input, **host.state}
-        args = {key: known[key] for key in tool.spec.parameters["properties"] if key in known}
+        args = {}
+        for key in tool.spec.parameters["properties"]:
+            if key in host.state:
+                args[key] = host.state[key]
+            elif key == "input":
+                args[key] = input
         for key in tool.spec.parameters.get("required", ()):
             if key not in args:
-                raise AgentError(
-                    f"{self.name!r} needs {key!r} from the state. {suggest(key, known)}"
-                )
+                hint = suggest(key, ["input", *host.state])
+                raise AgentError(f"{self.name!r} needs {key!r} from the state. {hint}")
         step = host.next_step()
         effect = Effect("function", self.name, args, self.repeatable, key_of_step(host, step))
         return await _value_of_call(host, step, effect, partial(tool.call, args))

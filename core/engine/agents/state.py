@@ -1,13 +1,41 @@
-"""Reads state by dotted keys, for instructions, loops and maps."""
+"""Reads state: by dotted key for instructions, loops and maps, and as a copy for Python code."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from copy import deepcopy
+from types import MappingProxyType
 
 from agent_cockpit.core.engine.agents.reply_json import final_json
-from agent_cockpit.core.errors import AgentError
+from agent_cockpit.core.errors import AgentError, MismatchError
 from agent_cockpit.core.formats.json import Json, as_text, parse_json
 
 _PLACEHOLDER = re.compile(r"\{(?P<key>\w[\w.-]*)(?P<optional>\?)?\}")
+
+
+def copy_of(state: Mapping[str, Json]) -> Mapping[str, Json]:
+    """The state as it is now, in a form through which it cannot be changed."""
+    try:
+        return MappingProxyType(deepcopy(dict(state)))
+    except MismatchError:
+        # A value has lost its secret. That must stop only the code that reads that value.
+        return _CopiedOnReading(state)
+
+
+class _CopiedOnReading(Mapping[str, Json]):
+    def __init__(self, state: Mapping[str, Json]) -> None:
+        self._state = state
+
+    def __getitem__(self, key: str) -> Json:
+        return deepcopy(self._state[key])
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._state
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._state)
+
+    def __len__(self) -> int:
+        return len(self._state)
 
 
 def as_data(value: Json) -> Json:

@@ -149,3 +149,22 @@ async def test_the_users_own_code_gets_real_values_before_and_after_a_resume():
     report = await resume(team, scripted(), "t", {question["id"]: Answer(text="Yes.")})
     assert got == [KEY, KEY, KEY]
     assert KEY not in f"{report} {journal_bytes()}"
+
+
+async def test_a_state_value_whose_secret_is_gone_does_not_stop_code_that_reads_others(monkeypatch):
+    got = []
+
+    async def custom(ctx):
+        if "port" not in ctx.state:
+            ctx.set("key", KEY)
+            ctx.set("port", 5432)
+        got.append(ctx.state["port"])
+
+    def node(port):
+        got.append(port)
+
+    team = Sequence("all", [Python("custom", custom), Python("node", node)])
+    await run(team, scripted(), thread="t")
+    monkeypatch.delenv("MY_API_KEY")
+    assert (await run(team, scripted(), thread="t"))["outcome"] == "success"
+    assert got == [5432] * 4
