@@ -5,6 +5,7 @@ from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import ClassVar, TypeVar
 
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import BindingType
 
@@ -223,12 +224,21 @@ class CockpitApp(ThemedApp[None]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """Some keys come before a dialog's own. Most of those must leave it alone."""
-        if action == "do" and len(self.screen_stack) > 1:
+        if action == "do" and self._shows_dialog:
             return parameters[0] in _WORK_IN_DIALOGS
         return True
 
+    @property
+    def _shows_dialog(self) -> bool:
+        return len(self.screen_stack) > 1
+
     def on_typed(self, message: Typed) -> None:
         self.controls.send(message.text)
+
+    def on_paste(self, event: events.Paste) -> None:
+        """A paste that lands on a pane can only have been meant for the prompt."""
+        if not self._shows_dialog:
+            self.controls.paste(event.text)
 
     def on_scrubbed(self, message: Scrubbed) -> None:
         self.time_travel.seek(message.position)

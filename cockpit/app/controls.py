@@ -62,6 +62,11 @@ class Controls:
         # Widget.focus would act later, after the keys that have already arrived.
         self._prompt.screen.set_focus(self._prompt)
 
+    def paste(self, text: str) -> None:
+        self.focus_prompt()
+        if not self._prompt.disabled:
+            self._prompt.write(text)
+
     def send(self, typed: str) -> None:
         """Start a run or, during one, speak to the root or a child. What is refused is kept."""
         if not typed.strip():

@@ -35,7 +35,10 @@ class Key:
     """Whether it ends or repeats work at once. The palette, which is typed into, then asks."""
     in_palette: bool = True
     comes_first: bool = False
-    """Whether the app gets it before the focused widget or dialog does."""
+    """Whether the app gets it before the focused widget or dialog does.
+
+    A key that opens a place to type comes first, so that the letters right behind it land there.
+    """
 
     @property
     def names(self) -> list[str]:
@@ -67,7 +70,7 @@ GROUPS = {
         Key("w", "why", "Why is this message or child here?", "why"),
         Key("exclamation_mark", "findings", "List the findings", "findings", function_key="f4"),
         Key("t", "timeline", "Show the timeline, with tokens and cost", "timeline"),
-        Key("slash", "search", "Search the parent and every child", "search"),
+        Key("slash", "search", "Search the parent and every child", "search", comes_first=True),
         Key("f", "filter", "Filter the children by status", "filter"),
         Key(
             "s",
@@ -78,7 +81,6 @@ GROUPS = {
         ),
     ),
     "Act": (
-        # It comes first so that the letters right behind it already find the prompt focused.
         Key("i", "type", "Write a message", "write", comes_first=True),
         Key(
             "a",

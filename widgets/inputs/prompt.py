@@ -4,23 +4,22 @@ from collections.abc import Callable
 
 from textual import events
 from textual.content import Content
-from textual.widgets import TextArea
 
 from agent_cockpit.core.text.display import clean
 from agent_cockpit.widgets.base.messages import Typed
+from agent_cockpit.widgets.inputs.editor import Editor
 
 _NEW_LINE_KEYS = ("shift+enter", "alt+enter", "ctrl+j")
 _HOW_TO_REACH = "Press i to write a message"
 
 
-class Prompt(TextArea):
+class Prompt(Editor):
     """The box for a message. It invites the user to type only while it would get the keys."""
 
     def __init__(self, complete: Callable[[str], str], invitation: str, *, disabled: bool) -> None:
         """`complete` gives what may follow the text so far."""
         self._complete = complete  # TextArea asks for a suggestion as it is made.
         super().__init__(highlight_cursor_line=False, disabled=disabled)
-        self.cursor_blink = False
         self._invitation = Content(clean(invitation))
         self.placeholder = self._invitation if disabled else _HOW_TO_REACH
         self._sent: list[str] = []
@@ -52,7 +51,7 @@ class Prompt(TextArea):
         if event.key == "enter":
             self.post_message(Typed(self.text))
         elif event.key in _NEW_LINE_KEYS:
-            self._write("\n")
+            self.write("\n")
         elif event.key == "ctrl+r":
             # A shell user expects history here. Passed on, it would retry a child.
             self._recall(self._recalled + 1)
@@ -63,14 +62,6 @@ class Prompt(TextArea):
         else:
             return
         event.prevent_default().stop()
-
-    def on_paste(self, event: events.Paste) -> None:
-        # TextArea would draw any escape in it raw. Terminals paste a line break as CR.
-        event.prevent_default().stop()
-        self._write(clean(event.text.replace("\r\n", "\n").replace("\r", "\n")))
-
-    def _write(self, text: str) -> None:
-        self.replace(text, *self.selection, maintain_selection_offset=False)
 
     def _recall(self, back: int) -> None:
         if not 0 <= back <= len(self._sent):

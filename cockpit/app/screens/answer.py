@@ -10,7 +10,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
-from textual.widgets import Static, TextArea
+from textual.widgets import Static
 
 from agent_cockpit.app.screens.dialog import Dialog
 from agent_cockpit.core.driver import Answer
@@ -19,6 +19,7 @@ from agent_cockpit.core.text.display import clean, one_line, revealed
 from agent_cockpit.core.view.questions import OpenQuestion
 from agent_cockpit.widgets.base.sections import Section, Sections
 from agent_cockpit.widgets.drawing import look
+from agent_cockpit.widgets.inputs.editor import Editor
 from agent_cockpit.widgets.inputs.field import Field
 
 _MOST_LISTED = 5
@@ -66,8 +67,7 @@ class AnswerScreen(Dialog[GivenAnswer]):
         self._box = Vertical(id="dialog")
         self._queue = Static(id="queue")
         self._asked = Sections("asked")
-        self._editor = TextArea(soft_wrap=True)
-        self._editor.cursor_blink = False
+        self._editor = Editor()
         self._problem = Static(id="problem")
         self._words = Field()
 

@@ -4,6 +4,7 @@ import re
 from xml.etree import ElementTree
 
 import pytest
+from textual import events
 
 from agent_cockpit import Parallel, Sequence
 from agent_cockpit.app.app import CockpitApp
@@ -11,6 +12,7 @@ from agent_cockpit.core.models.scripted import ScriptedReply
 from agent_cockpit.core.store.playback import SavedThread
 from agent_cockpit.core.store.sqlite import SqliteJournal
 from agent_cockpit.core.view.run_view import RunView
+from tests.cockpit.app.willing import Willing
 from tests.core.sources.replaying import data_frames
 from tests.scenes import Replay, Scene, drawn, running, screen_text
 from tests.support import agent, call, calling, cockpit, failing, run, scripted, task, until
@@ -107,3 +109,12 @@ async def test_a_line_of_a_megabyte_is_drawn(keys):
         await pilot.press(*keys.split())
         await drawn(pilot)
         assert "xxxxxxxx" in screen_text(pilot.app)
+
+
+async def test_an_escape_pasted_into_an_approvals_arguments_is_not_drawn_raw():
+    async with running(Willing("approval")) as pilot:
+        await pilot.press("a", "ctrl+e")
+        pilot.app.post_message(events.Paste("\x1b[2J"))
+        await drawn(pilot)
+        assert "␛[2J" in screen_text(pilot.app)
+        assert not UNSAFE.search(screen_text(pilot.app))

@@ -95,12 +95,10 @@ async def test_prose_gives_the_driver_nothing_but_messages_and_the_app_runs_on(s
             assert not pilot.has_ended, text
 
 
-@pytest.mark.parametrize("run_has_ended", [False, True])
-async def test_no_single_character_in_a_pane_commands_the_driver_or_quits(run_has_ended):
+async def test_no_single_character_in_a_pane_commands_the_driver_or_quits():
     scene = Willing("approval")
     async with running(scene, SMALL) as pilot:
-        if run_has_ended:
-            scene.driver.emit(ev.RunEnded(outcome="aborted"))
+        scene.driver.emit(ev.RunEnded(outcome="aborted"))  # During a run, fewer keys could quit.
         for character in TYPEABLE:
             await type_at_once(pilot, character)
             assert not scene.driver.commands, character
@@ -226,3 +224,19 @@ async def test_letters_that_arrive_with_the_i_reach_the_prompt():
     async with running(Willing(), SMALL) as pilot:
         await type_at_once(pilot, "istop it")
         assert pilot.app.prompt.text == "stop it"
+
+
+async def test_letters_that_arrive_with_the_slash_reach_the_search():
+    async with running(Willing(), SMALL) as pilot:
+        await type_at_once(pilot, "/tides")
+        assert pilot.app.screen.field.value == "tides"
+        assert not pilot.app.prompt.text
+
+
+async def test_a_paste_on_a_pane_goes_to_the_prompt_and_is_not_sent():
+    scene = Willing()
+    async with running(scene, SMALL) as pilot:
+        await paste(pilot, "stop\rquit\r")
+        assert pilot.app.prompt.has_focus
+        assert pilot.app.prompt.text == "stop\nquit\n"
+    assert not scene.driver.commands

@@ -1,0 +1,23 @@
+"""Several lines to type in."""
+
+from textual import events
+from textual.widgets import TextArea
+
+from agent_cockpit.core.text.display import clean
+
+
+class Editor(TextArea):
+    """A text area that never draws a pasted escape raw."""
+
+    def __init__(self, *, disabled: bool = False, highlight_cursor_line: bool = True) -> None:
+        super().__init__(disabled=disabled, highlight_cursor_line=highlight_cursor_line)
+        self.cursor_blink = False
+
+    def write(self, text: str) -> None:
+        """Put text at the cursor, in place of any selection. Terminals paste a line break as CR."""
+        lines = text.replace("\r\n", "\n").replace("\r", "\n")
+        self.replace(clean(lines), *self.selection, maintain_selection_offset=False)
+
+    def on_paste(self, event: events.Paste) -> None:
+        event.prevent_default().stop()
+        self.write(event.text)
