@@ -10,7 +10,7 @@ from agent_cockpit.core.messages import Handback, Message
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    findings: tuple[Handback, ...] = ()
+    handbacks: tuple[Handback, ...] = ()
     """Its final reply or error, or after a fan-out one for each arm."""
     value: Json = None
     """Its output as data."""
@@ -29,20 +29,20 @@ class Result:
 
     @property
     def failed(self) -> bool:
-        return bool(self.findings) and all(finding.failed for finding in self.findings)
+        return bool(self.handbacks) and all(handback.failed for handback in self.handbacks)
 
     def text(self, speaker: str) -> str:
-        """The findings as one text, attributed unless there is only one."""
-        if len(self.findings) != 1:
-            return "\n\n".join(finding.attributed() for finding in self.findings)
-        (only,) = self.findings
+        """The handbacks as one text, attributed unless there is only one."""
+        if len(self.handbacks) != 1:
+            return "\n\n".join(handback.attributed() for handback in self.handbacks)
+        (only,) = self.handbacks
         return (
             f"{only.author}: {only.text}" if only.failed and only.author != speaker else only.text
         )
 
     def handed_on(self) -> "Result":
         """This as the result of the agent that ran it. Its route was its own, and stays behind."""
-        return Result(self.findings, self.value, self.broke, self.exits_loop)
+        return Result(self.handbacks, self.value, self.broke, self.exits_loop)
 
 
 @dataclass(frozen=True, slots=True)

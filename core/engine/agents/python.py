@@ -98,7 +98,7 @@ class Context:
         """Lift a child's final reply onto this branch. Its tool calls stay where they were."""
         host = self._host
         result = reply._result
-        final_ids = {handback.id for handback in result.findings}
+        final_ids = {handback.id for handback in result.handbacks}
         for message in result.messages:
             is_final = message.id in final_ids and not message.tool_calls
             if is_final and result.branch != host.branch:
@@ -240,7 +240,7 @@ class Python(Node):
             return context._result.handed_on()
         output = as_json(value)
         context.say(as_text(output))
-        return Result(context._result.findings, output)
+        return Result(context._result.handbacks, output)
 
     async def _run_custom(self, host: Host, context: Context) -> Any:
         try:

@@ -21,8 +21,8 @@ async def _in_turn(host: Host, agents: abc.Iterable[Node | str], last: Result | 
     for name in names_of(agents):
         result = await host.run_here(name, host.next_slot(), last)
         # One that only leaves the loop, or only routes, hands on what came before it.
-        if last and not result.findings:
-            result = replace(result, findings=last.findings, value=last.value)
+        if last and not result.handbacks:
+            result = replace(result, handbacks=last.handbacks, value=last.value)
         last = result
         if last.broke or last.exits_loop:
             break

@@ -346,7 +346,7 @@ class AgentHost:
         grouped = [replace(arm, segments=(group, *arm.segments)) for arm in arms]
         results = await self._run_children(grouped, start)
         joined = join(arms, results, start)
-        published = ev.Joined(**self.origin(), group=(*start, group), findings=joined.findings)
+        published = ev.Joined(**self.origin(), group=(*start, group), findings=joined.handbacks)
         self.emitter.emit_on(start, published)
         writes: dict[str, Json] = {}
         for result in results:

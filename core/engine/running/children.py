@@ -124,7 +124,7 @@ class Children:
         await self._discard(attempt, "stop", inherited)
         attempt.emitter.child_ended("cancelled", _STOPPED)
         result = attempt.failure(_STOPPED, attempt.emitter.first_branch[-1].name)
-        self._run.orders.stopped.add(result.findings[0].id)
+        self._run.orders.stopped.add(result.handbacks[0].id)
         return result
 
     async def _discard(self, attempt: Attempt, order: Order, inherited: Setbacks) -> None:

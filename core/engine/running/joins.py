@@ -15,7 +15,7 @@ def join(arms: Sequence[ChildSpec], results: Sequence[Result], start: Branch) ->
     """The arms' results as one, in declared order, so that it does not matter which ended first."""
     handbacks = []
     for arm, result in zip(arms, results, strict=True):
-        for handback in result.findings:
+        for handback in result.handbacks:
             handbacks.append(replace(handback, author=arm.label or handback.author))
     values = [result.value for result in results]
     exits_loop = any(result.exits_loop for result in results)
@@ -28,7 +28,7 @@ def why_dead(
     """What to tell the user if every arm failed. To stop them all is not a failure."""
     if not all(result.failed for result in results):
         return None
-    failures = [handback for handback in joined.findings if handback.id not in stopped]
+    failures = [handback for handback in joined.handbacks if handback.id not in stopped]
     if not failures:
         return None
     lines = [f"Every arm of {name!r} failed. Mend the cause, then resume."]
