@@ -1,7 +1,7 @@
 """Finds out what a server is and what it offers, and opens a thread on it."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
@@ -17,7 +17,7 @@ from agent_cockpit.core.store.journal import Thread
 from agent_cockpit.core.store.sqlite import SqliteJournal
 from agent_cockpit.core.store.writer import ThreadWriter
 
-CLIENTS: Mapping[str, type[Client]] = {
+CLIENTS: Mapping[str, Callable[[Server, str], Client]] = {
     kind.SOURCE: kind for kind in (LangGraphClient, AdkClient, AgUiClient)
 }
 
@@ -95,11 +95,11 @@ async def _detect(server: Server, user: str) -> Client:
         if await (client := kind(server, user)).is_served():
             return client
     response = await server.probe("GET", "")
-    if response.status_code in (401, 403) or response.is_server_error:
-        server.check(response)
+    if response.wants_key or response.status >= 500:
+        raise response.refusal()
     page = "html" in response.headers.get("content-type", "") and response.is_success
     raise ServerError(
         f"{server.shown} is not a LangGraph, ADK or AG-UI server, as far as Cockpit can tell: "
-        f"it answers with {'an HTML page' if page else response.status_code}. Give the URL of the "
+        f"it answers with {'an HTML page' if page else response.status}. Give the URL of the "
         "agent's API, or name its kind with --source."
     )

@@ -1,107 +1,142 @@
 """What each model call saw, worked out from ADK's rules, as its server does not send requests."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Branch, is_within
-from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.messages import Message
-from agent_cockpit.core.sources.adk.fields import node_path, pick
-from agent_cockpit.core.sources.decoding.loose_json import string
+from agent_cockpit.core.sources.adk.event import AdkEvent, Speaker
 
 
-class _Stored(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class _LoggedMessage:
     message: Message
-    branch: Branch
-    author: str
+    speaker: Speaker
     scope: str
     invocation: str
-    node: str
-    is_output: bool
+    node_path: str
+    is_node_output: bool
 
 
-class Sight:
+@dataclass(frozen=True, slots=True)
+class _LastRequest:
+    """A speaker's next request from the same branch and scope only adds to this one."""
+
+    branch: Branch
+    scope: str
+    log_length: int
+    message_count: int
+
+
+class SessionLog:
+    """This holds a session's messages as ADK does, to tell which of them each request held."""
+
     def __init__(self) -> None:
-        self._log: list[_Stored] = []
-        self._began: dict[tuple[Branch, str], int] = {}
+        self._log: list[_LoggedMessage] = []
+        self._reply_began_at: dict[Speaker, int] = {}
         """How long the log was when each reply under way began."""
-        self._last: dict[tuple[Branch, str], tuple[object, int, int]] = {}
-        """Of each reader's last request: its viewpoint, the log's length, and its own."""
-        self._models: set[str] = set()
+        self._last_requests: dict[Speaker, _LastRequest] = {}
+        self._model_agents: set[str] = set()
 
-    def store(self, message: Message, event: dict[str, Json], origin: ev.Origin) -> None:
-        self._log.append(
-            _Stored(
-                message,
-                origin["branch"],
-                origin["author"] or "",
-                string(pick(event, "isolationScope")),
-                string(pick(event, "invocationId")),
-                string(pick(event, "nodeInfo", "path")),
-                bool(pick(event, "nodeInfo", "outputFor")),
-            )
+    def add(self, message: Message, event: AdkEvent, origin: ev.Origin) -> None:
+        logged = _LoggedMessage(
+            message=message,
+            speaker=Speaker.of(origin),
+            scope=event.scope,
+            invocation=event.invocation,
+            node_path=event.node_path,
+            is_node_output=event.is_node_output,
         )
+        self._log.append(logged)
 
-    def begin_reply(self, speaker: tuple[Branch, str]) -> None:
-        self._began[speaker] = len(self._log)
+    def begin_reply(self, speaker: Speaker) -> None:
+        self._reply_began_at[speaker] = len(self._log)
 
     def rewind(self, invocation: str) -> tuple[str, ...]:
         """Forget this invocation and all after it. Gives the ids that the parent loses."""
-        log = self._log
-        start = next((n for n, each in enumerate(log) if each.invocation == invocation), len(log))
-        self._log, self._last, self._began = log[:start], {}, {}
-        return tuple(each.message.id for each in log[start:] if not each.branch)
+        invocations = [each.invocation for each in self._log]
+        start = invocations.index(invocation) if invocation in invocations else len(self._log)
+        dropped = self._log[start:]
+        del self._log[start:]
+        self._last_requests.clear()
+        self._reply_began_at.clear()
+        return tuple(each.message.id for each in dropped if not each.speaker.branch)
 
     def request(
-        self, event: dict[str, Json], id: str, origin: ev.Origin, ran_on: Branch
+        self, event: AdkEvent, reply_id: str, origin: ev.Origin, ran_on: Branch
     ) -> ev.ModelCalled:
-        speaker = origin["branch"], origin["author"] or ""
-        end, scope = self._began.pop(speaker, len(self._log)), string(pick(event, "isolationScope"))
-        self._models.add(speaker[1])
-        if not scope and self._is_single_turn(event, speaker):
-            self._last.pop(speaker, None)
+        """The request to which this event is the reply."""
+        speaker = Speaker.of(origin)
+        scope = event.scope
+        end = self._reply_began_at.pop(speaker, len(self._log))
+        self._model_agents.add(speaker.author)
+        if not scope and self._gets_no_history(event, speaker):
+            self._last_requests.pop(speaker, None)
             given = self._input(event, speaker, end)
-            return ev.ModelCalled(**origin, message_id=id, basis="input", kept=0, added=given)
-        viewpoint, start, kept = self._last.get(speaker, (None, 0, 0))
-        if viewpoint != (ran_on, scope):
-            start = kept = 0
+            return ev.ModelCalled(**origin, message_id=reply_id, basis="input", kept=0, added=given)
+        last = self._last_requests.get(speaker)
+        if last is None or last.branch != ran_on or last.scope != scope:
+            last = _LastRequest(ran_on, scope, log_length=0, message_count=0)
         added = tuple(
             each.message.id
-            for each in self._log[start:end]
-            if each.scope == scope and _is_visible(each.branch, ran_on)
+            for each in self._log[last.log_length : end]
+            if each.scope == scope and _is_visible(each.speaker.branch, ran_on)
         )
-        self._last[speaker] = (ran_on, scope), max(start, end), kept + len(added)
-        return ev.ModelCalled(**origin, message_id=id, basis="rules", kept=kept, added=added)
+        kept = last.message_count
+        self._last_requests[speaker] = _LastRequest(
+            ran_on, scope, log_length=max(last.log_length, end), message_count=kept + len(added)
+        )
+        return ev.ModelCalled(**origin, message_id=reply_id, basis="rules", kept=kept, added=added)
 
-    def _is_single_turn(self, event: dict[str, Json], speaker: tuple[Branch, str]) -> bool:
-        """A workflow's own node, or an agent called as a tool, gets no history."""
-        (branch, author), path = speaker, node_path(event)
-        is_tool = bool(branch) and (branch[-1].kind, branch[-1].name) == ("tool", author)
+    def _gets_no_history(self, event: AdkEvent, speaker: Speaker) -> bool:
+        """An agent called as a tool gets only its input, and so does a workflow's own node."""
+        if event.message_is_output:
+            return True
+        branch = speaker.branch
+        if branch and branch[-1].kind == "tool" and branch[-1].name == speaker.author:
+            return True
+        nodes = event.node_names
+        if len(nodes) < 2 or nodes[-1] != speaker.author:
+            return False
         # After a transfer too the path ends with the author, but below another model.
-        is_node = len(path) > 1 and path[-1] == author and path[-2] not in self._models
-        return is_tool or is_node or bool(pick(event, "nodeInfo", "messageAsOutput"))
+        return nodes[-2] not in self._model_agents
 
-    def _input(
-        self, event: dict[str, Json], speaker: tuple[Branch, str], end: int
-    ) -> tuple[str, ...]:
-        """Its predecessor's output with the replies that this holds, and its own tool traffic."""
-        node, invocation = string(pick(event, "nodeInfo", "path")), pick(event, "invocationId")
-        workflow = node.rpartition("/")[0]
-        turn = [each for each in self._log[:end] if each.invocation == invocation]
-        own = [each for each in turn if (each.branch, each.author, each.node) == (*speaker, node)]
-        outputs = [e for e in turn if e.is_output and e.node.rpartition("/")[0] == workflow]
-        given = [each for each in outputs if is_within(speaker[0], each.branch)][-1:]
-        if given:
-            text = given[0].message.text
-            given = [each for each in outputs if each.message.text and each.message.text in text]
-        elif "/" not in workflow and not _is_in_tool(speaker[0]):
-            given = [each for each in turn if each.author == "user"][:1]
-        return tuple(each.message.id for each in (*given, *own))
+    def _input(self, event: AdkEvent, speaker: Speaker, end: int) -> tuple[str, ...]:
+        """What it was handed, and then its own tool traffic."""
+        if not event.invocation:
+            return ()
+        node_path = event.node_path
+        run = [each for each in self._log[:end] if each.invocation == event.invocation]
+        handed = _handed_to(speaker.branch, _workflow_of(node_path), run)
+        own = [each for each in run if each.speaker == speaker and each.node_path == node_path]
+        return tuple(each.message.id for each in handed + own)
+
+
+def _handed_to(branch: Branch, workflow: str, run: list[_LoggedMessage]) -> list[_LoggedMessage]:
+    """A node gets its predecessor's output, with the replies that this holds."""
+    of_workflow = [each for each in run if _workflow_of(each.node_path) == workflow]
+    outputs = [each for each in of_workflow if each.is_node_output]
+    upstream = [each for each in outputs if is_within(branch, each.speaker.branch)]
+    if upstream:
+        handed = upstream[-1].message.text
+        return [each for each in outputs if each.message.text and each.message.text in handed]
+    is_nested = "/" in workflow or _is_in_tool(branch)
+    if is_nested:
+        return []
+    # The first node of the outermost workflow gets the user's message.
+    from_user = [each for each in run if each.speaker.author == "user"]
+    return from_user[:1]
+
+
+def _workflow_of(node_path: str) -> str:
+    return node_path.rpartition("/")[0]
 
 
 def _is_visible(written_on: Branch, reader: Branch) -> bool:
     """A reader sees its own branch and its ancestors'. The root sees all but tools' insides."""
-    return is_within(reader, written_on) if reader else not _is_in_tool(written_on)
+    if reader:
+        return is_within(reader, written_on)
+    return not _is_in_tool(written_on)
 
 
 def _is_in_tool(branch: Branch) -> bool:

@@ -2,18 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import ClassVar
 
 from agent_cockpit.core import events as ev
+from agent_cockpit.core.branch import Branch
 from agent_cockpit.core.driver import Source
 from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.frozen import frozen
+
+Events = Iterator[ev.Event]
 
 
-@frozen
+@dataclass(slots=True)
 class Packet:
-    """A frame whose JSON has been parsed."""
+    """A packet is a frame whose JSON has been parsed."""
 
     event: str
     data: Json
@@ -25,7 +28,7 @@ class Packet:
 
 
 class Decoder(ABC):
-    """Turns one thread's packets into events, with no I/O and no clock.
+    """A decoder turns one thread's packets into events, with no I/O and no clock.
 
     It puts the wire's namespace into `branch`, and decides nothing else about ownership.
     """
@@ -34,11 +37,14 @@ class Decoder(ABC):
 
     def __init__(self) -> None:
         self.source: Source = self.SOURCE
-        self.thread = self.root = self.model = ""
-        """As far as the wire has told."""
+        # These three stay empty until the wire tells them.
+        self.thread = ""
+        self.root = ""
+        self.model = ""
         self.skipped: Counter[str] = Counter()
         """Frames of unknown kinds, by kind."""
         self.broken = 0
+        """How many frames could not be read."""
         self.in_run = False
 
     @staticmethod
@@ -53,3 +59,10 @@ class Decoder(ABC):
     @abstractmethod
     def finish(self, cut: str | None = None) -> Iterable[ev.Event]:
         """The stream has closed; `cut` says why, if that is known to be too early."""
+
+
+def on_branch(origin: ev.Origin, branch: Branch) -> ev.Origin:
+    """The same frame, time and author, for an event about another branch."""
+    moved = origin.copy()
+    moved["branch"] = branch
+    return moved

@@ -1,12 +1,9 @@
 """The client of a LangGraph server."""
 
-import asyncio
-import os
-from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.errors import ServerError
@@ -14,146 +11,126 @@ from agent_cockpit.core.formats.json import Json, parse_json
 from agent_cockpit.core.formats.sse import Frame
 from agent_cockpit.core.messages import Message
 from agent_cockpit.core.sources.decoding.decoder import Packet
-from agent_cockpit.core.sources.decoding.frames import events_of
-from agent_cockpit.core.sources.decoding.loose_json import mapping, mappings, new_id, string
-from agent_cockpit.core.sources.langgraph import history
+from agent_cockpit.core.sources.decoding.loose_json import (
+    JsonObject,
+    mapping,
+    mappings,
+    nested,
+    new_id,
+    string,
+)
 from agent_cockpit.core.sources.langgraph.decoder import LangGraphDecoder
-from agent_cockpit.core.sources.langgraph.interrupts import BREAKPOINT, resume_value
-from agent_cockpit.core.sources.live.client import Client, Follow, RemoteThread, Replies
-from agent_cockpit.core.sources.live.http import Server, SseResponse, path
+from agent_cockpit.core.sources.langgraph.directory import ServerDirectory
+from agent_cockpit.core.sources.langgraph.history import Checkpoint, ThreadHistory
+from agent_cockpit.core.sources.langgraph.interrupts import BREAKPOINT, resume_argument
+from agent_cockpit.core.sources.langgraph.parts import INTERRUPT_KEY
+from agent_cockpit.core.sources.live.answers import GivenAnswer
+from agent_cockpit.core.sources.live.client import Client, Follow, RemoteThread
+from agent_cockpit.core.sources.live.paths import path
+from agent_cockpit.core.sources.live.rejoining import RejoinTries
 
-KEY_VARIABLES = ("LANGGRAPH_API_KEY", "LANGSMITH_API_KEY", "LANGCHAIN_API_KEY")
-REJOIN_WAITS = (0.0, 0.5, 1.0, 2.0, 4.0)
-"""Seconds before each try. Any frame that arrives starts the count afresh."""
+if TYPE_CHECKING:
+    from agent_cockpit.core.sources.live.http import Server, SseResponse
 
 # `tasks` ties each child to its call before its first word, on old servers too.
 _MODES = ["messages-tuple", "values", "updates", "custom", "tasks"]
 _PATIENCE = 20
 """The server sends a heartbeat every 5 s."""
 _UNDER_WAY = ("pending", "running")
-_PAGE = 100
+_MOST_RUNS = 100
+# The two values of Last-Event-ID that name no frame.
+_FROM_START = "-1"
+_FROM_NOW = ""
 
 
 class LangGraphClient(Client):
+    """This client starts a thread's runs, rejoins them, retells past ones and watches for new."""
+
     SOURCE = "langgraph"
     HAS_HEARTBEAT = True
+    server: "Server"
     decoder: LangGraphDecoder
 
-    def __init__(self, server: Server, user: str) -> None:
+    def __init__(self, server: "Server", user: str) -> None:
         super().__init__(server, user)
         self.decoder = LangGraphDecoder()
-        self._assistants: dict[str, str] = {}
-        """Ids, by the name that is shown."""
-        self._other_names: set[str] = set()
-        self._finished: set[str] = set()
-        self._exists = self._watching = False
-        self._last_id = ""
+        self._directory = ServerDirectory(server)
+        self._finished_runs: set[str] = set()
+        """The ids of the runs that the journal has to their end."""
+        self._thread_exists = False
+        self._is_watching = False
+        self._last_frame_id = _FROM_NOW
+        """Where the stream of the run under way is to be rejoined."""
 
     async def is_served(self) -> bool:
-        """The environment's key is sent only once the server has asked for one, or is LangGraph."""
-        response = await self.server.probe("GET", "/info")
-        had_key = self.server.has_header("x-api-key")
-        if response.status_code in (401, 403) and not had_key and self._add_key():
-            response = await self.server.probe("GET", "/info")
-        with suppress(ValueError):
-            if response.is_success and {"flags", "langgraph_py_version"} & {
-                *mapping(response.json())
-            }:
-                return True
-        if not had_key:
-            self.server.drop_header("x-api-key")
-        return False
+        return await self._directory.is_langgraph()
 
     async def agents(self) -> list[str]:
-        self._add_key()
-        found: list[dict[str, Json]] = []
-        while len(found) % _PAGE == 0:
-            query = {"limit": _PAGE, "offset": len(found)}
-            page = mappings(await self.server.call("POST", "/assistants/search", query))
-            if not page or page[0] in found:
-                break
-            found += page
-        for each in found:
-            id = string(each.get("assistant_id"))
-            name = string(each.get("name") or each.get("graph_id"))
-            self._assistants[id if name in self._assistants else name] = id
-            self._other_names |= {id, string(each.get("graph_id"))}
-        return sorted(self._assistants)
+        return await self._directory.assistants()
 
     async def threads(self, agents: list[str]) -> list[RemoteThread]:
-        query = {"limit": _PAGE, "sort_by": "updated_at", "sort_order": "desc"}
-        found = map(
-            self._thread, mappings(await self.server.call("POST", "/threads/search", query))
-        )
-        return [thread for thread in found if thread.agent in (*agents, "")]
+        latest = await self._directory.latest_threads()
+        return [thread for thread in latest if not thread.agent or thread.agent in agents]
 
     async def find_thread(self, id: str, agents: list[str]) -> RemoteThread:
-        return self._thread(mapping(await self.server.call("GET", path("threads", id))))
+        return await self._directory.thread(id)
 
     def accepts(self, agent: str) -> bool:
-        return agent in self._other_names
+        return agent in self._directory.other_names
 
     def recall(self, event: ev.Event) -> None:
         if isinstance(event, ev.RunEnded) and event.mark:
-            self._finished.add(event.mark)
+            self._finished_runs.add(event.mark)
 
-    async def catch_up(self) -> Follow | None:
-        self._exists = True
-        listed = await self.server.call("GET", f"{self._path}/runs?limit={_PAGE}")
-        runs = {string(run.get("run_id")): run for run in mappings(listed)}
-        live = next((id for id in reversed(runs) if runs[id].get("status") in _UNDER_WAY), None)
-        # A resumable run is streamed again from its start, which says more than checkpoints do.
-        replayed = live if live and mapping(runs[live].get("kwargs")).get("resumable") else None
-        found = await history.checkpoints(self.server, self._path)
-        await self._retell([c for c in found if history.run_of(c) != replayed], runs, live)
-        if live is None:
-            return None
-        self.emit(self.decoder.begin(live, self.clock()))
-        return partial(self._follow, live, "-1" if replayed else "")
+    def hang_up(self) -> str:
+        return "Cockpit left while this run was going. It goes on at the server."
+
+    @property
+    def _thread_path(self) -> str:
+        return path("threads", self.thread)
+
+    def _run_path(self, run_id: str) -> str:
+        return self._thread_path + path("runs", run_id)
+
+    def _decode(self, packet: Packet) -> None:
+        self.emit(self.decoder.decode(packet))
+
+    # Starting and stopping a run.
 
     def message(self, text: str) -> Json:
         return {"input": {"messages": [{"type": "human", "content": text, "id": new_id()}]}}
 
-    def answers(self, replies: Replies) -> Json:
-        values = {asked.question_id: resume_value(asked, answer) for asked, answer in replies}
-        if BREAKPOINT in values:
+    def answers(self, answers: Sequence[GivenAnswer]) -> Json:
+        resume = resume_argument(answers)  # It refuses a denied breakpoint too.
+        if any(given.asked.question_id == BREAKPOINT for given in answers):
             return {"input": None}
-        has_ids = all(mapping(asked.form).get("has_id") for asked, _ in replies)
-        return {"command": {"resume": values if has_ids else next(iter(values.values()))}}
+        return {"command": {"resume": resume}}
 
     async def run(self, request: Json) -> None:
-        if not self._exists:
-            query = {"thread_id": self.thread, "if_exists": "do_nothing"}
-            await self.server.call("POST", "/threads", query)
-            self._exists = True
+        if not self._thread_exists:
+            thread = {"thread_id": self.thread, "if_exists": "do_nothing"}
+            await self.server.call("POST", "/threads", thread)
+            self._thread_exists = True
         body = request | {
-            "assistant_id": self._assistants.get(self.agent, self.agent),
+            "assistant_id": self._directory.assistant_id(self.agent),
             "stream_mode": _MODES,
             "stream_subgraphs": True,
             "stream_resumable": True,
             "multitask_strategy": "reject",
         }
-        if self._watching:
-            await self.server.call("POST", f"{self._path}/runs", body)
+        if self._is_watching:  # The thread's stream will bring it.
+            await self.server.call("POST", f"{self._thread_path}/runs", body)
             return
-        self._last_id = "-1"
+        self._last_frame_id = _FROM_START
         try:
-            async with self.server.stream(
-                "POST", f"{self._path}/runs/stream", body, _PATIENCE
-            ) as stream:
-                run_id = stream.headers.get("content-location", "").rpartition("/runs/")[2]
-                self.emit(self.decoder.begin(run_id, self.clock()))
-                for sent in mappings(mapping(request.get("input")).get("messages")):
-                    message = Message(sent["id"], "user", text=sent["content"])
-                    self.emit([ev.MessageDone(message=message, time=self.clock())])
-                await self._relay(stream)
+            await self._stream_new_run(body)
         except ServerError:
-            if not self.decoder.in_run:
+            if not self.decoder.in_run:  # Otherwise it has begun, and may yet be rejoined.
                 raise
-        await self._follow(self.decoder.run_id, self._last_id)
+        await self._follow(self.decoder.run_id)
 
     async def cancel(self) -> bool:
-        if not (self.decoder.in_run and self.decoder.run_id):
+        if not self.decoder.in_run or not self.decoder.run_id:
             return False
         where = f"{self._run_path(self.decoder.run_id)}/cancel?wait=false&action=interrupt"
         try:
@@ -163,88 +140,59 @@ class LangGraphClient(Client):
                 raise
         return True
 
-    def hang_up(self) -> str:
-        return "Cockpit left while this run was going. It goes on at the server."
+    async def _stream_new_run(self, body: JsonObject) -> None:
+        where = f"{self._thread_path}/runs/stream"
+        async with self.server.stream("POST", where, body, _PATIENCE) as stream:
+            run_id = stream.headers.get("content-location", "").rpartition("/runs/")[2]
+            self.emit(self.decoder.begin(run_id, self.clock()))
+            for sent in mappings(nested(body, "input", "messages")):
+                message = Message(sent["id"], "user", text=sent["content"])
+                self.emit([ev.MessageDone(message=message, time=self.clock())])
+            await self._relay_run(stream)
 
-    async def watch(self) -> None:
-        self._watching, last_id, waits = True, "", iter(REJOIN_WAITS)
-        while True:
-            try:
-                async with self.server.stream(
-                    "GET", f"{self._path}/stream", None, _PATIENCE, last_id
-                ) as stream:
-                    if not last_id:
-                        # The stream is open first, so no run falls between it and the history.
-                        await self._catch_up_whole()
-                    async for frame in stream.frames():
-                        last_id, waits = frame.id or last_id, iter(REJOIN_WAITS)
-                        await self._watched(frame)
-                problem = ServerError(f"{self.server.shown} keeps closing the thread's stream.")
-            except ServerError as error:
-                problem = error
-            if (wait := next(waits, None)) is None or 400 <= (problem.status or 0) < 500:
-                raise problem
-            await asyncio.sleep(wait)
+    # Following a run to its end.
 
-    @property
-    def _path(self) -> str:
-        return path("threads", self.thread)
-
-    def _run_path(self, run_id: str) -> str:
-        return self._path + path("runs", run_id)
-
-    def _add_key(self) -> bool:
-        key = next(filter(None, map(os.environ.get, KEY_VARIABLES)), "").strip().strip("\"'")
-        if key:
-            self.server.add_header("x-api-key", key)
-        return bool(key)
-
-    def _thread(self, thread: dict[str, Json]) -> RemoteThread:
-        metadata = mapping(thread.get("metadata"))
-        names = (n for n, id in self._assistants.items() if id == metadata.get("assistant_id"))
-        return RemoteThread(
-            string(thread.get("thread_id")),
-            next(names, string(metadata.get("graph_id"))),
-            history.when(thread.get("updated_at")),
-            string(thread.get("status")),
-        )
-
-    async def _relay(self, stream: SseResponse) -> None:
+    async def _relay_run(self, stream: "SseResponse") -> None:
         async for frame in stream.frames():
-            self.emit(events_of(self.decoder, frame, self.server.shown, self.clock()))
-            self._last_id = frame.id or self._last_id
+            self.hear(frame)
+            self._last_frame_id = frame.id or self._last_frame_id
 
-    async def _follow(self, run_id: str, last_id: str) -> None:
+    async def _follow(self, run_id: str) -> None:
         """Rejoin until the run is over and all of it is here. A closed stream proves neither."""
-        self._last_id, waits = last_id, iter(REJOIN_WAITS)
+        tries = RejoinTries()
         while self.decoder.in_run and run_id:
-            before = self._last_id
+            frame_id_before = self._last_frame_id
             try:
-                run = mapping(await self.server.call("GET", self._run_path(run_id)))
+                run = await self._fetch_run(run_id)
                 is_over = run.get("status") not in _UNDER_WAY
-                # Without ids, a server would send again what is here already.
-                can_resume = before != "-1" or not self.decoder.has_synced
-                if can_resume or not is_over:
-                    where = f"{self._run_path(run_id)}/stream"
-                    resume_at = before if can_resume else ""
-                    async with self.server.stream(
-                        "GET", where, None, _PATIENCE, resume_at
-                    ) as stream:
-                        await self._relay(stream)
+                await self._rejoin(run_id, is_over=is_over)
                 if is_over:
                     self._conclude(run, self.clock())
                     break
                 problem = ServerError(f"{self.server.shown} keeps closing the run's stream.")
             except ServerError as error:
                 problem = error
-            waits = iter(REJOIN_WAITS) if self._last_id != before else waits
-            if (wait := next(waits, None)) is None or 400 <= (problem.status or 0) < 500:
+            if self._last_frame_id != frame_id_before:
+                tries.reset()
+            if not await tries.wait_after(problem):
                 self.finish(f"The run was lost, and could not be rejoined. {problem}")
-            else:
-                await asyncio.sleep(wait)
         self.finish()
 
-    def _conclude(self, run: dict[str, Json], time: float | None) -> None:
+    async def _rejoin(self, run_id: str, *, is_over: bool) -> None:
+        last_id = self._last_frame_id
+        if last_id == _FROM_START and self.decoder.syncs.has_synced:
+            # Its frames have no ids, so the server would send again what is here already.
+            if is_over:
+                return
+            last_id = _FROM_NOW
+        where = f"{self._run_path(run_id)}/stream"
+        async with self.server.stream("GET", where, None, _PATIENCE, last_id) as stream:
+            await self._relay_run(stream)
+
+    async def _fetch_run(self, run_id: str) -> JsonObject:
+        return mapping(await self.server.call("GET", self._run_path(run_id)))
+
+    def _conclude(self, run: JsonObject, time: float | None) -> None:
         """The bytes cannot tell a cancelled run from a lost connection, but its status can."""
         status = run.get("status", "success")
         if status == "success" or (status == "interrupted" and self.decoder.paused):
@@ -254,54 +202,119 @@ class LangGraphClient(Client):
         else:
             self.emit(self.decoder.end("error", f"The run ended with the status {status}.", time))
 
+    # Retelling the runs that the journal lacks.
+
+    async def catch_up(self) -> Follow | None:
+        self._thread_exists = True
+        listed = await self.server.call("GET", f"{self._thread_path}/runs?limit={_MOST_RUNS}")
+        runs = {string(run.get("run_id")): run for run in mappings(listed)}
+        live_run = _oldest_under_way(runs)
+        history = ThreadHistory(self.server, self._thread_path)
+        checkpoints = await history.checkpoints()
+        # A resumable run is streamed again from its start, which says more than checkpoints do.
+        is_resumable = live_run is not None and nested(runs[live_run], "kwargs", "resumable")
+        if is_resumable:
+            checkpoints = [each for each in checkpoints if each.run_id != live_run]
+        await self._retell(history, checkpoints, runs, live_run)
+        if live_run is None:
+            return None
+        self.emit(self.decoder.begin(live_run, self.clock()))
+        self._last_frame_id = _FROM_START if is_resumable else _FROM_NOW
+        return partial(self._follow, live_run)
+
     async def _retell(
-        self, found: list[history.Checkpoint], runs: dict[str, dict[str, Json]], live: str | None
+        self,
+        history: ThreadHistory,
+        checkpoints: list[Checkpoint],
+        runs: dict[str, JsonObject],
+        live_run: str | None,
     ) -> None:
-        by_id, latest = {history.id_of(each): each for each in found}, ""
-        for run_id, group in groupby(found, history.run_of):
-            steps = list(group)
-            parent, time = history.parent_of(steps[0]), history.when(steps[0].get("created_at"))
-            has_forked, latest = bool(latest) and parent != latest, history.id_of(steps[-1])
-            if run_id in self._finished:
-                self.decoder.remember(steps[-1].get("values"))
+        values_by_id = {each.id: each.values for each in checkpoints}
+        latest_id = ""
+        for run_id, group in groupby(checkpoints, lambda each: each.run_id):
+            of_run = list(group)
+            first = of_run[0]
+            last = of_run[-1]
+            has_forked = bool(latest_id) and first.parent_id != latest_id
+            latest_id = last.id
+            if run_id in self._finished_runs:
+                self.decoder.syncs.remember(last.values)
                 continue
-            self.emit(self.decoder.begin(run_id, time))
+            self.emit(self.decoder.begin(run_id, first.time))
             if has_forked:
-                self.emit([self.decoder.fork_to(by_id.get(parent, {}).get("values"), time)])
-            for step in steps:
-                self._decode([history.state_packet(step)])
-                async for packet in history.task_packets(
-                    self.server, self._path, step, step is found[-1]
-                ):
-                    self._decode([packet])
-            if run_id != live:
-                self._conclude(runs.get(run_id, {}), history.when(steps[-1].get("created_at")))
+                state_at_fork = values_by_id.get(first.parent_id)
+                self.emit([self.decoder.syncs.fork_to(state_at_fork, first.time)])
+            for checkpoint in of_run:
+                is_latest = checkpoint is checkpoints[-1]
+                async for packet in history.packets(checkpoint, is_latest=is_latest):
+                    self._decode(packet)
+            if run_id != live_run:
+                self._conclude(runs.get(run_id, {}), last.time)
 
-    def _decode(self, packets: Iterable[Packet]) -> None:
-        self.emit(event for packet in packets for event in self.decoder.decode(packet))
+    # Watching the runs that anyone starts.
 
-    async def _catch_up_whole(self) -> None:
+    async def watch(self) -> None:
+        self._is_watching = True
+        where = f"{self._thread_path}/stream"
+        last_id = _FROM_NOW
+        tries = RejoinTries()
+        while True:
+            try:
+                async with self.server.stream("GET", where, None, _PATIENCE, last_id) as stream:
+                    if last_id == _FROM_NOW:
+                        # The stream is open first, so no run falls between it and the history.
+                        await self._catch_up_and_follow()
+                    async for frame in stream.frames():
+                        last_id = frame.id or last_id
+                        tries.reset()
+                        await self._hear_watched(frame)
+                problem = ServerError(f"{self.server.shown} keeps closing the thread's stream.")
+            except ServerError as error:
+                problem = error
+            if not await tries.wait_after(problem):
+                raise problem
+
+    async def _catch_up_and_follow(self) -> None:
         if follow := await self.catch_up():
             await follow()
 
-    async def _watched(self, frame: Frame) -> None:
-        about: dict[str, Json] = {}
-        with suppress(ValueError):
-            about = mapping(parse_json(frame.data)) if frame.event == "metadata" else {}
-        run_id = string(about.get("run_id"))
-        if about.get("status") == "run_done":
+    async def _hear_watched(self, frame: Frame) -> None:
+        metadata = _metadata_in(frame)
+        run_id = string(metadata.get("run_id"))
+        begins_new_run = bool(run_id) and run_id not in self._finished_runs
+        if metadata.get("status") == "run_done":
             if self.decoder.in_run:
-                await self._wind_up(self.decoder.run_id)
-        elif self.decoder.in_run or (run_id and run_id not in self._finished):
-            self.emit(events_of(self.decoder, frame, self.server.shown, self.clock()))
+                await self._end_watched_run(self.decoder.run_id)
+        elif self.decoder.in_run or begins_new_run:
+            self.hear(frame)
 
-    async def _wind_up(self, run_id: str) -> None:
+    async def _end_watched_run(self, run_id: str) -> None:
         """A watched run has the modes that its creator chose, which may show no state."""
-        state = mapping(await self.server.call("GET", f"{self._path}/state"))
-        if history.run_of(state) == run_id:
-            self._decode([replace(history.state_packet(state), time=self.clock())])
-            if asks := state.get("interrupts"):
-                self._decode([Packet("updates", {"__interrupt__": asks}, time=self.clock())])
-        run = mapping(await self.server.call("GET", self._run_path(run_id)))
-        self._conclude({} if run.get("status") in _UNDER_WAY else run, self.clock())
+        state = mapping(await self.server.call("GET", f"{self._thread_path}/state"))
+        checkpoint = Checkpoint(state)
+        if checkpoint.run_id == run_id:
+            self._decode(Packet("values", checkpoint.values, time=self.clock()))
+            if interrupts := state.get("interrupts"):
+                self._decode(Packet("updates", {INTERRUPT_KEY: interrupts}, time=self.clock()))
+        run = await self._fetch_run(run_id)
+        if run.get("status") in _UNDER_WAY:  # Its status lags behind the stream.
+            run = {}
+        self._conclude(run, self.clock())
         self.finish()
+
+
+def _oldest_under_way(runs: dict[str, JsonObject]) -> str | None:
+    """The server lists the latest first."""
+    for run_id in reversed(runs):
+        if runs[run_id].get("status") in _UNDER_WAY:
+            return run_id
+    return None
+
+
+def _metadata_in(frame: Frame) -> JsonObject:
+    if frame.event != "metadata":
+        return {}
+    try:
+        return mapping(parse_json(frame.data))
+    except ValueError:
+        return {}

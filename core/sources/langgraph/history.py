@@ -2,102 +2,116 @@
 
 from collections.abc import AsyncIterator
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from agent_cockpit.core.errors import ServerError
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.sources.decoding.decoder import Packet
-from agent_cockpit.core.sources.decoding.loose_json import mapping, mappings, string
-from agent_cockpit.core.sources.live.http import Server
+from agent_cockpit.core.sources.decoding.loose_json import JsonObject, mappings, nested, string
+from agent_cockpit.core.sources.langgraph.namespaces import TOOL_NODE
 
-Checkpoint = dict[str, Json]
+if TYPE_CHECKING:
+    from agent_cockpit.core.sources.live.http import Server
+
 _PAGE = 100
+_UNKNOWN_GRAPH_STATUSES = (400, 404, 422, 500)
+"""With these, some servers refuse the history of a graph that they cannot name."""
 
 
-async def checkpoints(server: Server, thread_path: str, namespace: str = "") -> list[Checkpoint]:
-    """All of them, the oldest first."""
-    found: dict[str, Checkpoint] = {}
-    query: dict[str, Json] = {"limit": _PAGE}
-    if namespace:
-        query["checkpoint"] = {"checkpoint_ns": namespace}
-    while True:
-        page = mappings(await server.call("POST", f"{thread_path}/history", query))
-        fresh = {id_of(each): each for each in page if id_of(each) not in found}
-        found |= fresh
-        if len(page) < _PAGE or not fresh:
-            return list(found.values())[::-1]
-        query["before"] = {"configurable": {"checkpoint_id": id_of(page[-1])}}
+class Checkpoint:
+    """A checkpoint is a graph's state between two steps, with the tasks that ran from it."""
+
+    def __init__(self, raw: JsonObject) -> None:
+        self.id = string(nested(raw, "checkpoint", "checkpoint_id"))
+        self.parent_id = string(nested(raw, "parent_checkpoint", "checkpoint_id"))
+        self.run_id = string(nested(raw, "metadata", "run_id"))
+        self.time = read_time(raw.get("created_at"))
+        self.metadata = raw.get("metadata")
+        self.values = raw.get("values") or {}
+        self.tasks = mappings(raw.get("tasks"))
 
 
-def id_of(checkpoint: Checkpoint) -> str:
-    return string(mapping(checkpoint.get("checkpoint")).get("checkpoint_id"))
+class ThreadHistory:
+    """This fetches the checkpoints of one thread, and of the graphs that ran inside it."""
+
+    def __init__(self, server: "Server", thread_path: str) -> None:
+        self._server = server
+        self._path = f"{thread_path}/history"
+
+    async def checkpoints(self, namespace: str = "") -> list[Checkpoint]:
+        """All of them, the oldest first."""
+        found: dict[str, Checkpoint] = {}
+        query: JsonObject = {"limit": _PAGE}
+        if namespace:
+            query["checkpoint"] = {"checkpoint_ns": namespace}
+        while True:
+            listed = await self._server.call("POST", self._path, query)
+            page = [Checkpoint(raw) for raw in mappings(listed)]
+            fresh = {each.id: each for each in page if each.id not in found}
+            found |= fresh
+            if len(page) < _PAGE or not fresh:
+                return list(reversed(found.values()))
+            query["before"] = {"configurable": {"checkpoint_id": page[-1].id}}
+
+    async def packets(
+        self, checkpoint: Checkpoint, namespace: str = "", *, is_latest: bool
+    ) -> AsyncIterator[Packet]:
+        """Its state, then the tasks that ran from it, with the history of each that was a graph."""
+        if checkpoint.values or not namespace:
+            yield Packet(f"values|{namespace}", checkpoint.values, time=checkpoint.time)
+        for task in checkpoint.tasks:
+            if task.get("name") == "__start__":
+                continue
+            ended_at = checkpoint.time
+            async for packet in self._graphs_of(task, namespace, is_latest=is_latest):
+                ended_at = packet.time or ended_at
+                yield packet
+            if ending := _ending_of(task, is_latest=is_latest):
+                yield Packet(f"tasks|{namespace}", ending, time=ended_at)
+
+    async def _graphs_of(
+        self, task: JsonObject, above: str, *, is_latest: bool
+    ) -> AsyncIterator[Packet]:
+        """A tool's graphs are not marked as such, so they must be asked for: `X`, `X|1`, ..."""
+        if not task.get("checkpoint") and task.get("name") != TOOL_NODE:
+            return
+        first = f"{above}|{task.get('name')}:{task.get('id')}".removeprefix("|")
+        namespace = first
+        count = 0
+        while found := await self._checkpoints_if_any(namespace):
+            # The start of a task is what names a child, by its metadata.
+            start = {"id": "", "name": "", "input": None, "metadata": found[0].metadata}
+            yield Packet(f"tasks|{namespace}", start, time=found[0].time)
+            for checkpoint in found:
+                is_last = is_latest and checkpoint is found[-1]
+                async for packet in self.packets(checkpoint, namespace, is_latest=is_last):
+                    yield packet
+            count += 1
+            namespace = f"{first}|{count}"
+
+    async def _checkpoints_if_any(self, namespace: str) -> list[Checkpoint]:
+        try:
+            return await self.checkpoints(namespace)
+        except ServerError as error:
+            if error.status in _UNKNOWN_GRAPH_STATUSES:
+                return []
+            raise
 
 
-def parent_of(checkpoint: Checkpoint) -> str:
-    return string(mapping(checkpoint.get("parent_checkpoint")).get("checkpoint_id"))
+def _ending_of(task: JsonObject, *, is_latest: bool) -> JsonObject | None:
+    """A task keeps an error or interrupts that it has since got past, so its result comes first."""
+    about = {"id": task.get("id"), "name": task.get("name")}
+    if task.get("result") is not None:
+        return about | {"result": task["result"]}
+    if is_latest and task.get("interrupts"):
+        return about | {"interrupts": task["interrupts"]}
+    if task.get("error"):
+        return about | {"error": task["error"]}
+    return None
 
 
-def run_of(checkpoint: Checkpoint) -> str:
-    return string(mapping(checkpoint.get("metadata")).get("run_id"))
-
-
-def when(stamp: Json) -> float | None:
+def read_time(stamp: Json) -> float | None:
     try:
         return datetime.fromisoformat(string(stamp)).timestamp()
     except (ValueError, OverflowError):
         return None
-
-
-def state_packet(checkpoint: Checkpoint, namespace: str = "") -> Packet:
-    time = when(checkpoint.get("created_at"))
-    return Packet(f"values|{namespace}", checkpoint.get("values") or {}, time=time)
-
-
-async def task_packets(
-    server: Server, thread_path: str, checkpoint: Checkpoint, is_last: bool, namespace: str = ""
-) -> AsyncIterator[Packet]:
-    """The tasks that ran from this checkpoint, with the history of each that was a graph."""
-    time = when(checkpoint.get("created_at"))
-    for task in mappings(checkpoint.get("tasks")):
-        if task.get("name") == "__start__":
-            continue
-        about = {"id": task.get("id"), "name": task.get("name")}
-        ended_at = time
-        async for packet in _children(server, thread_path, task, is_last, namespace):
-            ended_at = packet.time or ended_at
-            yield packet
-        # A task keeps the interrupts that it has since been resumed from.
-        asks = task.get("interrupts") if is_last and task.get("result") is None else None
-        if asks or task.get("error") or task.get("result") is not None:
-            ended = {"result": task.get("result"), "error": task.get("error"), "interrupts": asks}
-            ended["error"] = None if asks or task.get("result") is not None else ended["error"]
-            yield Packet(f"tasks|{namespace}", about | ended, time=ended_at)
-
-
-async def _children(
-    server: Server, thread_path: str, task: dict[str, Json], is_last: bool, above: str
-) -> AsyncIterator[Packet]:
-    """A tool's graphs are not marked as such, so they must be asked for: `X`, then `X|1`, ..."""
-    if not (task.get("checkpoint") or task.get("name") == "tools"):
-        return
-    first = f"{above}|{task.get('name')}:{task.get('id')}".removeprefix("|")
-    namespace, part = first, 0
-    while found := await _checkpoints_if_any(server, thread_path, namespace):
-        announced = {"id": "", "name": "", "input": None, "metadata": found[0].get("metadata")}
-        yield Packet(f"tasks|{namespace}", announced, time=when(found[0].get("created_at")))
-        for checkpoint in found:
-            if checkpoint.get("values"):
-                yield state_packet(checkpoint, namespace)
-            last = is_last and checkpoint is found[-1]
-            async for packet in task_packets(server, thread_path, checkpoint, last, namespace):
-                yield packet
-        part += 1
-        namespace = f"{first}|{part}"
-
-
-async def _checkpoints_if_any(server: Server, thread_path: str, namespace: str) -> list[Checkpoint]:
-    try:
-        return await checkpoints(server, thread_path, namespace)
-    except ServerError as error:
-        if error.status in (400, 404, 422, 500):  # Some servers refuse a graph they cannot name.
-            return []
-        raise

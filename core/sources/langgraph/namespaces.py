@@ -5,6 +5,7 @@ from functools import lru_cache
 from agent_cockpit.core.branch import Branch, Segment, check_depth
 
 TOOL_NODE = "tools"
+_MOST_COUNTER_DIGITS = 9
 
 
 @lru_cache(maxsize=4096)
@@ -12,17 +13,22 @@ def parse_namespace(namespace: str) -> Branch:
     """`a:1|b:2` as a branch. A bare integer marks a sibling started by the same task."""
     check_depth(namespace.count("|") + 1)
     segments: list[Segment] = []
-    for label in filter(None, namespace.split("|")):
-        if label.isdecimal() and len(label) < 10 and segments:
+    for label in namespace.split("|"):
+        if not label:
+            continue
+        is_counter = label.isdecimal() and len(label) <= _MOST_COUNTER_DIGITS
+        if is_counter and segments:
             segments[-1] = segments[-1]._replace(part=int(label))
         else:
-            name, _, task = label.partition(":")
-            segments.append(task_segment(name, task))
+            node, _, task_id = label.partition(":")
+            segments.append(_task_segment(node, task_id))
     return tuple(segments)
 
 
-def task_segment(node: str, task: str) -> Segment:
-    return Segment("tool" if node == TOOL_NODE else "subgraph", node, task)
+def _task_segment(node: str, task_id: str) -> Segment:
+    if node == TOOL_NODE:
+        return Segment("tool", node, task_id)
+    return Segment("subgraph", node, task_id)
 
 
 def namespace_of_task(checkpoint_ns: str) -> str:

@@ -1,64 +1,110 @@
-"""The message events of the v2 protocol, put as the chunks that the other modes send."""
+"""The channels of the v2 protocol, put as the messages and chunks that the other modes send."""
 
 import json
-from collections.abc import Iterator
 
-from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.sources.decoding.loose_json import integer, mapping, mappings, string
+from agent_cockpit.core import events as ev
+from agent_cockpit.core.sources.decoding.decoder import Events
+from agent_cockpit.core.sources.decoding.loose_json import (
+    JsonObject,
+    integer,
+    mapping,
+    mappings,
+    nested,
+    string,
+)
+
+CHANNELS = ("lifecycle", "messages", "tools", "input", "input.requested")
 
 
 class ContentBlocks:
+    """This turns the events of the `messages` channel into LangChain's message chunks."""
+
     def __init__(self) -> None:
-        self._speaking: dict[str, str] = {}
+        self._reply_ids: dict[str, str] = {}
         """By namespace, the id of the reply under way. Only its start carries that."""
         self._streamed: set[tuple[str, int | None]] = set()
+        """The blocks of which a piece has come, by reply id and index."""
 
-    def chunk(self, namespace: str, data: dict[str, Json]) -> dict[str, Json] | None:
+    def chunk(self, namespace: str, data: JsonObject) -> JsonObject | None:
         """None for all but replies. A result comes under a namespace that is no child's."""
-        kind, fields = data.get("event"), {}
-        if kind == "message-start" and data.get("role") in ("ai", "assistant"):
-            self._speaking[namespace] = string(data.get("id"))
-        elif kind == "message-start" or namespace not in self._speaking:
-            self._speaking.pop(namespace, None)
+        event = data.get("event")
+        if event == "message-start":
+            return self._start(namespace, data)
+        id = self._reply_ids.get(namespace)
+        if id is None:
             return None
-        id = self._speaking[namespace]
-        if kind in ("message-finish", "error"):
-            del self._speaking[namespace]
-            if kind == "error":
-                return None
-            fields = {"chunk_position": "last", "usage_metadata": data.get("usage")}
-        elif kind != "message-start":
-            fields = self._block(id, data)
-        return {"type": "AIMessageChunk", "id": id, "content": "", **fields}
+        if event == "error":
+            del self._reply_ids[namespace]
+            return None
+        if event == "message-finish":
+            del self._reply_ids[namespace]
+            ending = {"chunk_position": "last", "usage_metadata": data.get("usage")}
+            return _empty_chunk(id) | ending
+        return _empty_chunk(id) | self._fields_of_block(id, data)
 
-    def _block(self, id: str, data: dict[str, Json]) -> dict[str, Json]:
+    def _start(self, namespace: str, data: JsonObject) -> JsonObject | None:
+        if data.get("role") not in ("ai", "assistant"):
+            self._reply_ids.pop(namespace, None)
+            return None
+        id = string(data.get("id"))
+        self._reply_ids[namespace] = id
+        return _empty_chunk(id)
+
+    def _fields_of_block(self, id: str, data: JsonObject) -> JsonObject:
         index = integer(data.get("index"))
         block = mapping(data.get("delta") or data.get("content"))
-        kind = string(block.get("type")).replace("-", "_")
+        kind = string(block.get("type")).replace("-", "_").removesuffix("_delta")
         is_call = kind.startswith("tool_call")
+        piece = block.get("args") if is_call else block.get(kind)
         if data.get("event") == "content-block-finish":
             # It repeats the whole block, which is news only if no piece of it came.
             if (id, index) in self._streamed:
                 self._streamed.remove((id, index))
                 return {}
-        elif block.get("args" if is_call else kind.removesuffix("_delta")):
+        elif piece:
             self._streamed.add((id, index))
         if not is_call:
-            return {"content": [block | {"type": kind.removesuffix("_delta")}]}
-        if isinstance(args := block.get("args"), dict):
-            block = block | {"args": json.dumps(args)}
+            return {"content": [block | {"type": kind}]}
+        if isinstance(piece, dict):
+            block = block | {"args": json.dumps(piece)}
         return {"tool_call_chunks": [block | {"index": index}]}
 
 
-def tool_results(data: dict[str, Json]) -> Iterator[dict[str, Json]]:
-    """The tool message that an event of the `tools` channel brings."""
-    call_id, output = string(data.get("tool_call_id")), data.get("output")
+def _empty_chunk(id: str) -> JsonObject:
+    return {"type": "AIMessageChunk", "id": id, "content": ""}
+
+
+def tool_result(data: JsonObject) -> JsonObject | None:
+    """The tool message that an event of the `tools` channel brings, if it brings one."""
+    call_id = string(data.get("tool_call_id"))
     result = {"type": "tool", "id": f"tool-{call_id}", "tool_call_id": call_id}
     if data.get("event") == "tool-error":
-        yield result | {"content": data.get("message"), "status": "error"}
-    elif data.get("event") == "tool-finished":
-        given = mappings(mapping(mapping(output).get("update")).get("messages")) or [
-            mapping(output)
-        ]
-        own = [message for message in given if message.get("tool_call_id") == call_id]
-        yield own[0] | result if own else result | {"content": output}
+        return result | {"content": data.get("message"), "status": "error"}
+    if data.get("event") != "tool-finished":
+        return None
+    output = data.get("output")
+    for message in messages_in_tool_output(mapping(output)):
+        if message.get("tool_call_id") == call_id:
+            return message | result
+    return result | {"content": output}
+
+
+def messages_in_tool_output(output: JsonObject) -> list[JsonObject]:
+    """A tool returns its message, or a command whose update holds messages."""
+    return mappings(nested(output, "update", "messages")) or [output]
+
+
+def child_lifecycle(data: JsonObject, origin: ev.Origin) -> Events:
+    event = data.get("event")
+    if event == "started":
+        branch = origin["branch"]
+        name = string(data.get("graph_name")) or None
+        # An unnamed graph is given its node's name, which says less than its call does.
+        if not branch or name == branch[-1].name:
+            name = None
+        call_id = string(nested(data, "cause", "tool_call_id")) or None
+        yield ev.ChildStarted(**origin, name=name, call_id=call_id)
+    elif event == "completed":
+        yield ev.ChildEnded(**origin, ending="complete", result=string(data.get("error")))
+    elif event == "failed":
+        yield ev.ChildEnded(**origin, ending="failed", result=string(data.get("error")))

@@ -1,28 +1,40 @@
-"""What a source's client does for an attached run."""
+"""What the driver asks of a source's client. How a client reaches its server is its own affair."""
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Protocol
 
 from agent_cockpit.core import events as ev
-from agent_cockpit.core.driver import Answer, Source
+from agent_cockpit.core.driver import Source
 from agent_cockpit.core.errors import CockpitError, InputError
 from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.formats.sse import Frame
 from agent_cockpit.core.sources.decoding.decoder import Decoder
 from agent_cockpit.core.sources.decoding.frames import events_of, skipped_kinds
-from agent_cockpit.core.sources.live.http import Server, SseResponse
+from agent_cockpit.core.sources.live.answers import GivenAnswer
 
 Emit = Callable[[Iterable[ev.Event]], None]
-Replies = Sequence[tuple[ev.Asked, Answer]]
 Follow = Callable[[], Awaitable[None]]
+"""Streams a run until it ends."""
 PATIENCE = 600
 """Seconds of silence, on a wire with no heartbeat. To hang up ends the run, so it is long."""
 
 
+class Endpoint(Protocol):
+    """An endpoint is a server as the driver knows it, whatever the transport."""
+
+    shown: str
+    """Its URL as it may be shown and stored."""
+
+    async def close(self) -> None: ...
+
+
 @dataclass(frozen=True, slots=True)
 class RemoteThread:
+    """This is a thread as its server lists it."""
+
     id: str
     agent: str
     used: float | None = None
@@ -30,7 +42,7 @@ class RemoteThread:
 
 
 class Client(ABC):
-    """Talks to one server. All that it hears goes through its decoder to `emit`."""
+    """A client talks to one server. All that it hears goes through its decoder to `emit`."""
 
     SOURCE: ClassVar[Source]
     ANSWERS_TOGETHER: ClassVar[bool] = False
@@ -40,10 +52,14 @@ class Client(ABC):
     HAS_HEARTBEAT: ClassVar[bool] = False
     decoder: Decoder
     emit: Emit
+    """The driver sets it."""
 
-    def __init__(self, server: Server, user: str) -> None:
-        self.server, self.user = server, user
-        self.agent = self.thread = ""
+    def __init__(self, server: Endpoint, user: str) -> None:
+        self.server = server
+        self.user = user
+        self.agent = ""
+        self.thread = ""
+        """The server's id for the thread."""
         self.clock: Callable[[], float] = time.time
 
     @abstractmethod
@@ -72,7 +88,7 @@ class Client(ABC):
         """The request that sends this."""
 
     @abstractmethod
-    def answers(self, replies: Replies) -> Json:
+    def answers(self, answers: Sequence[GivenAnswer]) -> Json:
         """The request that gives these. Raises InputError for one that the server cannot take."""
 
     @abstractmethod
@@ -98,11 +114,15 @@ class Client(ABC):
             "client's run. Attach without it."
         )
 
-    async def relay(self, stream: SseResponse) -> None:
-        """For a stream that cannot be rejoined."""
-        async for frame in stream.frames():
-            self.emit(events_of(self.decoder, frame, self.server.shown, self.clock()))
+    def hear(self, frame: Frame) -> None:
+        self.emit(events_of(self.decoder, frame, self.server.shown, self.clock()))
+
+    async def relay(self, frames: AsyncIterable[Frame]) -> None:
+        async for frame in frames:
+            self.hear(frame)
 
     def finish(self, cut: str | CockpitError | None = None) -> None:
-        self.emit(self.decoder.finish(None if cut is None else str(cut)))
+        """The stream has closed; `cut` says why, if that is known to be too early."""
+        why = None if cut is None else str(cut)
+        self.emit(self.decoder.finish(why))
         self.emit(skipped_kinds(self.decoder))

@@ -11,6 +11,7 @@ from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.driver import Ability, About, Answer, Sink
 from agent_cockpit.core.errors import CockpitError, InputError, JournalError, ServerError
 from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.sources.live.answers import GivenAnswer
 from agent_cockpit.core.sources.live.client import Client, Follow
 from agent_cockpit.core.sources.live.repeats import Repeats
 from agent_cockpit.core.store.playback import play
@@ -99,13 +100,13 @@ class ServerDriver:
                 f"{_PROTOCOLS[self.about.source]} takes all answers at once. "
                 f"Answer these too: {', '.join(sorted(left))}"
             )
-        self.client.answers(replies)
+        self.client.answers([GivenAnswer(*reply) for reply in replies])
         self._answers |= {asked.question_id: (asked, answer) for asked, answer in replies}
         await asyncio.shield(self._start(self._send_answers))
 
     def answer(self, question_id: str, answer: Answer) -> None:
         reply = self._question(question_id), answer
-        self.client.answers([reply])
+        self.client.answers([GivenAnswer(*reply)])
         self._answers[question_id] = reply
         self._emit([_answered(*reply)])
         if not self._is_busy:
@@ -194,7 +195,7 @@ class ServerDriver:
             _answered(*reply) for reply in replies if reply[0].question_id in self._questions
         )
         try:
-            await self.client.run(self.client.answers(replies))
+            await self.client.run(self.client.answers([GivenAnswer(*reply) for reply in replies]))
         except CockpitError:
             if self._runs == runs:
                 self._emit(asked for asked, _ in replies)  # Refused, so they are still open.

@@ -1,0 +1,117 @@
+"""What an ADK run waits for: confirmations, input, and the results of long-running tools."""
+
+from agent_cockpit.core import events as ev
+from agent_cockpit.core.branch import Branch
+from agent_cockpit.core.driver import Answer
+from agent_cockpit.core.errors import InputError
+from agent_cockpit.core.formats.json import Json, as_text
+from agent_cockpit.core.messages import ToolCall
+from agent_cockpit.core.sources.adk.event import pick, read_call
+from agent_cockpit.core.sources.decoding.decoder import Events
+from agent_cockpit.core.sources.decoding.loose_json import nested, string, typed_value
+
+CONFIRMATION = "adk_request_confirmation"
+_INPUT = "adk_request_input"
+_CREDENTIAL = "adk_request_credential"
+FRAMEWORK_CALLS = (CONFIRMATION, _INPUT, _CREDENTIAL)
+"""ADK asks the user by calling these. They are no tools of the agent's."""
+_STOCK_HINT = "Please approve or reject the tool call"
+
+
+class WaitingQuestions:
+    """These are the questions of a session that have had no answer yet."""
+
+    def __init__(self) -> None:
+        self.by_call: dict[str, ev.Asked] = {}
+        """Those asked by a call, by its id. A response to that call answers one."""
+        self.by_task_agent: dict[Branch, ev.Asked] = {}
+        """Those that a task agent asked in a plain reply. The user's next message answers them."""
+
+    def all(self) -> list[ev.Asked]:
+        return [*self.by_call.values(), *self.by_task_agent.values()]
+
+    def clear(self) -> None:
+        self.by_call.clear()
+        self.by_task_agent.clear()
+
+    def ask(self, call: ToolCall, origin: ev.Origin) -> ev.Asked:
+        asked = _question(call, origin)
+        self.by_call[call.id] = asked
+        return asked
+
+    def settle(self, question_id: str, time: float | None, verdict: str = "answered") -> Events:
+        if self.by_call.pop(question_id, None):
+            yield ev.Answered(time=time, question_id=question_id, answer=verdict)
+
+    def settle_on_branch(self, branch: Branch, time: float | None) -> Events:
+        for asked in list(self.by_call.values()):
+            if asked.branch == branch:
+                yield from self.settle(asked.question_id, time)
+
+    def settle_by_result(self, call_id: str, time: float | None, *, from_user: bool) -> Events:
+        for asked in list(self.by_call.values()):
+            # A long-running tool's own first response only says that it has begun.
+            if asked.call_id == call_id and (from_user or asked.kind == "approval"):
+                yield from self.settle(asked.question_id, time)
+
+    def settle_task_agents(self, time: float | None) -> Events:
+        for asked in self.by_task_agent.values():
+            yield ev.Answered(time=time, question_id=asked.question_id, answer="answered")
+        self.by_task_agent.clear()
+
+
+def _question(call: ToolCall, origin: ev.Origin) -> ev.Asked:
+    if call.name == CONFIRMATION:
+        return _approval(call, origin)
+    if call.name == _CREDENTIAL:
+        # With no kind, Cockpit takes no answer: a credential must not pass through the journal.
+        text = "A tool needs a credential. Give it in the app that serves this agent."
+        return ev.Asked(**origin, question_id=call.id, question=text)
+    if call.name == _INPUT:
+        text = string(call.args.get("message")) or "The workflow needs your input."
+        if call.args.get("payload") is not None:
+            text += f" {as_text(call.args['payload'])}"
+    else:
+        text = f"What is the result of {call.name} {as_text(call.args)}?"
+    form = {"function": call.name}
+    return ev.Asked(
+        **origin, question_id=call.id, question=text, kind="question", call_id=call.id, form=form
+    )
+
+
+def _approval(call: ToolCall, origin: ev.Origin) -> ev.Asked:
+    original = read_call(pick(call.args, "originalFunctionCall"))
+    hint = string(pick(call.args, "toolConfirmation", "hint"))
+    if hint.startswith(_STOCK_HINT):
+        hint = ""
+    return ev.Asked(
+        **origin,
+        question_id=call.id,
+        question=f"Run {original.name}? {hint}".strip(),
+        kind="approval",
+        args=original.args,
+        call_id=original.id,
+        form={"function": call.name},
+    )
+
+
+def answer_part(asked: ev.Asked, answer: Answer) -> Json:
+    """The part of a user's message that answers this question."""
+    function = nested(asked.form, "function")
+    if function is None:  # A task agent takes its answer as an ordinary message.
+        return {"text": answer.text or "No."}
+    response = _response(function, answer)
+    return {"functionResponse": {"id": asked.question_id, "name": function, "response": response}}
+
+
+def _response(function: str, answer: Answer) -> Json:
+    if function == CONFIRMATION:
+        if answer.args is not None:
+            raise InputError("ADK cannot run a call with other arguments. Approve or deny it.")
+        return {"confirmed": answer.approve}
+    if not answer.approve:
+        return {"error": answer.text or "The user declined."}
+    value = typed_value(answer.text)
+    if isinstance(value, dict):
+        return value
+    return {"result": answer.text}

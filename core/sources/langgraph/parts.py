@@ -1,0 +1,112 @@
+"""Reads the parts of a LangGraph stream, in each of the shapes in which they are sent or saved."""
+
+from dataclasses import dataclass
+
+from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.sources.decoding.decoder import Packet
+from agent_cockpit.core.sources.decoding.loose_json import JsonObject, mapping, string, strings
+from agent_cockpit.core.sources.langgraph.namespaces import namespace_of_task
+
+INTERRUPT_KEY = "__interrupt__"
+MODES = frozenset(
+    {
+        "metadata",
+        "values",
+        "updates",
+        "messages",
+        "custom",
+        "error",
+        "end",
+        "tasks",
+        "debug",
+        "checkpoints",
+        "messages/metadata",
+        "messages/partial",
+        "messages/complete",
+    }
+)
+
+
+@dataclass(slots=True)
+class StreamPart:
+    """A part is one item of a stream: its mode, the namespace that it came from, and a payload."""
+
+    mode: str
+    namespace: str
+    data: Json
+    is_v2: bool = False
+    """Whether it is of the v2 protocol, whose payloads differ."""
+    timestamp: Json = None
+
+
+def part_of(packet: Packet) -> StreamPart | None:
+    data = packet.data
+    if isinstance(data, dict) and "params" in data and "method" in data and "seq" in data:
+        return _from_v2(data)
+    if packet.event:
+        return _from_event_name(packet.event, data)
+    if isinstance(data, dict):
+        return _from_object(data)
+    if isinstance(data, list):
+        return _from_tuple(data)
+    return None
+
+
+def join_namespace(labels: Json) -> str:
+    return "|".join(strings(labels))
+
+
+def _from_v2(envelope: JsonObject) -> StreamPart:
+    params = mapping(envelope["params"])
+    return StreamPart(
+        mode=string(envelope["method"]),
+        namespace=join_namespace(params.get("namespace")),
+        data=params.get("data"),
+        is_v2=True,
+        timestamp=params.get("timestamp"),
+    )
+
+
+def _from_event_name(event: str, data: Json) -> StreamPart:
+    mode, _, namespace = event.partition("|")
+    return StreamPart(mode, namespace, data)
+
+
+def _from_object(saved: JsonObject) -> StreamPart | None:
+    """A part from `astream(version="v2")`, or from the SDK."""
+    if "data" not in saved:
+        return None
+    data = saved["data"]
+    if "ns" in saved and isinstance(saved.get("type"), str):
+        if saved.get("interrupts") and isinstance(data, dict):
+            data = data | {INTERRUPT_KEY: saved["interrupts"]}
+        return StreamPart(saved["type"], join_namespace(saved["ns"]), data)
+    if isinstance(saved.get("event"), str):
+        return _from_event_name(saved["event"], data)
+    return None
+
+
+def _from_tuple(saved: list[Json]) -> StreamPart | None:
+    """A tuple from `astream`. It has a namespace with `subgraphs`, and a mode if given several."""
+    match saved:
+        case [[*labels], str(mode), data] if labels == strings(labels):
+            return StreamPart(mode, join_namespace(labels), data)
+        case [str(event), data] | [str(event), data, str() | None]:
+            return _from_event_name(event, data)
+        case [[*labels], data] if labels == strings(labels):
+            return StreamPart(_likely_mode(data), join_namespace(labels), data)
+        case [{"content": _}, {"langgraph_node": _} as metadata]:
+            task = string(metadata.get("langgraph_checkpoint_ns"))
+            return StreamPart("messages", namespace_of_task(task), saved)
+    return None
+
+
+def _likely_mode(data: Json) -> str:
+    if isinstance(data, list):
+        return "messages"
+    if not isinstance(data, dict):
+        return "custom"
+    writes = [value for key, value in data.items() if key != INTERRUPT_KEY]
+    if data and all(isinstance(value, dict | None) for value in writes):
+        return "updates"
+    return "values"
