@@ -71,6 +71,8 @@ class Entry:
     cause: Event
     """The event that put it where it is."""
     ended: Moment | None = None
+    other_ids: tuple[str, ...] = ()
+    """Those under which a state has repeated it."""
     filled_from: Message | None = None
     """The whole message that last filled it, which states repeat many times."""
     text: GrowingText = field(default_factory=GrowingText)
@@ -147,9 +149,9 @@ class Transcript:
             self.items.insert(self.items.index(before), entry)
 
     def remove(self, entry: Entry) -> None:
-        # A later state must not find it, by a second id or by its text.
-        self.by_id = {id: held for id, held in self.by_id.items() if held is not entry}
-        self._unsynced = {key: held for key, held in self._unsynced.items() if held is not entry}
+        for id in (entry.id, *entry.other_ids):
+            del self.by_id[id]
+        entry.other_ids = ()
         self.streaming.pop(entry, None)
         if self.last_reply is entry:
             self.last_reply = None
@@ -175,11 +177,12 @@ class Transcript:
             return entry
         key = (message.role, message.tool_call_id or message.text)
         twin = self._unsynced.get(key)
-        if twin is None:
+        if twin is None or self.by_id.get(twin.id) is not twin:  # It may have been removed since.
             return entry
         if entry is None:
             entry = twin
             self.by_id[message.id] = twin
+            twin.other_ids += (message.id,)
         if entry is twin:
             del self._unsynced[key]
         return entry
