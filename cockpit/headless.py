@@ -1,7 +1,7 @@
 """Plain text as it happens, for pipes and logs."""
 
 from collections import Counter
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 from agent_cockpit.core.analysis.findings.review import findings_of
 from agent_cockpit.core.analysis.wording import (
@@ -15,138 +15,151 @@ from agent_cockpit.core.classifier import classify
 from agent_cockpit.core.events import Delta, Event
 from agent_cockpit.core.formats.json import as_text
 from agent_cockpit.core.text.display import clean, one_line, revealed
+from agent_cockpit.core.view.questions import OpenQuestion
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Stream
 from agent_cockpit.core.view.transcript import Entry, Notice
 
 
 class Printer:
-    """The parent streams word by word. A child's lines come whole, each under its name."""
+    """A Printer folds each event into a view, and prints what that changed.
+
+    The parent streams word by word. A child's lines come whole, each under its name.
+    """
 
     def __init__(self, view: RunView, out: TextIO, warnings: TextIO, *, speech: bool) -> None:
+        """Without `speech` it prints no messages, only statuses, warnings and tracebacks."""
         self.muted = False
         """While set, events are folded and count as printed."""
-        self._view, self._out, self._warnings, self._speech = view, out, warnings, speech
-        self._printed: dict[Entry, str] = {}
-        """How much of each streaming parent reply is out."""
-        self._done: dict[tuple[Stream, Entry], int] = {}
-        """Messages that are out, with how many of their calls. More may follow the text."""
-        self._noticed: dict[Notice, str] = {}
-        self._traced: set[Entry] = set()
-        self._statuses: dict[Child, str] = {}
+        self._view = view
+        self._out = out
+        self._warnings = warnings
+        self._prints_messages = speech
         self._labels = _Labels()
         self._open_line: Entry | None = None
+        """The reply in whose middle the last line stands."""
+        # What is already out.
+        self._streamed_text: dict[Entry, str] = {}
+        self._calls_printed: dict[tuple[Stream, Entry], int] = {}
+        """Of each message whose text is out. More calls may follow the text."""
+        self._notice_texts: dict[Notice, str] = {}
+        self._tracebacks_printed: set[Entry] = set()
+        self._statuses: dict[Child, str] = {}
 
     def __call__(self, event: Event) -> None:
         self._view.apply(event)
         changes = self._view.changes
-        children, items = changes.children, changes.items
-        # A child's words wait until its message is whole.
-        if not children and (
-            not items or (type(event) is Delta and (not event.text or classify(event)))
-        ):
-            return
-        for child in children:
+        if not changes.children:
+            if not changes.items:
+                return
+            # Thinking is not printed, and a child's words wait until its message is whole.
+            if type(event) is Delta and (not event.text or classify(event)):
+                return
+        # A child's start comes before its words, and its end after them.
+        for child in changes.children:
             if child.status == "running":
                 self._status(child)
-        for item, stream in items.items():
+        for item, stream in changes.items.items():
             if isinstance(item, Entry):
-                if self._speech:
+                if self._prints_messages:
                     self._entry(stream, item)
                 if item.traceback:
                     self._traceback(stream, item)
             elif isinstance(item, Notice):
                 self._notice(stream, item)
-        for child in children:
+        for child in changes.children:
             self._status(child)
         changes.clear()
 
     def summarise(self) -> None:
-        view = self._view
-        parts = [f"{n} {word}" for word, n in counts(view)]
-        children = [f"children: {', '.join(parts)}"] if parts else []
-        tokens = [spending(view.usage)] if view.usage else []
-        self._lines("", " · ".join([f"Run {run_status(view) or 'empty'}", *children, *tokens]))
-        for found in findings_of(view):
-            self._lines("", f"  {found.rule}: {one_line(found.message)}", self._warnings)
-        for question in view.pending.values():
-            args = "" if question.args is None else f" {as_text(question.args)}"
-            asker = one_line(question.asker or "the run")
-            self._lines(
-                "", f"  {one_line(question.id)}  {asker} asks: {revealed(question.text + args)}"
-            )
+        self._lines("", _summary(self._view))
+        for finding in findings_of(self._view):
+            self._lines("", f"  {finding.rule}: {one_line(finding.message)}", self._warnings)
+        for question in self._view.pending.values():
+            self._lines("", _question_line(question))
 
     def _status(self, child: Child) -> None:
-        # A tool child learns its name a moment after it appears.
-        unnamed = child.status == "running" and not (child.agent_name or child.transcript.items)
         status = status_words(child)
-        if self._statuses.get(child) != status and not (unnamed and child.kind == "tool"):
-            self._statuses[child] = status
-            why = f": {one_line(child.result)}" if child.status == "error" else ""
-            self._lines(self._labels.prefix(child), f"{one_line(child.name)} — {status}{why}")
+        if self._statuses.get(child) == status or _awaits_its_name(child):
+            return
+        self._statuses[child] = status
+        line = f"{one_line(child.name)} — {status}"
+        if child.status == "error":
+            line += f": {one_line(child.result)}"
+        self._lines(self._labels.prefix(child), line)
 
     def _entry(self, stream: Stream, entry: Entry) -> None:
         if entry.hidden:
             return
-        if (stream, entry) in self._done:
+        if (stream, entry) in self._calls_printed:
             if entry.calls:
-                self._calls(stream, entry)
+                self._new_calls(stream, entry)
             return
         if stream.transcript.by_id.get(entry.id) is not entry:
-            if self._printed.pop(entry, None):
+            if self._streamed_text.pop(entry, None):
                 self._lines("", "(that reply was withdrawn)")
             return
         if stream is self._view.parent and entry.role == "assistant":
             self._stream_reply(entry)
-        if entry.phase == "streaming":
-            return
-        prefix, text = self._labels.prefix(stream), str(entry.text)
+        if entry.phase != "streaming":
+            self._finished_entry(stream, entry)
+
+    def _finished_entry(self, stream: Stream, entry: Entry) -> None:
+        prefix = self._labels.prefix(stream)
+        text = str(entry.text)
         if entry.role == "tool":
-            if not (entry.answers and entry.answers.children):
+            was_printed_by_child = entry.answers is not None and bool(entry.answers.children)
+            if not was_printed_by_child:
                 self._lines(prefix, f"  ← {one_line(text, 120)}")
-        elif self._printed.pop(entry, None) is None and text:
+        elif entry in self._streamed_text:
+            del self._streamed_text[entry]
+        elif text:
             self._lines(prefix, f"{_speaker(entry)}: {text}")
         self._end_line()
         if entry.phase == "cut":
             self._lines(prefix, "(cut off here)")
-        self._calls(stream, entry)
+        self._new_calls(stream, entry)
 
-    def _calls(self, stream: Stream, entry: Entry) -> None:
-        for call in entry.calls[self._done.get((stream, entry), 0) :]:
+    def _new_calls(self, stream: Stream, entry: Entry) -> None:
+        printed = self._calls_printed.get((stream, entry), 0)
+        for call in entry.calls[printed:]:
             self._lines(self._labels.prefix(stream), f"  → {call_label(call)}")
-        self._done[stream, entry] = len(entry.calls)
+        self._calls_printed[stream, entry] = len(entry.calls)
 
     def _traceback(self, stream: Stream, result: Entry) -> None:
-        if result in self._traced:
+        if result in self._tracebacks_printed:
             return
-        self._traced.add(result)
+        self._tracebacks_printed.add(result)
         tool = result.answers.request.name if result.answers else "a tool"
         text = f"{one_line(tool)} raised:\n{result.traceback}"
         self._lines(self._labels.prefix(stream), text, self._warnings)
 
     def _notice(self, stream: Stream, notice: Notice) -> None:
-        if self._noticed.get(notice) != notice.text and not _repeats_status(stream, notice):
-            self._noticed[notice] = notice.text
-            self._lines(
-                self._labels.prefix(stream), f"{notice.level}: {notice.text}", self._warnings
-            )
-            if notice.traceback:
-                self._lines(self._labels.prefix(stream), notice.traceback, self._warnings)
+        if self._notice_texts.get(notice) == notice.text or _repeats_status(stream, notice):
+            return
+        self._notice_texts[notice] = notice.text
+        prefix = self._labels.prefix(stream)
+        self._lines(prefix, f"{notice.level}: {notice.text}", self._warnings)
+        if notice.traceback:
+            self._lines(prefix, notice.traceback, self._warnings)
 
     def _stream_reply(self, entry: Entry) -> None:
-        text, out = str(entry.text), self._printed.get(entry, "")
+        text = str(entry.text)
         if entry.phase == "streaming":
             text = text.removesuffix("\r")  # It may be half of a line break.
-        if text == out:
+        printed = self._streamed_text.get(entry, "")
+        if text == printed:
             return
-        if not text.startswith(out):
-            out = ""
+        if not text.startswith(printed):  # It has been corrected, so it starts again.
+            printed = ""
             self._end_line()
         if self._open_line is not entry:
             self._end_line()
-            self._write(f"{_speaker(entry)}: {'… ' if out else ''}")
-        self._write(clean(text[len(out) :]))
-        self._printed[entry], self._open_line = text, entry
+            continuation = "… " if printed else ""
+            self._write(f"{_speaker(entry)}: {continuation}")
+        self._write(clean(text[len(printed) :]))
+        self._streamed_text[entry] = text
+        self._open_line = entry
 
     def _end_line(self) -> None:
         if self._open_line is not None:
@@ -159,18 +172,26 @@ class Printer:
         self._write(f"{prefix}{rows}\n", file)
 
     def _write(self, text: str, file: TextIO | None = None) -> None:
-        if not self.muted:
-            if file and file is not self._out:
-                self._out.flush()
-            (file or self._out).write(text)
+        if self.muted:
+            return
+        if file is None or file is self._out:
+            self._out.write(text)
+        else:
+            self._out.flush()  # So that the two keep their order on one terminal.
+            file.write(text)
+
+
+class _Label(NamedTuple):
+    name: str
+    """The child's name when it was given this label."""
+    path: str
 
 
 class _Labels:
     """What a child's lines start with. Namesakes are numbered, as their lines interleave."""
 
     def __init__(self) -> None:
-        self._given: dict[Child, tuple[str, str]] = {}
-        """The name that each had, and its path."""
+        self._given: dict[Child, _Label] = {}
         self._taken: Counter[str] = Counter()
 
     def prefix(self, stream: Stream) -> str:
@@ -180,17 +201,44 @@ class _Labels:
             for child in reversed([stream, *stream.ancestors()]):
                 if not self._is_current(child):
                     self._give(child)
-        return f"  [{self._given[stream][1]}] "
+        return f"  [{self._given[stream].path}] "
 
     def _is_current(self, child: Child) -> bool:
-        return child in self._given and self._given[child][0] == child.name
+        return child in self._given and self._given[child].name == child.name
 
     def _give(self, child: Child) -> None:
-        above = f"{self._given[child.parent][1]}/" if child.parent else ""
-        path = above + one_line(child.name)
+        path = one_line(child.name)
+        if child.parent:
+            path = f"{self._given[child.parent].path}/{path}"
         self._taken[path] += 1
-        number = self._taken[path]
-        self._given[child] = child.name, f"{path} #{number}" if number > 1 else path
+        if self._taken[path] > 1:
+            path = f"{path} #{self._taken[path]}"
+        self._given[child] = _Label(child.name, path)
+
+
+def _summary(view: RunView) -> str:
+    parts = [f"Run {run_status(view) or 'empty'}"]
+    children = ", ".join(f"{number} {word}" for word, number in counts(view))
+    if children:
+        parts.append(f"children: {children}")
+    if view.usage:
+        parts.append(spending(view.usage))
+    return " · ".join(parts)
+
+
+def _question_line(question: OpenQuestion) -> str:
+    text = question.text
+    if question.args is not None:
+        text += f" {as_text(question.args)}"
+    asker = one_line(question.asker or "the run")
+    return f"  {one_line(question.id)}  {asker} asks: {revealed(text)}"
+
+
+def _awaits_its_name(child: Child) -> bool:
+    """A tool child learns its name a moment after it appears."""
+    if child.kind != "tool" or child.status != "running":
+        return False
+    return not child.agent_name and not child.transcript.items
 
 
 def _speaker(entry: Entry) -> str:

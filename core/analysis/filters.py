@@ -15,7 +15,10 @@ FILTERS: dict[str, Callable[[Child, float], bool]] = {
 
 
 def next_filter(current: str, children: list[Child], now: float) -> str:
-    """The next one that some child passes."""
+    """The next one that some child passes. After the last comes `all` again."""
     names = list(FILTERS)
-    later = names[names.index(current) + 1 :]
-    return next((name for name in later if any(FILTERS[name](c, now) for c in children)), "all")
+    for name in names[names.index(current) + 1 :]:
+        passes = FILTERS[name]
+        if any(passes(child, now) for child in children):
+            return name
+    return "all"

@@ -1,19 +1,25 @@
 """Why a message or a child is where it is."""
 
-from contextlib import suppress
+import json
+from dataclasses import fields
+from typing import Any, NamedTuple
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.analysis.wording import status_words
 from agent_cockpit.core.branch import key_of
 from agent_cockpit.core.classifier import classify
-from agent_cockpit.core.formats.json import as_text, parse_json
-from agent_cockpit.core.store.codec import as_stored
+from agent_cockpit.core.formats.json import Json, as_text, parse_json
 from agent_cockpit.core.view.causes import SYNCS
 from agent_cockpit.core.view.streams import Child, Evidence
 from agent_cockpit.core.view.transcript import Entry
 
-Reasons = list[tuple[str, str]]
-"""Each under a heading."""
+
+class Reason(NamedTuple):
+    heading: str
+    text: str
+
+
+Reasons = list[Reason]
 
 _EVIDENCE = {
     Evidence.NONE: "No call is known to have started it.",
@@ -34,35 +40,59 @@ _KINDS = {
 
 def why_message(entry: Entry) -> Reasons:
     cause = entry.cause
-    whose = "the parent's" if classify(cause) is None else "that child's"
-    if isinstance(cause, ev.MessageMoved):
-        source = key_of(cause.source) or "the root"
-        rule = f"It was written on {source}, and a node re-stamped it onto this branch."
-    elif isinstance(cause, SYNCS):
-        rule = f"It came in {whose} own state, which may also take in a child's messages."
-    elif classify(cause) is None:
-        rule = "Its event has no branch, so it is the parent's."
-    else:
-        rule = "Its event has a branch, and any branch means a child."
-    return [("Rule", rule), *_of_event(cause)]
+    return [
+        Reason("Rule", _rule_that_placed(cause)),
+        Reason("Branch", key_of(cause.branch) or "none: the root"),
+        _event_itself(cause),
+    ]
 
 
 def why_child(child: Child) -> Reasons:
-    reasons = [("Rule", f"An event on or below its branch made it a child. {_KINDS[child.kind]}")]
+    rule = f"An event on or below its branch made it a child. {_KINDS[child.kind]}"
+    reasons = [Reason("Rule", rule)]
     if child.kind == "tool":
         call = f"{child.call.request.name} ({child.call_id}). " if child.call else ""
-        reasons.append(("Its call", call + _EVIDENCE[child.evidence]))
+        reasons.append(Reason("Its call", call + _EVIDENCE[child.evidence]))
     why = "Nothing has said that it ended" if child.status == "running" else child.ended_by
-    reasons.append(("Status", f"{status_words(child)}. {why}."))
-    return [*reasons, ("Branch", child.key), *_of_event(child.cause)[1:]]
+    reasons.append(Reason("Status", f"{status_words(child)}. {why}."))
+    reasons.append(Reason("Branch", child.key))
+    reasons.append(_event_itself(child.cause))
+    return reasons
 
 
-def _of_event(event: ev.Event) -> Reasons:
-    line = f" at line {event.frame}" if event.frame else ""
-    branch = "Branch", key_of(event.branch) or "none: the root"
-    if raw := event.raw:
-        with suppress(ValueError):  # A long one has been cut.
-            raw = as_text(parse_json(raw), indent=2)
-        return [branch, (f"Raw event{line}", raw)]
-    heading = f"{type(event).__name__} event, as Cockpit records it"
-    return [branch, (heading, as_text(as_stored(event), indent=2))]
+def _rule_that_placed(cause: ev.Event) -> str:
+    is_parents = classify(cause) is None
+    if isinstance(cause, ev.MessageMoved):
+        former = key_of(cause.source) or "the root"
+        return f"It was written on {former}, and a node re-stamped it onto this branch."
+    if isinstance(cause, SYNCS):
+        whose = "the parent's" if is_parents else "that child's"
+        return f"It came in {whose} own state, which may also take in a child's messages."
+    if is_parents:
+        return "Its event has no branch, so it is the parent's."
+    return "Its event has a branch, and any branch means a child."
+
+
+def _event_itself(event: ev.Event) -> Reason:
+    if event.raw:
+        heading = f"Raw event at line {event.frame}" if event.frame else "Raw event"
+        return Reason(heading, _indented(event.raw))
+    text = json.dumps(event, default=_fields_that_are_set, ensure_ascii=False, indent=2)
+    return Reason(f"{type(event).__name__} event, as Cockpit records it", text)
+
+
+def _indented(raw: str) -> str:
+    try:
+        return as_text(parse_json(raw), indent=2)
+    except ValueError:
+        return raw  # A long one has been cut.
+
+
+def _fields_that_are_set(record: Any) -> dict[str, Json]:
+    """Of an event, or of a message or call inside one."""
+    shown = {}
+    for field in fields(record):
+        value = getattr(record, field.name)
+        if field.repr and value != field.default:
+            shown[field.name] = value
+    return shown

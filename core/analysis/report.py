@@ -5,6 +5,9 @@ from agent_cockpit.core.analysis.warnings import warnings_of
 from agent_cockpit.core.driver import About
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.messages import usage_as_json
+from agent_cockpit.core.analysis.findings.rule import Finding
+from agent_cockpit.core.view.questions import OpenQuestion
+from agent_cockpit.core.view.requests import Request
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Stream
 from agent_cockpit.core.view.transcript import Entry
@@ -25,36 +28,39 @@ def report(view: RunView, about: About) -> dict[str, Json]:
         "usage": usage_as_json(view.usage),
         "run_usage": usage_as_json(view.run_usage),
         "children": [_child(child) for child in view.children.all],
-        "pending": [
-            {
-                "id": question.id,
-                "child": _key(question.child),
-                "question": question.text,
-                "kind": question.kind,
-                "args": question.args,
-            }
-            for question in view.pending.values()
-        ],
-        "requests": [
-            {
-                "agent": request.call.author,
-                "child": _key(request.stream),
-                "exact": request.is_exact,
-                "saw": request.saw(),
-            }
-            for request in view.requests.all
-        ],
-        "findings": [
-            {
-                "rule": found.rule,
-                "message": found.message,
-                "fix": found.fix,
-                "agents": list(found.agents),
-                "child": _key(found.stream),
-                "message_id": found.message_id,
-            }
-            for found in findings_of(view)
-        ],
+        "pending": [_question(question) for question in view.pending.values()],
+        "requests": [_request(request) for request in view.requests.all],
+        "findings": [_finding(finding) for finding in findings_of(view)],
+    }
+
+
+def _question(question: OpenQuestion) -> Json:
+    return {
+        "id": question.id,
+        "child": _key(question.child),
+        "question": question.text,
+        "kind": question.kind,
+        "args": question.args,
+    }
+
+
+def _request(request: Request) -> Json:
+    return {
+        "agent": request.call.author,
+        "child": _key(request.stream),
+        "exact": request.is_exact,
+        "saw": request.saw(),
+    }
+
+
+def _finding(finding: Finding) -> Json:
+    return {
+        "rule": finding.rule,
+        "message": finding.message,
+        "fix": finding.fix,
+        "agents": list(finding.agents),
+        "child": _key(finding.stream),
+        "message_id": finding.message_id,
     }
 
 
@@ -72,12 +78,18 @@ def _child(child: Child) -> Json:
         "result": child.result if child.status == "complete" else None,
         "error": child.result if child.status == "error" else None,
         "tool_call_id": child.call_id,
-        "attribution": ("guess" if child.is_guess else "exact") if child.call_id else None,
+        "attribution": _attribution(child),
         "messages": _messages(child),
         "state": child.state,
         "usage": usage_as_json(child.usage),
         "subtree_usage": usage_as_json(child.subtree_usage),
     }
+
+
+def _attribution(child: Child) -> str | None:
+    if not child.call_id:
+        return None
+    return "guess" if child.is_guess else "exact"
 
 
 def _key(stream: Stream | None) -> str | None:

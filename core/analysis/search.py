@@ -1,7 +1,7 @@
 """Finds text in the parent's transcript and in every child's."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from agent_cockpit.core.formats.json import as_text
@@ -9,7 +9,8 @@ from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Stream
 from agent_cockpit.core.view.transcript import Entry
 
-_BEFORE, _AFTER = 24, 160
+_CHARACTERS_BEFORE = 24
+_CHARACTERS_AFTER = 160
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,19 +27,43 @@ def search(view: RunView, wanted: str) -> Iterator[Hit]:
     """The first match in each message, whatever its case. `wanted` is text, not a pattern."""
     pattern = re.compile(re.escape(wanted), re.IGNORECASE)
     for stream in view.streams():
-        places: list[Entry | None] = [None, *stream.transcript.entries]
-        for entry in places:
-            for text in _texts(stream, entry):
-                if found := pattern.search(text):
-                    start, end = found.span()
-                    before = "…" * (start > _BEFORE) + text[max(start - _BEFORE, 0) : start]
-                    yield Hit(stream, entry, before, found[0], text[end : end + _AFTER])
-                    break
+        if isinstance(stream, Child):
+            match = pattern.search(_title_of(stream))
+            if match:
+                yield _hit(stream, None, match)
+        for entry in stream.transcript.entries:
+            match = _first_match(pattern, _texts_of(entry))
+            if match:
+                yield _hit(stream, entry, match)
 
 
-def _texts(stream: Stream, entry: Entry | None) -> Iterator[str]:
-    if entry:
-        yield from (str(entry.text), str(entry.thinking), entry.traceback)
-        yield from (f"{call.request.name} {as_text(call.request.args)}" for call in entry.calls)
-    elif isinstance(stream, Child):
-        yield f"{stream.name}: {stream.result}" if stream.status == "error" else stream.name
+def _title_of(child: Child) -> str:
+    if child.status == "error":
+        return f"{child.name}: {child.result}"
+    return child.name
+
+
+def _texts_of(entry: Entry) -> Iterator[str]:
+    yield str(entry.text)
+    yield str(entry.thinking)
+    yield entry.traceback
+    for call in entry.calls:
+        yield f"{call.request.name} {as_text(call.request.args)}"
+
+
+def _first_match(pattern: re.Pattern[str], texts: Iterable[str]) -> re.Match[str] | None:
+    for text in texts:
+        match = pattern.search(text)
+        if match:
+            return match
+    return None
+
+
+def _hit(stream: Stream, entry: Entry | None, match: re.Match[str]) -> Hit:
+    text = match.string
+    first_shown = max(match.start() - _CHARACTERS_BEFORE, 0)
+    before = text[first_shown : match.start()]
+    if first_shown > 0:
+        before = "…" + before
+    after = text[match.end() : match.end() + _CHARACTERS_AFTER]
+    return Hit(stream, entry, before, match[0], after)

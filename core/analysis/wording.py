@@ -1,5 +1,7 @@
 """Short wordings of the view, shared by the screen and headless output. All are clean."""
 
+from math import ceil
+
 from agent_cockpit.core.formats.json import as_text
 from agent_cockpit.core.messages import Usage
 from agent_cockpit.core.text.display import one_line
@@ -8,6 +10,7 @@ from agent_cockpit.core.view.streams import Child, Stream
 from agent_cockpit.core.view.transcript import Call, Entry
 
 _COUNTED = ("running", "queued", "waiting", "complete", "failed", "cancelled", "lost")
+_OUTCOME_WORDS = {"success": "complete", "interrupted": "paused"}
 _CHARACTERS_PER_TOKEN = 4
 _TAIL = 200
 
@@ -25,86 +28,113 @@ def path_of(stream: Stream) -> str:
 def run_status(view: RunView) -> str:
     if view.running:
         return "waiting" if view.pending else "running"
-    return {"success": "complete", "interrupted": "paused"}.get(
-        view.outcome or "", view.outcome or ""
-    )
+    if view.outcome is None:
+        return ""
+    return _OUTCOME_WORDS.get(view.outcome, view.outcome)
 
 
 def counts(view: RunView) -> list[tuple[str, int]]:
-    return [(word, n) for word in _COUNTED if (n := view.children.counts[word])]
+    """Each exact status that some child has, with how many have it."""
+    numbers = view.children.counts
+    return [(word, numbers[word]) for word in _COUNTED if numbers[word]]
 
 
 def call_label(call: Call) -> str:
-    args = call.request.args
+    request = call.request
     if call.children:
-        target = ", ".join(child.name + "?" * child.is_guess for child in call.children)
-        return one_line(f"{call.request.name} → {target}")
-    if len(args) == 1:
-        return one_line(f"{call.request.name} {as_text(*args.values())}")
-    pairs = " ".join(f"{key}={as_text(value)[:_TAIL]}" for key, value in args.items())
-    return one_line(f"{call.request.name} {call.request.malformed or pairs}")
+        targets = ", ".join(_name_as_target(child) for child in call.children)
+        return one_line(f"{request.name} → {targets}")
+    if len(request.args) == 1:
+        (only,) = request.args.values()
+        return one_line(f"{request.name} {as_text(only)}")
+    pairs = " ".join(f"{key}={as_text(value)[:_TAIL]}" for key, value in request.args.items())
+    return one_line(f"{request.name} {request.malformed or pairs}")
+
+
+def _name_as_target(child: Child) -> str:
+    return f"{child.name}?" if child.is_guess else child.name
 
 
 def call_status(call: Call) -> str:
     if call.children:
-        return call.children[0].detail or call.children[0].status
+        return call.children[0].exact_status
     if call.result:
         return "failed" if call.result.failed else "complete"
-    if call.waiting and not call.abandoned:
-        return "waiting"
-    return "lost" if call.abandoned else "running"
+    if call.abandoned:
+        return "lost"
+    return "waiting" if call.waiting else "running"
 
 
 def speaking_tail(stream: Stream) -> str | None:
     """The end of the message that it is in the middle of."""
-    for entry in reversed(stream.transcript.streaming):
-        return one_line((entry.text if entry.text.length else entry.thinking).tail(_TAIL))
-    return None
+    if not stream.transcript.streaming:
+        return None
+    latest = next(reversed(stream.transcript.streaming))
+    words = latest.text if latest.text.length else latest.thinking
+    return one_line(words.tail(_TAIL))
 
 
 def activity(child: Child) -> str:
     """What a child is doing while it is not speaking, or what it ended with."""
-    transcript = child.transcript
     if child.status != "running":
-        last = str(transcript.last_reply.text) if transcript.last_reply else ""
-        return one_line(child.result or last) or (
-            "idle" if child.kind == "retained" else "handed back nothing"
-        )
+        return _ended_with(child)
     if child.detail == "waiting":
         return one_line(child.note) or "it has asked a question"
-    if transcript.open_calls:
-        first, more = next(iter(transcript.open_calls)), len(transcript.open_calls) - 1
-        return call_label(first) + (f" and {more} more" if more else "")
+    open_calls = child.transcript.open_calls
+    if open_calls:
+        label = call_label(next(iter(open_calls)))
+        if len(open_calls) > 1:
+            label += f" and {len(open_calls) - 1} more"
+        return label
     if child.running_children:
-        return f"waiting for {one_line(next(iter(child.running_children)).name)}"
+        first = next(iter(child.running_children))
+        return f"waiting for {one_line(first.name)}"
     return one_line(child.note) or "working"
+
+
+def _ended_with(child: Child) -> str:
+    text = child.result
+    if not text and child.transcript.last_reply:
+        text = str(child.transcript.last_reply.text)
+    if_nothing = "idle" if child.kind == "retained" else "handed back nothing"
+    return one_line(text) or if_nothing
 
 
 def tokens(stream: Stream) -> str:
     """Its own tokens. Servers count at the end of a reply, so one under way is estimated."""
-    unsettled = sum(e.text.length + e.thinking.length for e in stream.transcript.streaming)
-    known = stream.usage.total_tokens if stream.usage else None
-    if unsettled:
-        return "~" + compact((known or 0) + -(-unsettled // _CHARACTERS_PER_TOKEN))
-    return "" if known is None else compact(known)
+    counted = stream.usage.total_tokens if stream.usage else 0
+    characters = 0
+    for entry in stream.transcript.streaming:
+        characters += entry.text.length + entry.thinking.length
+    if characters:
+        return "~" + compact(counted + ceil(characters / _CHARACTERS_PER_TOKEN))
+    return compact(counted) if stream.usage else ""
 
 
 def spending(usage: Usage) -> str:
-    tokens = f"{compact(usage.total_tokens)} tokens"
+    words = f"{compact(usage.total_tokens)} tokens"
     if usage.cost is None:
-        return tokens
-    return f"{tokens} · {dollars(usage.cost)}"
+        return words
+    return f"{words} · {dollars(usage.cost)}"
 
 
 def dollars(cost: float) -> str:
-    return f"${cost:.{2 if cost >= 1 else 4}f}"
+    if cost >= 1:
+        return f"${cost:.2f}"
+    return f"${cost:.4f}"
 
 
 def compact(number: int) -> str:
+    """In at most three digits, such as 999, 1.2k or 340k."""
     if number < 1000:
         return str(number)
-    scaled, unit = (number / 1000, "k") if number < 999_500 else (number / 1_000_000, "M")
-    return f"{scaled:.1f}{unit}" if scaled < 99.95 else f"{scaled:.0f}{unit}"
+    if number < 999_500:
+        return _three_digits(number / 1000) + "k"
+    return _three_digits(number / 1_000_000) + "M"
+
+
+def _three_digits(number: float) -> str:
+    return f"{number:.1f}" if number < 99.95 else f"{number:.0f}"
 
 
 def duration(seconds: float | None) -> str:
@@ -113,10 +143,14 @@ def duration(seconds: float | None) -> str:
     minutes, rest = divmod(int(seconds), 60)
     if minutes >= 60:
         return f"{minutes // 60}h{minutes % 60:02}"
-    return f"{minutes}m{rest:02}" if minutes else f"{rest}s"
+    if minutes:
+        return f"{minutes}m{rest:02}"
+    return f"{rest}s"
 
 
 def whole_text(entry: Entry) -> str:
-    """Its source and its calls, as a model gets them. Unlike the rest here, it is not clean."""
-    calls = [f"{call.request.name} {as_text(call.request.args)}" for call in entry.calls]
-    return "\n".join(filter(None, [str(entry.text), *calls]))
+    """Its text and its calls, as a model gets them. Unlike the rest here, it is not clean."""
+    lines = [str(entry.text)] if entry.text.length else []
+    for call in entry.calls:
+        lines.append(f"{call.request.name} {as_text(call.request.args)}")
+    return "\n".join(lines)
