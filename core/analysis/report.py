@@ -1,11 +1,11 @@
 """The view as the JSON report. docs/formats.md describes it."""
 
 from agent_cockpit.core.analysis.findings.review import findings_of
+from agent_cockpit.core.analysis.findings.rule import Finding
 from agent_cockpit.core.analysis.warnings import warnings_of
 from agent_cockpit.core.driver import About
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.messages import usage_as_json
-from agent_cockpit.core.analysis.findings.rule import Finding
 from agent_cockpit.core.view.questions import OpenQuestion
 from agent_cockpit.core.view.requests import Request
 from agent_cockpit.core.view.run_view import RunView

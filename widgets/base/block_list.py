@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from bisect import bisect_right
 from itertools import accumulate
+from typing import NamedTuple
 
 from rich.cells import cell_len
 from rich.style import Style
@@ -18,8 +19,17 @@ _FEW_BLOCKS = 20
 """So few are all measured, as a wrong estimate would show in the scrollbar."""
 
 
+class Place(NamedTuple):
+    block: int
+    line: int
+    """Within that block."""
+
+
+_START = Place(0, 0)
+
+
 class BlockList(LinePane):
-    """A block's height is an estimate until it is first shown.
+    """A BlockList scrolls through blocks whose heights are estimates until they are first shown.
 
     The position is therefore kept as a block and a line in it, not as a scroll offset.
     """
@@ -31,14 +41,16 @@ class BlockList(LinePane):
         super().__init__(id=id)
         self.following = self.FOLLOWS_TAIL
         self.empty_text = ""
-        self.in_sight: list[tuple[int, int]] = []
-        """For each line on screen, its block and its line within that."""
-        self._top = (0, 0)
+        self.in_sight: list[Place] = []
+        """One for each line on screen."""
+        self._top = _START
         self._heights: list[int] = []
-        self._tops = [0]
+        self._offsets = [0]
+        """The line at which each block starts, and last the height of them all."""
         self._first_remeasured = 0
+        """The offsets after this block's are out of date."""
         self._strips: list[Strip] = []
-        self._arranging = False
+        self._is_moving_scrollbar = False
 
     @abstractmethod
     def block_count(self) -> int: ...
@@ -57,26 +69,32 @@ class BlockList(LinePane):
         return self.scrollable_content_region.width - 1
 
     def start_over(self) -> None:
-        self._heights, self._tops, self._first_remeasured = [], [0], 0
-        self._top, self.following = (0, 0), self.FOLLOWS_TAIL
+        self._heights = []
+        self._offsets = [0]
+        self._first_remeasured = 0
+        self._top = _START
+        self.following = self.FOLLOWS_TAIL
 
     def show_line(self, index: int, line: int) -> None:
         """Bring this line of a block into sight, and stay there."""
         self.following = False
-        if (index, line) not in self.in_sight:
-            self._top = (index, line - self.scrollable_content_region.height // 2)
+        if Place(index, line) not in self.in_sight:
+            self._top = Place(index, line - self.scrollable_content_region.height // 2)
         self.relayout()
 
     def get_selection(self, selection: Selection) -> tuple[str, str]:
-        first = selection.start.y if selection.start else 0
-        last = selection.end.y if selection.end else self._tops[-1]
+        first_y = selection.start.y if selection.start else 0
+        last_y = selection.end.y if selection.end else self._offsets[-1]
+        laid_out = min(self.block_count(), len(self._heights))
         rows = []
-        for index in range(bisect_right(self._tops, first) - 1, self.block_count()):
-            if index >= len(self._heights) or self._tops[index] > last:
+        for index in range(self._place_at(first_y).block, laid_out):
+            if self._offsets[index] > last_y:
                 break
-            for y, strip in enumerate(self.block_lines(index, self.text_width), self._tops[index]):
-                if span := selection.get_span(y):
-                    rows.append(strip.text[span[0] : None if span[1] < 0 else span[1]].rstrip())
+            strips = self.block_lines(index, self.text_width)
+            for y, strip in enumerate(strips, self._offsets[index]):
+                span = selection.get_span(y)
+                if span:
+                    rows.append(_text_between(strip, *span))
         return "\n".join(rows), "\n"
 
     def on_resize(self) -> None:
@@ -84,41 +102,37 @@ class BlockList(LinePane):
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
-        if self._arranging:
+        if self._is_moving_scrollbar:
             return
-        target, moved = round(new_value), round(new_value) - round(old_value)
+        target = round(new_value)
+        moved = target - round(old_value)
         self.following = self.FOLLOWS_TAIL and target >= self.max_scroll_y
-        if target and abs(moved) <= self.scrollable_content_region.height:
-            self._top = (self._top[0], self._top[1] + moved)
+        if target == 0:
+            self._top = _START
+        elif abs(moved) <= self.scrollable_content_region.height:
+            # Counting real lines skips none, as going by estimated offsets might.
+            self._top = Place(self._top.block, self._top.line + moved)
         else:
-            index = bisect_right(self._tops, target) - 1
-            self._top = (index, target - self._tops[index]) if target else (0, 0)
+            self._top = self._place_at(target)
         self.relayout()
 
     def relayout(self) -> None:
         """Work out what is in sight, and repaint."""
-        width, rows = self.text_width, self.scrollable_content_region.height
+        width = self.text_width
+        rows = self.scrollable_content_region.height
         if width <= 0 or rows <= 0:
             return
-        count = self.block_count()
-        del self._heights[count:]
-        self._first_remeasured = min(self._first_remeasured, len(self._heights))
-        self._heights += map(self.estimate_height, range(len(self._heights), count))
-        for index in range(count if count <= _FEW_BLOCKS else 0):
-            self._measure(index)
+        self._count_blocks()
         if not self.following:
-            self._fill(*self._top, rows)
+            self._fill(self._top, rows)
         if self.following or len(self.in_sight) < rows:
-            self._fill(count, -rows, rows)
+            last_screenful = Place(len(self._heights), -rows)
+            self._fill(last_screenful, rows)
         if not self._strips:
             self._strips = plain_lines(self.empty_text, width, look.MUTED)
-        self._top = self.in_sight[0] if self.in_sight else (0, 0)
-        stale, self._first_remeasured = self._first_remeasured, count
-        self._tops[stale:] = accumulate(self._heights[stale:], initial=self._tops[stale])
-        self._arranging = True
-        self.virtual_size = Size(width, self._tops[-1])
-        self.scroll_target_y = self.scroll_y = self._tops[self._top[0]] + self._top[1]
-        self._arranging = False
+        self._top = self.in_sight[0] if self.in_sight else _START
+        self._update_offsets()
+        self._move_scrollbar(width)
         self.refresh()
 
     def paint_line(self, y: int, width: int, style: Style) -> Strip:
@@ -127,24 +141,58 @@ class BlockList(LinePane):
         strip = self._strips[y].adjust_cell_length(width, look.PLAIN)
         if y < len(self.in_sight):
             strip = self.decorate(strip, *self.in_sight[y])
-        row = y + self.scroll_offset.y
-        if self.text_selection and (span := self.text_selection.get_span(row)):
-            strip = _reversed_in(strip, *span)
+        if self.text_selection:
+            span = self.text_selection.get_span(y + self.scroll_offset.y)
+            if span:
+                strip = _reversed_between(strip, *span)
         return strip.apply_style(style)
 
-    def _fill(self, index: int, line: int, rows: int) -> None:
-        """Take `rows` lines from this line of this block. The line may lie outside the block."""
-        index = min(index, len(self._heights))
+    def _place_at(self, y: int) -> Place:
+        index = bisect_right(self._offsets, y) - 1
+        return Place(index, y - self._offsets[index])
+
+    def _count_blocks(self) -> None:
+        """Forget the heights of blocks that have gone, and estimate those of new ones."""
+        count = self.block_count()
+        del self._heights[count:]
+        self._first_remeasured = min(self._first_remeasured, len(self._heights))
+        for index in range(len(self._heights), count):
+            self._heights.append(self.estimate_height(index))
+        if count <= _FEW_BLOCKS:
+            for index in range(count):
+                self._measure(index)
+
+    def _update_offsets(self) -> None:
+        first = self._first_remeasured
+        self._offsets[first:] = accumulate(self._heights[first:], initial=self._offsets[first])
+        self._first_remeasured = len(self._heights)
+
+    def _move_scrollbar(self, width: int) -> None:
+        y = self._offsets[self._top.block] + self._top.line
+        self._is_moving_scrollbar = True
+        self.virtual_size = Size(width, self._offsets[-1])
+        self.scroll_target_y = y
+        self.scroll_y = y
+        self._is_moving_scrollbar = False
+
+    def _fill(self, top: Place, rows: int) -> None:
+        """Take `rows` lines from this place on. Its line may lie above or below its block."""
+        index = min(top.block, len(self._heights))
+        line = top.line
         while line < 0 and index > 0:
             index -= 1
             line += len(self._measure(index))
-        line, self._strips, self.in_sight = max(line, 0), [], []
+        line = max(line, 0)
+        self._strips = []
+        self.in_sight = []
         while len(self._strips) < rows and index < len(self._heights):
-            lines = self._measure(index)
-            taken = lines[line : line + rows - len(self._strips)]
-            self.in_sight += [(index, line + number) for number in range(len(taken))]
-            self._strips += taken
-            index, line = index + 1, max(line - len(lines), 0)
+            strips = self._measure(index)
+            room = rows - len(self._strips)
+            for number, strip in enumerate(strips[line : line + room], line):
+                self.in_sight.append(Place(index, number))
+                self._strips.append(strip)
+            index += 1
+            line = max(line - len(strips), 0)
 
     def _measure(self, index: int) -> list[Strip]:
         lines = self.block_lines(index, self.text_width)
@@ -154,9 +202,17 @@ class BlockList(LinePane):
         return lines
 
 
-def _reversed_in(strip: Strip, start: int, end: int) -> Strip:
+def _text_between(strip: Strip, start: int, end: int) -> str:
     """Between these characters; -1 is the end of the line."""
-    text = strip.text
-    left, right = cell_len(text[:start]), cell_len(text.rstrip() if end < 0 else text[:end])
-    chosen = strip.crop(left, max(left, right)).apply_style(Style(reverse=True))
-    return Strip.join([strip.crop(0, left), chosen, strip.crop(max(left, right))])
+    if end < 0:
+        return strip.text[start:].rstrip()
+    return strip.text[start:end].rstrip()
+
+
+def _reversed_between(strip: Strip, start: int, end: int) -> Strip:
+    """Between these characters; -1 is the end of the line."""
+    up_to_end = strip.text.rstrip() if end < 0 else strip.text[:end]
+    left = cell_len(strip.text[:start])
+    right = max(left, cell_len(up_to_end))
+    chosen = strip.crop(left, right).apply_style(Style(reverse=True))
+    return Strip.join([strip.crop(0, left), chosen, strip.crop(right)])

@@ -1,6 +1,7 @@
 """What the scrolling panes share."""
 
 from abc import abstractmethod
+from typing import NamedTuple
 
 from rich.style import Style
 from textual.geometry import Region
@@ -8,12 +9,20 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 
+class _Frame(NamedTuple):
+    width: int
+    style: Style
+
+
 class LinePane(ScrollView, can_focus=True):
-    """Works out its width and style once a frame. Each costs as much as drawing a line."""
+    """A LinePane scrolls, and paints one line at a time.
+
+    It works out its width and style once a frame, as each costs as much as drawing a line.
+    """
 
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
-        self._painting: tuple[int, Style] | None = None
+        self._frame: _Frame | None = None
         self._painted: dict[int, Strip] = {}
 
     @abstractmethod
@@ -21,7 +30,8 @@ class LinePane(ScrollView, can_focus=True):
 
     def refresh_if_changed(self) -> None:
         """Drawing a line to compare it costs a fraction of what Textual spends to show it."""
-        size, style = self.scrollable_content_region.size, self.rich_style
+        size = self.scrollable_content_region.size
+        style = self.rich_style
         if not size:
             self.refresh()  # It is hidden, and Textual would bring back the lines it has kept.
         for y in size.line_range:
@@ -30,15 +40,15 @@ class LinePane(ScrollView, can_focus=True):
                 return
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        self._painting = self.scrollable_content_region.width, self.rich_style
+        self._frame = _Frame(self.scrollable_content_region.width, self.rich_style)
         try:
             return super().render_lines(crop)
         finally:
-            self._painting = None
+            self._frame = None
 
     def render_line(self, y: int) -> Strip:
-        if self._painting:
-            self._painted[y] = self.paint_line(y, *self._painting)
+        if self._frame:
+            self._painted[y] = self.paint_line(y, self._frame.width, self._frame.style)
             return self._painted[y]
         # Outside a frame it is asked what is under the mouse, and only that needs offsets.
         strip = self.paint_line(y, self.scrollable_content_region.width, self.rich_style)

@@ -22,6 +22,8 @@ _ALL_THE_WAY = 1 << 30
 
 
 class NodeList(LinePane):
+    """A NodeList has a row for each node that its subclass lists, drawn as the subclass says."""
+
     ALLOW_SELECT = False
     ROW_HEIGHT = 1
     HEADER_HEIGHT = 0
@@ -68,11 +70,14 @@ class NodeList(LinePane):
 
     def take_in(self, changes: Changes, now: float) -> None:
         self.now = now
-        self._is_stale |= changes.tree or self.filter != "all"
-        if self.display:
-            if self._is_stale:
-                self._relist()
-            self.refresh_if_changed()
+        # Whether a child passes a filter may change with its status, or just with time.
+        if changes.tree or self.filter != "all":
+            self._is_stale = True
+        if not self.display:
+            return
+        if self._is_stale:
+            self._relist()
+        self.refresh_if_changed()
 
     def select(self, node: TreeNode) -> None:
         self.selected = node
@@ -83,36 +88,50 @@ class NodeList(LinePane):
         self.refresh()
 
     def paint_line(self, y: int, width: int, style: Style) -> Strip:
+        inner_width = width - 2  # The cursor's bar is on the left, and a gap on the right.
         row, line = divmod(y - self.HEADER_HEIGHT + self.scroll_offset.y, self.ROW_HEIGHT)
+        margin = (" ", look.PLAIN)
         if y < self.HEADER_HEIGHT:
-            (strip,) = look.indented((" ", look.PLAIN), [self.draw_header(width - 2)])
+            strip = self.draw_header(inner_width)
         elif row < len(self._rows):
-            chosen = self._rows[row] is self.selected
-            bar = ("▎", look.ACCENT) if chosen else (" ", look.PLAIN)
-            (strip,) = look.indented(bar, [self.draw(self._rows[row], line, width - 2)])
-            if chosen:
+            node = self._rows[row]
+            strip = self.draw(node, line, inner_width)
+            if node is self.selected:
+                margin = ("▎", look.ACCENT)
                 style += look.SELECTED_FOCUSED if self.has_focus else look.SELECTED
         else:
-            text = self.EMPTY_TEXT if self.filter == "all" else f"No child is {self.filter} now."
-            lines = [] if self._rows else plain_lines(text, width - 2, look.MUTED)
-            strip = Strip.join(look.indented((" ", look.PLAIN), lines[y : y + 1]))
+            strip = self._filler_line(y, inner_width)
+        strip = look.prefixed(margin, strip)
         return strip.adjust_cell_length(width, look.PLAIN).apply_style(style)
+
+    def _filler_line(self, y: int, width: int) -> Strip:
+        """Blank below the rows. Where there are none, it says why."""
+        if self._rows:
+            return Strip([])
+        text = self.EMPTY_TEXT if self.filter == "all" else f"No child is {self.filter} now."
+        lines = plain_lines(text, width, look.MUTED)
+        return lines[y] if y < len(lines) else Strip([])
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
-        if offset is not None and offset.y >= self.HEADER_HEIGHT:
-            row = (offset.y - self.HEADER_HEIGHT + self.scroll_offset.y) // self.ROW_HEIGHT
-            if row < len(self._rows):
-                self._choose(row)
-                if event.chain > 1:
-                    self.action_open()
+        if offset is None or offset.y < self.HEADER_HEIGHT:
+            return
+        row = (offset.y - self.HEADER_HEIGHT + self.scroll_offset.y) // self.ROW_HEIGHT
+        if row >= len(self._rows):
+            return
+        self._choose(row)
+        if event.chain > 1:
+            self.action_open()
 
     def action_move(self, rows: int) -> None:
-        if self._rows:
-            if self.selected in self._row_of:
-                self._choose(self._row_of[self.selected] + rows)
-            else:
-                self._choose(rows if abs(rows) == _ALL_THE_WAY else 0)
+        if not self._rows:
+            return
+        if self.selected in self._row_of:
+            self._choose(self._row_of[self.selected] + rows)
+        elif rows == _ALL_THE_WAY:
+            self._choose(len(self._rows) - 1)
+        else:
+            self._choose(0)
 
     def action_page(self, direction: int) -> None:
         self.action_move(direction * max(self.size.height // self.ROW_HEIGHT, 1))
@@ -128,11 +147,16 @@ class NodeList(LinePane):
         self.post_message(NodeSelected(node))
 
     def _relist(self) -> None:
-        before = self._row_of.get(self.selected, 0) if self.selected else 0
+        row_before = self._row_of.get(self.selected, 0) if self.selected else 0
         self._rows = [node for node in self.view.children.tree.walk() if self.lists(node)]
         self._row_of = {node: row for row, node in enumerate(self._rows)}
         self.virtual_size = Size(0, self.HEADER_HEIGHT + len(self._rows) * self.ROW_HEIGHT)
         self._is_stale = False
+        if self.selected not in self._row_of:
+            return
         # Rows that arrive above the cursor push the list up, not the cursor down.
-        if self.selected in self._row_of and (pushed := self._row_of[self.selected] - before):
-            self.scroll_target_y = self.scroll_y = self.scroll_y + pushed * self.ROW_HEIGHT
+        arrived = self._row_of[self.selected] - row_before
+        if arrived:
+            y = self.scroll_y + arrived * self.ROW_HEIGHT
+            self.scroll_target_y = y
+            self.scroll_y = y

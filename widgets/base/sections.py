@@ -22,12 +22,15 @@ class Section(NamedTuple):
 
 
 class Sections(BlockList):
+    """Sections shows a fixed list of texts, each under its heading."""
+
     def __init__(self, id: str) -> None:
         super().__init__(id)
         self._sections: Sequence[Section] = ()
 
     def show(self, sections: Sequence[Section], empty_text: str = "") -> None:
-        self._sections, self.empty_text = sections, empty_text
+        self._sections = sections
+        self.empty_text = empty_text
         self.start_over()
         self.relayout()
 
@@ -35,10 +38,13 @@ class Sections(BlockList):
         return len(self._sections)
 
     def block_lines(self, index: int, width: int) -> list[Strip]:
-        heading, body, note, style, note_style = self._sections[index]
-        return [
-            *[Strip.blank(0)] * bool(index),
-            *[look.line(width, heading)] * bool(heading),
-            *(plain_lines(note, width, note_style) if note else ()),
-            *plain_lines(body, width, style),
-        ]
+        section = self._sections[index]
+        lines = []
+        if index > 0:
+            lines.append(Strip.blank(0))
+        if section.heading:
+            lines.append(look.line(width, section.heading))
+        if section.note:
+            lines += plain_lines(section.note, width, section.note_style)
+        lines += plain_lines(section.body, width, section.style)
+        return lines

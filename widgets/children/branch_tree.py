@@ -9,6 +9,8 @@ from agent_cockpit.widgets.drawing import look
 
 
 class BranchTree(NodeList):
+    """A BranchTree has one line for each place in the tree, with guides to show its depth."""
+
     root_name = ""
 
     def lists(self, node: TreeNode) -> bool:
@@ -16,25 +18,27 @@ class BranchTree(NodeList):
 
     def draw(self, node: TreeNode, line: int, width: int) -> Strip:
         if node.above is None:
-            return look.line(
-                width,
-                [(one_line(self.root_name), look.agent_style(self.root_name, self.view.cast))],
-            )
-        *above, _ = node.path()
-        guides = "".join("   " if _is_last(each) else "│  " for each in above)
-        guides += "└─ " if _is_last(node) else "├─ "
-        pieces = [(look.clip_start(guides, width // 2), look.GUIDE)]
+            return look.line(width, [look.named(self.root_name, self.view.cast)])
+        pieces = [(look.clip_start(_guides_to(node), width // 2), look.GUIDE)]
         if node.child:
             # No spinner, so that the tree is repainted only when there is news.
             glyph, style = look.status_mark(node.child)
             pieces.append((f"{glyph} ", style))
-        pieces.append((one_line(node.name), look.agent_style(node.name, self.view.cast)))
+        pieces.append(look.named(node.name, self.view.cast))
         if node.child is None:
             pieces.append((f"  {len(node.below)} in parallel", look.MUTED))
         elif node.child.kind != "retained":
-            # It tells twins apart.
+            # Its brief tells twins apart.
             pieces.append((f"  {one_line(node.child.brief, width)}", look.MUTED))
         return look.line(width, pieces)
+
+
+def _guides_to(node: TreeNode) -> str:
+    guides = ""
+    for above in node.path()[:-1]:
+        guides += "   " if _is_last(above) else "│  "
+    guides += "└─ " if _is_last(node) else "├─ "
+    return guides
 
 
 def _is_last(node: TreeNode) -> bool:

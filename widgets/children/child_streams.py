@@ -16,6 +16,8 @@ _BOLD = re.compile(r"(?<![\w/])\*\*(\w[^*]*)\*\*(?!\w)")
 
 
 class ChildStreams(NodeList):
+    """ChildStreams lists the children that pass the filter, in the order of the tree."""
+
     ROW_HEIGHT = 2
     EMPTY_TEXT = "Each child appears here as it starts, with what it is doing."
 
@@ -28,10 +30,12 @@ class ChildStreams(NodeList):
         indent = " " * min(2 * (child.depth - 1), width // 6)
         if line == 0:
             return self._title(child, indent, width)
-        return _doing(child, f"{indent}  ", width, [*self._silence(child), *_place(child, width)])
+        aside = self._silence(child) + _worker(child, width)
+        return _doing(child, f"{indent}  ", width, aside)
 
     def _silence(self, child: Child) -> list[look.Piece]:
-        if (seconds := child.silence(self.now) or 0) < 1:
+        seconds = child.silence(self.now)
+        if seconds is None or seconds < 1:
             return []
         if child.is_quiet(self.now):
             return [(f"  quiet {duration(seconds)}", look.WARNING + look.STRONG)]
@@ -39,39 +43,44 @@ class ChildStreams(NodeList):
 
     def _title(self, child: Child, indent: str, width: int) -> Strip:
         glyph, style = look.status_mark(child, self.spin_time)
-        name, status = one_line(child.name), f" — {child.status}"
-        elapsed, spent = duration(child.elapsed(self.now)), tokens(child)
-        room = width - len(indent) - 2 - len(status)
-        figures = f" {elapsed:>4} {spent:>5}"
-        if cell_len(name) > room - len(figures):
-            figures = f" {elapsed} {spent}".rstrip()
-        if room - len(figures) < min(cell_len(name), _SHORTEST_NAME):
-            figures = ""
-        left = [
-            (f"{indent}{glyph} ", style),
-            (look.clip(name, room - len(figures)), look.agent_style(child.name, self.view.cast)),
-            (status, style),
-        ]
+        name, name_style = look.named(child.name, self.view.cast)
+        mark = f"{indent}{glyph} "
+        status = f" — {child.status}"
+        room = width - len(mark) - len(status)
+        figures = self._figures(child, cell_len(name), room)
+        left = [(mark, style), (look.clip(name, room - len(figures)), name_style), (status, style)]
         return look.line(width, left, [(figures, look.MUTED)])
 
+    def _figures(self, child: Child, name_width: int, room: int) -> str:
+        """Its time and tokens. They give up their columns to the name, and then their place."""
+        elapsed = duration(child.elapsed(self.now))
+        spent = tokens(child)
+        in_columns = f" {elapsed:>4} {spent:>5}"
+        if name_width + len(in_columns) <= room:
+            return in_columns
+        tight = f" {elapsed} {spent}".rstrip()
+        if min(name_width, _SHORTEST_NAME) + len(tight) <= room:
+            return tight
+        return ""
 
-def _place(child: Child, width: int) -> list[look.Piece]:
+
+def _worker(child: Child, width: int) -> list[look.Piece]:
     if child.worker is None:
         return []
     return [(f" @{look.clip_start(one_line(child.worker), width // 3)}", look.ACCENT)]
 
 
 def _doing(child: Child, indent: str, width: int, aside: list[look.Piece]) -> Strip:
-    if tail := _BOLD.sub(r"\1", speaking_tail(child) or ""):
+    words = _without_bold_marks(speaking_tail(child) or "")
+    if words:
         room = width - len(indent) - look.width_of(aside)
-        return look.line(width, [(indent + look.clip_start(tail, room), look.PLAIN)], aside)
-    detail = (f"{child.detail}: ", look.STATUS[child.detail][1]) if child.detail else None
-    return look.line(
-        width,
-        [
-            (indent, look.PLAIN),
-            *([detail] if detail else []),
-            (_BOLD.sub(r"\1", activity(child)), look.MUTED),
-        ],
-        aside,
-    )
+        return look.line(width, [(indent + look.clip_start(words, room), look.PLAIN)], aside)
+    pieces = [(indent, look.PLAIN)]
+    if child.detail:
+        pieces.append((f"{child.detail}: ", look.STATUS[child.detail].style))
+    pieces.append((_without_bold_marks(activity(child)), look.MUTED))
+    return look.line(width, pieces, aside)
+
+
+def _without_bold_marks(text: str) -> str:
+    return _BOLD.sub(r"\1", text)

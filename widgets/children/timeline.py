@@ -1,6 +1,7 @@
 """A bar for each child of the last run, with what it and its subtree have spent."""
 
 from math import ceil
+from typing import NamedTuple
 
 from rich.style import Style
 from rich.text import Text
@@ -12,80 +13,115 @@ from agent_cockpit.core.messages import Usage
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.core.view.streams import Stream, TreeNode
+from agent_cockpit.core.view.streams import Child, Stream, TreeNode
 from agent_cockpit.widgets.base.node_list import NodeList
 from agent_cockpit.widgets.drawing import look
 
-_MARKS: dict[Doing, tuple[str, Style | None, str]] = {
-    "running": ("━", None, "working"),
-    "tool": ("■", look.SUCCESS, "tool"),
-    "children": ("─", look.MUTED, "children"),
-    "queued": ("·", look.MUTED, "queued"),
-    "waiting": ("◆", look.WARNING, "waits for you"),
+
+class _Mark(NamedTuple):
+    glyph: str
+    style: Style | None
+    """None for the agent's own colour."""
+    legend: str
+
+
+_MARKS: dict[Doing, _Mark] = {
+    "running": _Mark("━", None, "working"),
+    "tool": _Mark("■", look.SUCCESS, "tool"),
+    "children": _Mark("─", look.MUTED, "children"),
+    "queued": _Mark("·", look.MUTED, "queued"),
+    "waiting": _Mark("◆", look.WARNING, "waits for you"),
 }
 
 
+class _Spent(NamedTuple):
+    tokens: str = ""
+    cost: str = ""
+
+
 class Timeline(NodeList):
+    """A Timeline has a row for the parent and for each child: its name, its bar and its figures."""
+
     HEADER_HEIGHT = 1
     root_name = ""
 
     def __init__(self, view: RunView, id: str) -> None:
         super().__init__(view, id)
         self._axis = Axis(view, 0)
-        self.border_subtitle = Text("  ").join(
-            Text.assemble((glyph, style or look.ACCENT), f" {word}")
-            for glyph, style, word in _MARKS.values()
-        )
+        self.border_subtitle = _legend()
 
     def take_in(self, changes: Changes, now: float) -> None:
         self._axis = Axis(self.view, now)
         super().take_in(changes, now)
 
     def lists(self, node: TreeNode) -> bool:
-        return node.above is None or (node.child is not None and self.passes(node.child))
+        if node.child:
+            return self.passes(node.child)
+        return not node.is_group
 
     def draw_header(self, width: int) -> Strip:
-        axis, figures = self._axis, self._columns("time", "tokens", "cost", "subtree", "cost")
-        end = _seconds(axis.length) if axis.is_timed else f"{axis.length:,.0f} events"
-        scale = "0 ".ljust(width - _label_width(width) - len(figures) - len(end) - 1, "┄")
-        return look.line(
-            width,
-            [(" " * _label_width(width), look.PLAIN), (scale, look.GUIDE), (f" {end}", look.MUTED)],
-            [(figures, look.MUTED)],
-        )
+        axis = self._axis
+        label_width = _label_width(width)
+        figures = self._columns("time", _Spent("tokens", "cost"), _Spent("subtree", "cost"))
+        length = _seconds(axis.length) if axis.is_timed else f"{axis.length:,.0f} events"
+        end = f" {length}"
+        scale = "0 ".ljust(width - label_width - len(figures) - len(end), "┄")
+        left = [(" " * label_width, look.PLAIN), (scale, look.GUIDE), (end, look.MUTED)]
+        return look.line(width, left, [(figures, look.MUTED)])
 
     def draw(self, node: TreeNode, line: int, width: int) -> Strip:
-        child, room = node.child, _label_width(width)
-        stream = child or self.view.parent
-        name = look.named(node.name if node.above else self.root_name, self.view.cast)
-        label, took = [name], self._axis.length if self._axis.is_timed else None
-        if child:
-            glyph, style = look.status_mark(child, self.spin_time)
-            label = [(" " * min(child.depth - 1, room // 3) + f"{glyph} ", style), name]
-            label.append((f"  {one_line(child.brief, room)}", look.MUTED))
-            took = child.elapsed(self.now)
-        figures = self._columns(
-            _seconds(took), *_spent(stream.usage), *_spent(stream.subtree_usage)
+        stream = node.child or self.view.parent
+        name = node.child.name if node.child else self.root_name
+        label_width = _label_width(width)
+        label = look.line(label_width - 1, self._label(stream, name, label_width))
+        took = _seconds(self._time_taken(stream))
+        figures = self._columns(took, _spent(stream.usage), _spent(stream.subtree_usage))
+        colour = look.agent_style(name, self.view.cast)
+        bar = self._bar(stream, colour, width - label_width - len(figures))
+        rest = look.line(
+            width - label_width + 1, [(" ", look.PLAIN), *bar], [(figures, look.MUTED)]
         )
-        bar = self._bar(stream, name[1], width - room - len(figures))
-        rest = look.line(width - room + 1, [(" ", look.PLAIN), *bar], [(figures, look.MUTED)])
-        return Strip.join([look.line(room - 1, label), rest])
+        return Strip.join([label, rest])
 
-    def _columns(self, time: str, tokens: str, cost: str, all_tokens: str, all_cost: str) -> str:
+    def _label(self, stream: Stream, name: str, width: int) -> list[look.Piece]:
+        named = look.named(name, self.view.cast)
+        if not isinstance(stream, Child):
+            return [named]
+        glyph, style = look.status_mark(stream, self.spin_time)
+        indent = " " * min(stream.depth - 1, width // 3)
+        brief = f"  {one_line(stream.brief, width)}"
+        return [(f"{indent}{glyph} ", style), named, (brief, look.MUTED)]
+
+    def _time_taken(self, stream: Stream) -> float | None:
+        if isinstance(stream, Child):
+            return stream.elapsed(self.now)
+        return self._axis.length if self._axis.is_timed else None
+
+    def _columns(self, time: str, own: _Spent, subtree: _Spent) -> str:
         usage = self.view.usage
         if usage is None or usage.cost is None:
-            return f" {time:>5} {tokens:>6} {all_tokens:>7}"
-        return f" {time:>5} {tokens:>6} {cost:>7} {all_tokens:>7} {all_cost:>7}"
+            return f" {time:>5} {own.tokens:>6} {subtree.tokens:>7}"
+        return f" {time:>5} {own.tokens:>6} {own.cost:>7} {subtree.tokens:>7} {subtree.cost:>7}"
 
     def _bar(self, stream: Stream, colour: Style, width: int) -> list[look.Piece]:
-        cells: list[look.Piece] = [(" ", look.PLAIN)] * max(width, 0)
+        if width <= 0:
+            return []
+        cells: list[look.Piece] = [(" ", look.PLAIN)] * width
         scale = width / (self._axis.length or 1)
-        for start, end, doing in self._axis.spans(stream) if cells else ():
-            glyph, style, _ = _MARKS[doing]
-            first = min(int(start * scale), width - 1)
-            last = min(max(ceil(end * scale), first + 1), width)
-            cells[first:last] = [(glyph, style or colour)] * (last - first)
+        for span in self._axis.spans(stream):
+            mark = _MARKS[span.doing]
+            first = min(int(span.start * scale), width - 1)
+            end = max(ceil(span.end * scale), first + 1)  # Even the shortest gets a cell.
+            end = min(end, width)
+            cells[first:end] = [(mark.glyph, mark.style or colour)] * (end - first)
         return cells
+
+
+def _legend() -> Text:
+    keys = []
+    for mark in _MARKS.values():
+        keys.append(Text.assemble((mark.glyph, mark.style or look.ACCENT), f" {mark.legend}"))
+    return Text("  ").join(keys)
 
 
 def _label_width(width: int) -> int:
@@ -93,11 +129,15 @@ def _label_width(width: int) -> int:
 
 
 def _seconds(seconds: float | None) -> str:
-    return f"{seconds:.1f}s" if seconds is not None and seconds < 10 else duration(seconds)
+    if seconds is not None and seconds < 10:
+        return f"{seconds:.1f}s"
+    return duration(seconds)
 
 
-def _spent(usage: Usage | None) -> tuple[str, str]:
+def _spent(usage: Usage | None) -> _Spent:
     """What is unknown is left blank."""
     if usage is None:
-        return "", ""
-    return compact(usage.total_tokens), "" if usage.cost is None else dollars(usage.cost)
+        return _Spent()
+    if usage.cost is None:
+        return _Spent(compact(usage.total_tokens))
+    return _Spent(compact(usage.total_tokens), dollars(usage.cost))

@@ -1,6 +1,7 @@
 """Colours, glyphs and the drawing of one line."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 from zlib import crc32
 
 from rich.cells import cell_len, set_cell_size
@@ -28,26 +29,34 @@ _AGENT_STYLES = [Style(color=colour, bold=True) for colour in AGENT_COLOURS]
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 SPINNER_SECONDS = 0.1
 
+
+class Mark(NamedTuple):
+    glyph: str
+    style: Style
+
+
 # A status always has a word and a glyph, never a colour alone.
-STATUS: dict[str, tuple[str, Style]] = {
-    "running": ("●", ACCENT),
-    "queued": ("○", MUTED),
-    "waiting": ("◆", WARNING),
-    "paused": ("◆", WARNING),
-    "complete": ("✓", SUCCESS),
-    "error": ("✗", ERROR),
-    "failed": ("✗", ERROR),
-    "aborted": ("■", WARNING),
-    "cancelled": ("■", WARNING),
-    "lost": ("?", WARNING),
+STATUS: dict[str, Mark] = {
+    "running": Mark("●", ACCENT),
+    "queued": Mark("○", MUTED),
+    "waiting": Mark("◆", WARNING),
+    "paused": Mark("◆", WARNING),
+    "complete": Mark("✓", SUCCESS),
+    "error": Mark("✗", ERROR),
+    "failed": Mark("✗", ERROR),
+    "aborted": Mark("■", WARNING),
+    "cancelled": Mark("■", WARNING),
+    "lost": Mark("?", WARNING),
 }
 
 Piece = tuple[str, Style]
+"""Some clean text and its style, as Rich's `Text.assemble` takes them."""
 
 
 def agent_style(name: str, cast: Mapping[str, int]) -> Style:
     """One colour for an agent in every pane, and no two alike until the colours run out."""
-    name = name if name in cast else name.partition(":")[0]  # A retained agent's is its kind's.
+    if name not in cast:
+        name = name.partition(":")[0]  # A retained agent has the colour of its kind.
     number = cast[name] if name in cast else crc32(name.encode(errors="replace"))
     return _AGENT_STYLES[number % len(_AGENT_STYLES)]
 
@@ -60,19 +69,20 @@ def spinner_turn(now: float) -> int:
     return int(now / SPINNER_SECONDS)
 
 
-def status_mark(child: Child, now: float | None = None) -> Piece:
+def status_mark(child: Child, now: float | None = None) -> Mark:
     """Its glyph, which spins if it is running and the time is given."""
-    word = child.detail or child.status
-    glyph, style = STATUS[word]
-    if word == "running" and now is not None:
-        glyph = _SPINNER[spinner_turn(now) % len(_SPINNER)]
-    return glyph, style
+    mark = STATUS[child.exact_status]
+    if child.exact_status != "running" or now is None:
+        return mark
+    return Mark(_SPINNER[spinner_turn(now) % len(_SPINNER)], mark.style)
 
 
 def clip(text: str, width: int) -> str:
     if cell_len(text) <= width:
         return text
-    return set_cell_size(text, width - 1) + "…" if width > 0 else ""
+    if width <= 0:
+        return ""
+    return set_cell_size(text, width - 1) + "…"
 
 
 def clip_start(text: str, width: int) -> str:
@@ -91,16 +101,25 @@ def width_of(pieces: list[Piece]) -> int:
 def line(width: int, left: list[Piece], right: list[Piece] | None = None) -> Strip:
     """One line of clean text. `left` is clipped to leave room for `right`."""
     right = right or []
-    room, segments = width - width_of(right), []
+    room = width - width_of(right)
+    segments = []
     for text, style in left:
         shown = clip(text, room)
         segments.append(Segment(shown, style))
         room -= cell_len(shown)
     segments.append(Segment(" " * room, PLAIN))
-    strip = Strip([*segments, *(Segment(*piece) for piece in right)], width - min(room, 0))
-    return strip if room >= 0 else strip.crop(0, max(width, 0))
+    for text, style in right:
+        segments.append(Segment(text, style))
+    if room >= 0:
+        return Strip(segments, width)
+    # Even `right` alone is too wide.
+    return Strip(segments, width - room).crop(0, max(width, 0))
+
+
+def prefixed(prefix: Piece, strip: Strip) -> Strip:
+    text, style = prefix
+    return Strip([Segment(text, style), *strip], cell_len(text) + strip.cell_length)
 
 
 def indented(prefix: Piece, strips: list[Strip]) -> list[Strip]:
-    more = cell_len(prefix[0])
-    return [Strip([Segment(*prefix), *strip], strip.cell_length + more) for strip in strips]
+    return [prefixed(prefix, strip) for strip in strips]

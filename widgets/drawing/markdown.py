@@ -23,7 +23,7 @@ from agent_cockpit.widgets.drawing.plain import LONGEST_STYLED, plain_lines
 from agent_cockpit.widgets.drawing.themes import AGENT_COLOURS, COLOURS
 
 _CODE_CHUNK_LINES = 40
-_FENCE = re.compile(r"(`{3,}(?=[^`]*$)|~{3,})\s*([\w+#.-]*)")
+_FENCE = re.compile(r"(?P<marker>`{3,}(?=[^`]*$)|~{3,})\s*(?P<language>[\w+#.-]*)")
 
 _CONSOLE = Console(
     file=StringIO(),
@@ -124,47 +124,70 @@ def markdown_lines(text: str, width: int) -> list[Strip]:
     for block in _blocks(clean(text)):
         if lines:
             lines.append(Strip.blank(0))
-        if block.language is None:
-            lines += (_prose if len(block.text) <= LONGEST_STYLED else plain_lines)(
-                block.text, width
-            )
+        if block.language is not None:
+            lines += _code_in_chunks(block.text, block.language, width)
+        elif len(block.text) <= LONGEST_STYLED:
+            lines += _prose(block.text, width)
         else:
-            # In chunks a string that spans two may be miscoloured, but the cost stays level.
-            rows = block.text.split("\n")
-            for start in range(0, len(rows), _CODE_CHUNK_LINES):
-                chunk = "\n".join(rows[start : start + _CODE_CHUNK_LINES])
-                fits = len(chunk) <= LONGEST_STYLED
-                lines += _code(chunk, block.language, width) if fits else plain_lines(chunk, width)
+            lines += plain_lines(block.text, width)
+    return lines
+
+
+def _code_in_chunks(code: str, language: str, width: int) -> list[Strip]:
+    """A string that spans two chunks may be miscoloured, but the cost stays level."""
+    rows = code.split("\n")
+    lines = []
+    for start in range(0, len(rows), _CODE_CHUNK_LINES):
+        chunk = "\n".join(rows[start : start + _CODE_CHUNK_LINES])
+        if len(chunk) <= LONGEST_STYLED:
+            lines += _code(chunk, language, width)
+        else:
+            lines += plain_lines(chunk, width)
     return lines
 
 
 def _blocks(text: str) -> Iterator[_Block]:
     """Split at unindented fences, and at blank lines that nothing indented follows."""
-    rows: list[str] = []
-    fence: re.Match[str] | None = None
-    for row in text.split("\n"):
-        if fence:
-            if row.strip().startswith(fence[1]) and not row.strip().strip(fence[1][0]):
-                yield _Block("\n".join(rows), fence[2])
-                rows, fence = [], None
-            else:
-                rows.append(row)
-            continue
+    prose: list[str] = []
+    rows = iter(text.split("\n"))
+    for row in rows:
         fence = _FENCE.match(row)
-        if rows and (fence or (not rows[-1].strip() and row[:1].strip())):
-            yield _Block("\n".join(rows))
-            rows = []
-        if not fence and (rows or row.strip()):
-            rows.append(row)
-    if rows:
-        yield _Block("\n".join(rows), fence[2] if fence else None)
+        if prose and (fence or _starts_paragraph(row, after=prose[-1])):
+            yield _Block("\n".join(prose))
+            prose = []
+        if fence:
+            yield from _fenced_code(rows, fence["marker"], fence["language"])
+        elif prose or row.strip():
+            prose.append(row)
+    if prose:
+        yield _Block("\n".join(prose))
+
+
+def _starts_paragraph(row: str, after: str) -> bool:
+    is_unindented = bool(row[:1].strip())
+    return is_unindented and not after.strip()
+
+
+def _fenced_code(rows: Iterator[str], marker: str, language: str) -> Iterator[_Block]:
+    """Take rows up to the closing fence. A reply that still streams may have none yet."""
+    code: list[str] = []
+    for row in rows:
+        bare = row.strip()
+        if bare.startswith(marker) and not bare.strip(marker[0]):
+            yield _Block("\n".join(code), language)
+            return
+        code.append(row)
+    if code:
+        yield _Block("\n".join(code), language)
 
 
 @lru_cache(maxsize=512)
 def _prose(text: str, width: int) -> list[Strip]:
     lines = _render(_Markdown(text), width)
     inked = [number for number, strip in enumerate(lines) if strip.text.strip()]
-    return lines[inked[0] : inked[-1] + 1] if inked else plain_lines(text.strip(), width)
+    if not inked:
+        return plain_lines(text.strip(), width)
+    return lines[inked[0] : inked[-1] + 1]
 
 
 @lru_cache(maxsize=256)

@@ -19,13 +19,15 @@ _CONSOLE = Console(file=StringIO())
 
 
 def plain_lines(text: str, width: int, style: Style = look.PLAIN) -> list[Strip]:
-    width, lines = max(width, 2), []
+    width = max(width, 2)
+    lines = []
     for row in clean(text).expandtabs(4).split("\n"):
         if len(row) <= LONGEST_STYLED:
             lines += _wrapped(row, width, style)
             continue
         # In pieces, so that a huge line which is still growing is not all cut again each frame.
-        for start in range(0, len(row), piece := width * 64):
+        piece = width * 64
+        for start in range(0, len(row), piece):
             lines += _chopped(row[start : start + piece], width, style)
     return lines
 

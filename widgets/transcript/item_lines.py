@@ -15,7 +15,7 @@ from agent_cockpit.widgets.drawing import look
 from agent_cockpit.widgets.drawing.plain import plain_lines
 
 Fold = Call | Entry | Notice
-"""A tool call, or an entry's thinking, or a tool result whose call is not here, or a traceback."""
+"""What the user can unfold: a call, a reply's thinking, a lone result or a warning's traceback."""
 
 _NOTICE = {"note": look.MUTED, "warning": look.WARNING, "error": look.ERROR}
 _THINKING = look.MUTED + Style(italic=True)
@@ -31,13 +31,14 @@ def folds_of(item: Item) -> list[Fold]:
         return [item]
     if not isinstance(item, Entry) or is_drawn_elsewhere(item):
         return []
-    return [item, *item.calls] if item.thinking.length or item.role == "tool" else [*item.calls]
+    if item.thinking.length or item.role == "tool":
+        return [item, *item.calls]
+    return list(item.calls)
 
 
 def _markdown_lines(text: str, width: int) -> list[Strip]:
-    from agent_cockpit.widgets.drawing.markdown import (
-        markdown_lines,  # The first frame does without it.
-    )
+    # It is slow to import, and the first frame does without it.
+    from agent_cockpit.widgets.drawing.markdown import markdown_lines
 
     return markdown_lines(text, width)
 
@@ -49,6 +50,8 @@ def _fitted(width: int, label: tuple[look.Piece, ...], status: tuple[look.Piece,
 
 
 class ItemLines:
+    """ItemLines is one message, fan-out or notice, drawn at one width."""
+
     def __init__(
         self,
         item: Item,
@@ -62,34 +65,50 @@ class ItemLines:
         """Its first line after the gap above it."""
         self.folds: dict[int, Fold] = {}
         """By the line that opens each."""
-        self._width, self._is_open, self._cast = width, is_open, cast
+        self._width = width
+        self._is_open = is_open
+        self._cast = cast
         if isinstance(item, Notice):
-            style = _NOTICE[item.level]
-            self.lines += look.indented(("▌ ", style), plain_lines(item.text, width - 2, style))
-            if item.traceback and self._fold(item, [("traceback", look.MUTED)]):
-                self._inset(item.traceback, look.MUTED)
+            self._notice(item)
         elif isinstance(item, FanOut):
-            self._fork(item)
+            self._fan_out(item)
         elif is_drawn_elsewhere(item):
             self.lines.clear()
-        elif item.role != "tool":
-            self._speech(item, previous)
-        elif self._fold(item, [(f"result of {one_line(item.author or 'a tool')}", look.MUTED)]):
-            self._inset(str(item.text), look.MUTED)
-            self._traceback(item)
+        elif item.role == "tool":
+            self._lone_result(item)
+        else:
+            self._message(item, previous)
 
-    def _speech(self, entry: Entry, previous: Item | None) -> None:
-        speaker = entry.role, entry.author
-        if not (isinstance(previous, Entry) and (previous.role, previous.author) == speaker):
+    def _notice(self, notice: Notice) -> None:
+        style = _NOTICE[notice.level]
+        lines = plain_lines(notice.text, self._width - 2, style)
+        self.lines += look.indented(("▌ ", style), lines)
+        if notice.traceback:
+            self._fold_line(notice, [("traceback", look.MUTED)])
+            if self._is_open(notice):
+                self._inset(notice.traceback, look.MUTED)
+
+    def _lone_result(self, result: Entry) -> None:
+        """One whose call is not in this transcript."""
+        tool = one_line(result.author or "a tool")
+        self._fold_line(result, [(f"result of {tool}", look.MUTED)])
+        if self._is_open(result):
+            self._inset(str(result.text), look.MUTED)
+            self._traceback(result)
+
+    def _message(self, entry: Entry, previous: Item | None) -> None:
+        if not _has_same_speaker(entry, previous):
             self._line(self._heading(entry))
         elif not entry.text.length:
-            self.lines, self.start = [], 0
+            # More calls by the same agent follow on with no gap.
+            self.lines.clear()
+            self.start = 0
         if entry.thinking.length:
             self._thinking(entry)
         if entry.text.length:
             to_lines = plain_lines if entry.role == "user" else _markdown_lines
             self.lines += to_lines(str(entry.text), self._width)
-        elif entry.phase == "whole" and not (entry.calls or entry.thinking.length):
+        elif entry.phase == "whole" and not entry.calls and not entry.thinking.length:
             self._line([("(empty)", look.MUTED)])
         if entry.phase == "cut":
             self._line([("■ cut off here", look.WARNING)])
@@ -111,51 +130,63 @@ class ItemLines:
             gist = look.clip_start(one_line(thinking[-200:]), self._width - 12)
         else:
             gist = one_line(thinking)
-        if self._fold(entry, [("thinking  ", look.MUTED), (gist, _THINKING)]):
+        self._fold_line(entry, [("thinking  ", look.MUTED), (gist, _THINKING)])
+        if self._is_open(entry):
             self._inset(thinking, _THINKING)
 
     def _call(self, call: Call) -> None:
         word = call_status(call)
-        glyph, style = look.STATUS[word]
-        name, gap, rest = call_label(call).partition(" → " if call.children else " ")
-        rest_style = self._name(call.children[0].name)[1] if call.children else look.MUTED
-        label = [(name, look.PLAIN), (gap, look.MUTED), (rest, rest_style)]
-        if not self._fold(call, label, [(f"  {glyph} {word}", style)]):
+        mark = look.STATUS[word]
+        self._fold_line(call, self._call_label(call), [(f"  {mark.glyph} {word}", mark.style)])
+        if not self._is_open(call):
             return
-        args = "\n".join(f"{key}: {as_text(value, 2)}" for key, value in call.request.args.items())
-        self._inset(call.request.malformed or args or "no arguments", look.MUTED)
+        self._inset(_arguments_of(call), look.MUTED)
         if call.result:
-            self._line([("  ├ ", look.GUIDE), ("result", look.MUTED)])
+            self._subheading("result")
             self._inset(str(call.result.text), look.ERROR if call.result.failed else look.PLAIN)
             self._traceback(call.result)
 
+    def _call_label(self, call: Call) -> list[look.Piece]:
+        """The tool's name, and then the children that it started or else its arguments."""
+        separator = " "
+        rest_style = look.MUTED
+        if call.children:
+            separator = " → "
+            rest_style = look.agent_style(call.children[0].name, self._cast)
+        name, gap, rest = call_label(call).partition(separator)
+        return [(name, look.PLAIN), (gap, look.MUTED), (rest, rest_style)]
+
     def _traceback(self, result: Entry) -> None:
         if result.traceback:
-            self._line([("  ├ ", look.GUIDE), ("traceback, not sent to the model", look.MUTED)])
+            self._subheading("traceback, not sent to the model")
             self._inset(result.traceback, look.MUTED)
 
-    def _fork(self, fork: FanOut) -> None:
-        label, statuses = [("» ", look.MUTED), self._name(fork.node.name)], []
-        for word, number in Counter(fork.statuses()).items():
-            glyph, style = look.STATUS[word]
-            count = f"{number} " if len(fork.endings) > 1 else ""
-            statuses.append((f"  {glyph} {count}{word}", style))
+    def _fan_out(self, fan_out: FanOut) -> None:
+        label = [("» ", look.MUTED), self._name(fan_out.node.name)]
+        statuses = []
+        for word, number in Counter(fan_out.statuses()).items():
+            mark = look.STATUS[word]
+            count = f"{number} " if len(fan_out.endings) > 1 else ""
+            statuses.append((f"  {mark.glyph} {count}{word}", mark.style))
         if look.width_of(label + statuses) <= self._width:
             self._line(label + statuses)
-        else:
-            for pieces in (label, *([status] for status in statuses)):
-                self._line(pieces)
+            return
+        self._line(label)
+        for status in statuses:
+            self._line([status])
 
     def _name(self, name: str) -> look.Piece:
         return look.named(name, self._cast)
 
-    def _fold(
+    def _fold_line(
         self, fold: Fold, label: list[look.Piece], status: list[look.Piece] | None = None
-    ) -> bool:
+    ) -> None:
         self.folds[len(self.lines)] = fold
-        unfolded = self._is_open(fold)
-        self._line([("▾ " if unfolded else "▸ ", look.MUTED), *label], status)
-        return unfolded
+        arrow = "▾ " if self._is_open(fold) else "▸ "
+        self._line([(arrow, look.MUTED), *label], status)
+
+    def _subheading(self, text: str) -> None:
+        self._line([("  ├ ", look.GUIDE), (text, look.MUTED)])
 
     def _line(self, label: list[look.Piece], status: list[look.Piece] | None = None) -> None:
         self.lines.append(_fitted(self._width, tuple(label), tuple(status or ())))
@@ -163,3 +194,16 @@ class ItemLines:
     def _inset(self, text: str, style: Style) -> None:
         lines = plain_lines(text.rstrip("\n"), self._width - 4, style)
         self.lines += look.indented(("  │ ", look.GUIDE), lines)
+
+
+def _has_same_speaker(entry: Entry, previous: Item | None) -> bool:
+    if not isinstance(previous, Entry):
+        return False
+    return previous.role == entry.role and previous.author == entry.author
+
+
+def _arguments_of(call: Call) -> str:
+    if call.request.malformed:
+        return call.request.malformed
+    lines = [f"{key}: {as_text(value, indent=2)}" for key, value in call.request.args.items()]
+    return "\n".join(lines) or "no arguments"

@@ -3,6 +3,7 @@
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Vertical
+from textual.widget import Widget
 
 from agent_cockpit.core.analysis.wording import path_of, run_status, spending, status_words
 from agent_cockpit.core.text.display import one_line
@@ -15,12 +16,14 @@ from agent_cockpit.widgets.transcript.state_pane import StatePane
 
 
 class Reader(Vertical):
+    """A Reader shows the transcript and state of one stream at a time, and titles them."""
+
     def __init__(self, view: RunView) -> None:
         super().__init__()
         self.view = view
         self.child: Child | None = None
         self.shows_parent_state = False
-        self._titles: dict[object, Text] = {}
+        self._titles: dict[Widget, Text] = {}
         # The parent has a pane of its own, so its place is kept while a child is open.
         self.parent_pane = TranscriptPane(view, "parent")
         self.child_pane = TranscriptPane(view, "child")
@@ -29,10 +32,13 @@ class Reader(Vertical):
         self.child_pane.empty_text = (
             "This child has said nothing itself, or its source does not send what it says."
         )
-        self.child_pane.display = self.state_pane.display = False
+        self.child_pane.display = False
+        self.state_pane.display = False
 
     def compose(self) -> ComposeResult:
-        yield from (self.parent_pane, self.child_pane, self.state_pane)
+        yield self.parent_pane
+        yield self.child_pane
+        yield self.state_pane
 
     @property
     def transcript(self) -> TranscriptPane:
@@ -40,8 +46,10 @@ class Reader(Vertical):
 
     def open(self, child: Child | None) -> None:
         """Show a child's own transcript and state, or with None the parent's transcript."""
-        self.child, self.shows_parent_state = child, False
-        self.parent_pane.display, self.child_pane.display = child is None, child is not None
+        self.child = child
+        self.shows_parent_state = False
+        self.parent_pane.display = child is None
+        self.child_pane.display = child is not None
         if child:
             self.child_pane.show(child)
         else:
@@ -49,7 +57,10 @@ class Reader(Vertical):
         self._show_state()
 
     def switch_to(self, view: RunView, child: Child | None) -> None:
-        self.view = self.parent_pane.view = self.child_pane.view = self.state_pane.view = view
+        self.view = view
+        self.parent_pane.view = view
+        self.child_pane.view = view
+        self.state_pane.view = view
         self.parent_pane.show(view.parent)
         shows_parent_state = self.shows_parent_state
         self.open(child)
@@ -78,27 +89,44 @@ class Reader(Vertical):
         self._set_titles()
 
     def _set_titles(self) -> None:
-        if child := self.child:
-            path = path_of(child)
-            status = (f" — {status_words(child)}", look.status_mark(child)[1])
-            room = max(self.size.width - 8 - len(status[0]), 12)
-            title = Text.assemble(
-                (look.clip_start(path, room), look.agent_style(child.name, self.view.cast)), status
-            )
-        else:
-            title = Text("Transcript")
-            if word := run_status(self.view):
-                title.append(f" — {word}", look.STATUS[word][1])
-        own = child and not self.shows_parent_state
-        state = Text(f"State of {one_line(child.name)}" if child and own else "Parent state")
-        spent = child and child.subtree_usage
-        subtitle = (
-            f"{spending(spent)}{' with its children' * bool(child.children)}"
-            if child and spent
-            else ""
-        )
+        """Setting a title repaints its pane, so only those that have changed are set."""
+        subtitle = _spending_of(self.child) if self.child else ""
         if subtitle != (self.child_pane.border_subtitle or ""):
             self.child_pane.border_subtitle = subtitle
-        for pane, text in ((self.transcript, title), (self.state_pane, state)):
-            if self._titles.get(pane) != text:
-                pane.border_title = self._titles[pane] = text
+        title = self._child_title(self.child) if self.child else self._parent_title()
+        self._set_title(self.transcript, title)
+        self._set_title(self.state_pane, self._state_title())
+
+    def _set_title(self, pane: Widget, title: Text) -> None:
+        if self._titles.get(pane) != title:
+            self._titles[pane] = title
+            pane.border_title = title
+
+    def _parent_title(self) -> Text:
+        title = Text("Transcript")
+        status = run_status(self.view)
+        if status:
+            title.append(f" — {status}", look.STATUS[status].style)
+        return title
+
+    def _child_title(self, child: Child) -> Text:
+        status = f" — {status_words(child)}"
+        room = max(self.size.width - 8 - len(status), 12)
+        path = look.clip_start(path_of(child), room)
+        return Text.assemble(
+            (path, look.agent_style(child.name, self.view.cast)),
+            (status, look.status_mark(child).style),
+        )
+
+    def _state_title(self) -> Text:
+        if self.child is None or self.shows_parent_state:
+            return Text("Parent state")
+        return Text(f"State of {one_line(self.child.name)}")
+
+
+def _spending_of(child: Child) -> str:
+    if child.subtree_usage is None:
+        return ""
+    if child.children:
+        return f"{spending(child.subtree_usage)} with its children"
+    return spending(child.subtree_usage)

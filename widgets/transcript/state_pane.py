@@ -1,5 +1,6 @@
 """The state of the parent or of one child, and what its children handed back."""
 
+from rich.style import Style
 from textual.cache import LRUCache
 from textual.strip import Strip
 
@@ -17,9 +18,12 @@ Row = str | Child
 
 
 class StatePane(BlockList):
+    """A StatePane lists a stream's state keys, and then how it and its children ended."""
+
     def __init__(self, view: RunView, id: str) -> None:
         super().__init__(id)
-        self.view, self.stream = view, view.parent
+        self.view = view
+        self.stream = view.parent
         self.empty_text = "Nothing yet. State keys, and what each child hands back, appear here."
         self._rows: list[Row] = []
         self._drawn: LRUCache[tuple[Row, int], list[Strip]] = LRUCache(128)
@@ -38,8 +42,13 @@ class StatePane(BlockList):
 
     def block_lines(self, index: int, width: int) -> list[Strip]:
         row = self._rows[index]
-        if (lines := self._drawn.get((row, width))) is None:
-            lines = self._drawn[row, width] = self._draw(row, width)
+        lines = self._drawn.get((row, width))
+        if lines is None:
+            if isinstance(row, str):
+                lines = self._draw_key(row, width)
+            else:
+                lines = self._draw_end(row, width)
+            self._drawn[row, width] = lines
         return lines
 
     def _reread(self) -> None:
@@ -50,17 +59,19 @@ class StatePane(BlockList):
         self._drawn.clear()
         self.relayout()
 
-    def _draw(self, row: Row, width: int) -> list[Strip]:
-        style = look.PLAIN
-        if isinstance(row, str):
-            heading = [(one_line(row), look.STRONG)]
-            body = as_text(self.stream.state.get(row), indent=2)
-        else:
-            name, done = one_line(row.name), row.status == "complete"
-            verb = " handed back" if done else f" — {row.detail}"
-            heading = [(name, look.agent_style(row.name, self.view.cast)), (verb, look.MUTED)]
-            body, style = row.result, style if done else look.ERROR
-            if not body:
-                body, style = "(nothing recorded)", look.MUTED
-        lines = plain_lines(body, width - 2, style)
-        return [look.line(width, heading), *look.indented(("  ", look.PLAIN), lines)]
+    def _draw_key(self, key: str, width: int) -> list[Strip]:
+        value = as_text(self.stream.state.get(key), indent=2)
+        return _block([(one_line(key), look.STRONG)], value, look.PLAIN, width)
+
+    def _draw_end(self, child: Child, width: int) -> list[Strip]:
+        is_complete = child.status == "complete"
+        how = " handed back" if is_complete else f" — {child.detail}"
+        heading = [look.named(child.name, self.view.cast), (how, look.MUTED)]
+        if not child.result:
+            return _block(heading, "(nothing recorded)", look.MUTED, width)
+        return _block(heading, child.result, look.PLAIN if is_complete else look.ERROR, width)
+
+
+def _block(heading: list[look.Piece], body: str, style: Style, width: int) -> list[Strip]:
+    lines = plain_lines(body, width - 2, style)
+    return [look.line(width, heading), *look.indented(("  ", look.PLAIN), lines)]
