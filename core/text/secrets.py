@@ -192,9 +192,6 @@ def without_secrets(text: str) -> str:
     return known_secrets().hide(text)
 
 
-without_given_secrets = without_secrets
-
-
 def without_any_credentials(text: str) -> str:
     """For an error: also hides the credentials of URLs that we were never told of.
 
