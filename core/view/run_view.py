@@ -106,12 +106,12 @@ class RunView:
         if event.time is not None:
             clock.now = event.time
         branch = classify(event)
-        stream = self.parent if branch is None else self._child_for(branch, event)
+        child = None if branch is None else self._child_for(branch, event)
         if event.author is not None and event.author not in self.cast:
             self.cast[event.author] = len(self.cast)
-        _HANDLERS[type(event)](self, stream, event)
-        if isinstance(stream, Child) and stream.kind == "tool" and not stream.evidence:
-            self._attribution.guess(stream)
+        _HANDLERS[type(event)](self, child or self.parent, event)
+        if child is not None and child.kind == "tool" and not child.evidence:
+            self._attribution.guess(child)
 
     def _child_for(self, branch: Branch, event: ev.Event) -> Child:
         """The child on this branch, made or reopened if need be."""
