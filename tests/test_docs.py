@@ -3,12 +3,11 @@
 import re
 import shlex
 from pathlib import Path
-from typing import get_args
 
 from agent_cockpit import __all__ as public_names
 from agent_cockpit.app.keys import KEYS
 from agent_cockpit.cli.main import cockpit as commands
-from agent_cockpit.core.view.checks import Rule
+from agent_cockpit.core.analysis.findings.rules import RULE_IDS
 from tests.support import cockpit
 
 ROOT = Path(__file__).parent.parent
@@ -51,9 +50,7 @@ def test_every_other_command_shown_is_one_that_cockpit_takes():
 def test_every_key_flag_rule_and_public_name_is_in_the_manual():
     flags = [p.opts[0] for c in commands.commands.values() for p in c.params if "-" in p.opts[0]]
     keys = [f"`{name}`" for key in KEYS.values() for name in key.shown]
-    assert not [
-        word for word in (*flags, *keys, *get_args(Rule), *public_names) if word not in PAGES
-    ]
+    assert not [word for word in (*flags, *keys, *RULE_IDS, *public_names) if word not in PAGES]
 
 
 def test_every_link_leads_to_a_file_and_a_heading():

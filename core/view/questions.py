@@ -1,10 +1,8 @@
 """The questions that wait for the user."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container
 from dataclasses import dataclass
 
-from agent_cockpit.core.driver import Answer
-from agent_cockpit.core.errors import InputError, suggest
 from agent_cockpit.core.events import Answered, Asked
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.view.changes import Changes
@@ -114,14 +112,3 @@ class Questions:
             child.note = ""
         if child.status == "running":
             self._children.wake(child)
-
-
-def check_answers(pending: Mapping[str, OpenQuestion], answers: Mapping[str, Answer]) -> None:
-    for id, answer in answers.items():
-        if id not in pending:
-            hint = suggest(id, pending) or "None is open, so resume without an answer."
-            raise InputError(f"No open question has the id {id!r}. {hint}")
-        if pending[id].kind == "question" and answer.approve and not answer.text:
-            raise InputError(f"{id} is a question, and needs words: --answer {id}=TEXT")
-        if pending[id].kind == "approval" and answer.approve and answer.text:
-            raise InputError(f"{id} is an approval. Use --approve {id} or --deny {id}.")

@@ -90,16 +90,6 @@ class RunView:
     def streams(self) -> list[Stream]:
         return [self.parent, *self.children.all]
 
-    @property
-    def noted_findings(self) -> int:
-        """How many there are of those that no change to a child brings about."""
-        return len(self.facts.occurrences.since(0))
-
-    def findings(self) -> list[Any]:
-        from agent_cockpit.core.analysis.findings.review import findings_of
-
-        return findings_of(self)
-
     def apply(self, event: ev.Event) -> None:
         clock = self.clock
         clock.count += 1

@@ -13,7 +13,8 @@ class Crowd(Recording, Scene):
     about = About("langgraph", "crowd", "graph")
 
     def __init__(self, events):
-        self.events, self.driver = events, self
+        self.events = events
+        self.driver = self
         self.app = CockpitApp(self, RunView())
 
     async def open(self, sink, attended):
@@ -22,7 +23,8 @@ class Crowd(Recording, Scene):
 
 
 async def test_a_long_transcript_draws_a_screenful_and_scrolls_without_skipping(monkeypatch):
-    draws, draw_item = [], transcript_pane.ItemLines
+    draws = []
+    draw_item = transcript_pane.ItemLines
     monkeypatch.setattr(transcript_pane, "ItemLines", lambda *a: draws.append(a) or draw_item(*a))
     messages = [says("\n".join(f"m{n}.{k}" for k in range(1 + n % 7))) for n in range(5000)]
     async with running(Crowd(messages), SMALL) as pilot:

@@ -31,7 +31,8 @@ def words(text):
 
 
 async def test_a_childs_words_repaint_the_sidebar_alone():
-    repainted, update = set(), Compositor.update_widgets
+    repainted = set()
+    update = Compositor.update_widgets
 
     def noting(compositor, widgets):
         repainted.update(widgets)

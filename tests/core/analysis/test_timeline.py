@@ -6,7 +6,8 @@ from tests.support import call, result, says, subgraph
 
 
 def test_a_childs_bar_has_its_queueing_its_tool_call_and_its_wait_for_the_user():
-    view, branch = RunView(), subgraph("a")
+    view = RunView()
+    branch = subgraph("a")
     for event in (
         ev.RunStarted(time=100),
         ev.Progress(branch=branch, queued=True, time=101),

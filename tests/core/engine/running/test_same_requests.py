@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 
 from agent_cockpit import Agent, Answer, Graph, Loop, Map, Parallel, Python, Sequence, Team
+from agent_cockpit.core.analysis.findings.review import findings_of
 from agent_cockpit.core.models.scripted import ScriptedReply
 from tests.support import (
     Script,
@@ -164,7 +165,7 @@ async def test_in_every_place_with_or_without_someone_attending(seed):
     for number, place in enumerate(("root", "static node", "dynamic node", "transfer target")):
         attended = place == "root" or (seed + number) % 2 == 0
         model, session = await two_turns(seed, place, order, attended)
-        assert "unseen-result" not in {found.rule for found in session.view.findings()}
+        assert "unseen-result" not in {found.rule for found in findings_of(session.view)}
         assert model.requests_seen() == expected.requests_seen()
 
 
