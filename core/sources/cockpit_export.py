@@ -1,7 +1,6 @@
 """Reads Cockpit's own exports."""
 
 import json
-from collections.abc import Callable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING, get_args
 
@@ -9,8 +8,8 @@ from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import check_depth
 from agent_cockpit.core.driver import Source
 from agent_cockpit.core.errors import InputError
-from agent_cockpit.core.sources.decoding.decoder import Decoder, Packet
-from agent_cockpit.core.sources.decoding.loose_json import mapping, seconds, string
+from agent_cockpit.core.sources.decoding.decoder import Decoder, Events, Packet
+from agent_cockpit.core.sources.decoding.loose_json import JsonObject, mapping, seconds, string
 from agent_cockpit.core.store.codec import EXPORT_VERSION, read_event
 
 if TYPE_CHECKING:
@@ -18,55 +17,75 @@ if TYPE_CHECKING:
 
 
 class ExportDecoder(Decoder):
+    """This decoder checks each line of an export, which is a header or a stored event."""
+
     SOURCE = "cockpit"
-    _is_paused = False
-    _last: ev.Event | None = None
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._is_paused = False
+        self._last_event: ev.Event | None = None
 
     @staticmethod
     def recognises(packet: Packet) -> bool:
         return "cockpit_export" in mapping(packet.data)
 
-    def decode(self, packet: Packet) -> Iterator[ev.Event]:
-        stored = mapping(packet.data)
+    def decode(self, packet: Packet) -> Events:
+        line = mapping(packet.data)
         if self.recognises(packet):
-            if (version := stored["cockpit_export"]) not in range(1, EXPORT_VERSION + 1):
-                raise InputError(
-                    f"It is an export of format {version}. Upgrade Cockpit to read it."
-                )
-            self.thread, self.root, self.model = (
-                string(stored.get(key)) for key in ("thread", "root", "model")
-            )
-            if stored.get("source") in get_args(Source):
-                self.source = stored["source"]
+            self._read_header(line)
             return
-        try:
-            event = read_event(stored["kind"], stored["event"])
-            # Unlike the journal, a file may have been edited.
-            plain = json.dumps(stored["event"], ensure_ascii=False).encode(errors="replace")
-            _checker(type(event)).validate_json(plain, strict=True)
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise ValueError("it is not an event") from error
-        check_depth(max(len(event.branch), len(getattr(event, "parent", ()))))
-        if event.time and seconds(event.time) is None:
-            raise ValueError("its time is no time")
-        if not event.branch and isinstance(event, ev.RunStarted | ev.RunEnded):
-            self.in_run = isinstance(event, ev.RunStarted)
-            self._is_paused = isinstance(event, ev.RunEnded) and event.outcome == "interrupted"
-        elif event.branch and not self._is_paused:
-            self.in_run = True  # Its start may have been on a line that was skipped.
-        self._last = event
+        event = _checked_event(line)
+        self._follow_run(event)
+        self._last_event = event
         yield event
 
-    def finish(self, cut: str | None = None) -> Iterator[ev.Event]:
+    def finish(self, cut: str | None = None) -> Events:
         if self.in_run:
             self.in_run = False
-            yield ev.end_of_record(self._last, ev.UNFINISHED)
+            yield ev.end_of_record(self._last_event, ev.UNFINISHED)
+
+    def _read_header(self, header: JsonObject) -> None:
+        version = header["cockpit_export"]
+        if version not in range(1, EXPORT_VERSION + 1):
+            raise InputError(f"It is an export of format {version}. Upgrade Cockpit to read it.")
+        self.thread = string(header.get("thread"))
+        self.root = string(header.get("root"))
+        self.model = string(header.get("model"))
+        if header.get("source") in get_args(Source):
+            self.source = header["source"]
+
+    def _follow_run(self, event: ev.Event) -> None:
+        if event.branch:
+            if not self._is_paused:
+                self.in_run = True  # Its start may have been on a line that was skipped.
+        elif isinstance(event, ev.RunStarted):
+            self.in_run = True
+            self._is_paused = False
+        elif isinstance(event, ev.RunEnded):
+            self.in_run = False
+            self._is_paused = event.outcome == "interrupted"
 
 
-def _adapter(kind: type) -> "TypeAdapter[ev.Event]":
+def _checked_event(line: JsonObject) -> ev.Event:
+    """Unlike the journal, a file may have been edited."""
+    try:
+        event = read_event(line["kind"], line["event"])
+        fields = line["event"]
+        as_json = json.dumps(fields, ensure_ascii=False).encode(errors="replace")
+        _validator(type(event).__name__).validate_json(as_json, strict=True)
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise ValueError("it is not an event") from error
+    check_depth(len(event.branch))
+    if isinstance(event, ev.ChildMoved):
+        check_depth(len(event.parent))
+    if event.time and seconds(event.time) is None:
+        raise ValueError("its time is no time")
+    return event
+
+
+@cache
+def _validator(kind: str) -> "TypeAdapter[ev.Event]":
     from pydantic import TypeAdapter  # Slow to import, and only exports need it.
 
-    return TypeAdapter(kind)
-
-
-_checker: "Callable[[type], TypeAdapter[ev.Event]]" = cache(_adapter)
+    return TypeAdapter(getattr(ev, kind))

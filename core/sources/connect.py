@@ -1,15 +1,12 @@
 """Finds out what a server is and what it offers, and opens a thread on it."""
 
 import secrets
-from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
 from agent_cockpit.core.errors import InputError, ServerError, suggest
-from agent_cockpit.core.sources.adk.client import AdkClient
-from agent_cockpit.core.sources.ag_ui.client import AgUiClient
+from agent_cockpit.core.sources import catalog
 from agent_cockpit.core.sources.decoding.loose_json import new_id
-from agent_cockpit.core.sources.langgraph.client import LangGraphClient
 from agent_cockpit.core.sources.live.client import Client, RemoteThread
 from agent_cockpit.core.sources.live.driver import ServerDriver
 from agent_cockpit.core.sources.live.http import Server
@@ -17,14 +14,10 @@ from agent_cockpit.core.store.journal import Thread
 from agent_cockpit.core.store.sqlite import SqliteJournal
 from agent_cockpit.core.store.writer import ThreadWriter
 
-CLIENTS: Mapping[str, Callable[[Server, str], Client]] = {
-    kind.SOURCE: kind for kind in (LangGraphClient, AdkClient, AgUiClient)
-}
-
 
 @dataclass(frozen=True, slots=True)
 class Offer:
-    """A server, and the agents on it that are in question."""
+    """An offer is a server, and those of its agents that the user may mean."""
 
     client: Client
     agents: list[str]
@@ -35,71 +28,134 @@ class Offer:
             found = await self.client.threads(self.agents)
         else:
             with closing(SqliteJournal()) as journal:
-                records = [t for t in self._records(journal) if t.root in self.agents]
-            found = [RemoteThread(t.settings["remote"], t.root, t.used) for t in records]
+                records = self._records(journal)
+            found = [
+                RemoteThread(each.settings["remote"], each.root, each.used) for each in records
+            ]
         return sorted(found, key=lambda thread: thread.used or 0, reverse=True)
 
     async def open(self, thread: str | None, *, watch: bool = False) -> ServerDriver:
         """Nothing is made on the server until the first message is sent."""
-        client = self.client
-        if watch and type(client).watch is Client.watch:
-            await client.watch()
+        source = catalog.SOURCES[self.client.SOURCE]
+        if watch and not source.can_watch:
+            raise _cannot_watch(source)
         with ExitStack() as undo:
             journal = undo.enter_context(closing(SqliteJournal()))
-            records = [t for t in self._records(journal) if t.root in self.agents]
-            record = next((t for t in records if thread in (t.name, t.settings["remote"])), None)
-            client.thread = record.settings["remote"] if record else thread or new_id()
-            remote = await client.find_thread(client.thread, self.agents) if thread else None
-            if thread and client.KEEPS_THREADS and remote is None:
-                hint = suggest(thread, [each.id for each in await self.threads()])
-                raise InputError(
-                    f"{client.server.shown} has no thread {thread!r} of the user {client.user!r}. "
-                    + (hint or "Leave out --thread to start one.")
-                )
-            client.agent = self._agent(record.root if record else remote.agent if remote else "")
-            taken = journal.find(client.thread) is not None
-            name = f"{client.thread}-{secrets.token_hex(3)}" if taken else client.thread
-            writer = ThreadWriter(journal, record or journal.create(name, client.agent))
+            record = self._record_named(thread, journal)
+            await self._point_client_at(thread, record)
+            writer = ThreadWriter(journal, record or self._create_record(journal))
             undo.callback(writer.release)
-            settings = {"source": client.SOURCE, "url": client.server.shown, "user": client.user}
-            journal.remember(writer.thread, settings | {"remote": client.thread})
+            settings = {
+                "source": source.name,
+                "url": self.client.server.shown,
+                "user": self.client.user,
+                "remote": self.client.thread,
+            }
+            journal.remember(writer.thread, settings)
             undo.pop_all()
-        return ServerDriver(client, writer, is_new=thread is None, watch=watch)
+        return ServerDriver(
+            self.client,
+            writer,
+            title=source.title,
+            advice=source.advice,
+            is_new=thread is None,
+            watch=watch,
+        )
 
-    def _agent(self, of_thread: str) -> str:
+    async def _point_client_at(self, thread: str | None, record: Thread | None) -> None:
+        client = self.client
+        agent_of_thread = ""
+        if record:
+            client.thread = record.settings["remote"]
+            agent_of_thread = record.root
+        else:
+            client.thread = thread or new_id()
+        if thread and client.KEEPS_THREADS:
+            remote = await client.find_thread(client.thread, self.agents)
+            if remote is None:
+                raise await self._no_such_thread(thread)
+            agent_of_thread = agent_of_thread or remote.agent
+        client.agent = self._choose_agent(agent_of_thread)
+
+    async def _no_such_thread(self, thread: str) -> InputError:
+        ids = [each.id for each in await self.threads()]
+        fix = suggest(thread, ids) or "Leave out --thread to start one."
+        server = self.client.server.shown
+        return InputError(
+            f"{server} has no thread {thread!r} of the user {self.client.user!r}. {fix}"
+        )
+
+    def _choose_agent(self, agent_of_thread: str) -> str:
         if len(self.agents) == 1:
             return self.agents[0]
-        if of_thread:
-            return of_thread
+        if agent_of_thread:
+            return agent_of_thread
         if not self.agents:
             raise InputError(f"{self.client.server.shown} has no agents. Check the server's setup.")
         raise InputError(f"The server has several agents. Give --agent. {suggest('', self.agents)}")
 
     def _records(self, journal: SqliteJournal) -> list[Thread]:
-        place = self.client.server.shown, self.client.user
-        return [
-            t for t in journal.threads() if (t.settings.get("url"), t.settings.get("user")) == place
-        ]
+        """The journal's threads of this server, this user and these agents."""
+        records = []
+        for record in journal.threads():
+            is_of_server = record.settings.get("url") == self.client.server.shown
+            is_of_user = record.settings.get("user") == self.client.user
+            if is_of_server and is_of_user and record.root in self.agents:
+                records.append(record)
+        return records
+
+    def _record_named(self, thread: str | None, journal: SqliteJournal) -> Thread | None:
+        """A thread goes by the journal's name for it, or by the server's."""
+        for record in self._records(journal):
+            if thread in (record.name, record.settings["remote"]):
+                return record
+        return None
+
+    def _create_record(self, journal: SqliteJournal) -> Thread:
+        name = self.client.thread
+        if journal.find(name) is not None:  # Another server, or a team, has a thread of that name.
+            name = f"{name}-{secrets.token_hex(3)}"
+        return journal.create(name, self.client.agent)
 
 
 async def connect(server: Server, source: str | None, agent: str | None, user: str) -> Offer:
-    client = CLIENTS[source](server, user) if source else await _detect(server, user)
+    if source:
+        client = _client_of(catalog.SERVED[source], server, user)
+    else:
+        client = await _detect(server, user)
     agents = await client.agents()
-    if agent is not None and agent not in agents and not client.accepts(agent):
+    if agent is None:
+        return Offer(client, agents)
+    if agent not in agents and not client.accepts(agent):
         raise InputError(f"{server.shown} has no agent named {agent!r}. {suggest(agent, agents)}")
-    return Offer(client, agents if agent is None else [agent])
+    return Offer(client, [agent])
+
+
+def _client_of(source: catalog.SourceEntry, server: Server, user: str) -> Client:
+    assert source.client is not None
+    return source.client(server, user)
 
 
 async def _detect(server: Server, user: str) -> Client:
-    for kind in CLIENTS.values():
-        if await (client := kind(server, user)).is_served():
+    for source in catalog.SERVED.values():
+        client = _client_of(source, server, user)
+        if await client.is_served():
             return client
-    response = await server.probe("GET", "")
-    if response.wants_key or response.status >= 500:
-        raise response.refusal()
-    page = "html" in response.headers.get("content-type", "") and response.is_success
+    reply = await server.probe("GET", "")
+    if reply.wants_key or reply.status >= 500:
+        raise reply.refusal()
+    is_page = reply.is_success and "html" in reply.content_type
+    answer = "an HTML page" if is_page else reply.status
     raise ServerError(
-        f"{server.shown} is not a LangGraph, ADK or AG-UI server, as far as Cockpit can tell: "
-        f"it answers with {'an HTML page' if page else response.status}. Give the URL of the "
-        "agent's API, or name its kind with --source."
+        f"{server.shown} is not a {catalog.served_titles()} server, as far as Cockpit can tell: "
+        f"it answers with {answer}. Give the URL of the agent's API, or name its kind with "
+        "--source."
+    )
+
+
+def _cannot_watch(source: catalog.SourceEntry) -> InputError:
+    titles = [entry.title for entry in catalog.SERVED.values() if entry.can_watch]
+    return InputError(
+        f"--watch works only with {catalog.one_of(titles)}: {source.title} has no way to follow "
+        "another client's run. Attach without it."
     )

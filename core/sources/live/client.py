@@ -8,7 +8,7 @@ from typing import ClassVar, Protocol
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.driver import Source
-from agent_cockpit.core.errors import CockpitError, InputError
+from agent_cockpit.core.errors import CockpitError
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.formats.sse import Frame
 from agent_cockpit.core.sources.decoding.decoder import Decoder
@@ -108,11 +108,11 @@ class Client(ABC):
         return "Cockpit left while this run was going, which ends it."
 
     async def watch(self) -> None:
-        """Emit the runs that anyone starts on the thread, until cancelled."""
-        raise InputError(
-            f"--watch works only with LangGraph: {self.SOURCE} has no way to follow another "
-            "client's run. Attach without it."
-        )
+        """Emit the runs that anyone starts on the thread, until cancelled.
+
+        Only a source that the catalog lists with `can_watch` is asked to.
+        """
+        raise NotImplementedError
 
     def hear(self, frame: Frame) -> None:
         self.emit(events_of(self.decoder, frame, self.server.shown, self.clock()))

@@ -4,123 +4,143 @@ import asyncio
 from collections.abc import Awaitable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import NoReturn
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.driver import Ability, About, Answer, Sink
 from agent_cockpit.core.errors import CockpitError, InputError, JournalError, ServerError
-from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.run_status import NOTHING_RUNNING, STILL_READING, RunStatus
 from agent_cockpit.core.sources.live.answers import GivenAnswer
 from agent_cockpit.core.sources.live.client import Client, Follow
 from agent_cockpit.core.sources.live.repeats import Repeats
+from agent_cockpit.core.sources.live.silence import SilenceAlarm
 from agent_cockpit.core.store.playback import play
 from agent_cockpit.core.store.writer import ThreadWriter
 from agent_cockpit.core.tasks import spawn
 
-QUIET_SECONDS = 15.0
 _CANCEL_SECONDS = 5.0
-_PROTOCOLS = {"langgraph": "LangGraph", "adk": "ADK", "ag-ui": "AG-UI"}
-_CANNOT = {
+"""How long a server is given to end a run's stream, once it has agreed to cancel the run."""
+# Each of these follows the title of the source.
+_NEVER = {
     "steer": "takes no message while a run is going. Wait for it, or stop it with ctrl+c.",
-    "stop": "cannot stop one child. ctrl+c stops the whole run.",
     "retry": "cannot retry one child.",
     "delete": "has no retained agents to delete.",
+}
+_NOT_TO_A_CHILD = {
+    "stop": "cannot stop one child. ctrl+c stops the whole run.",
     "send": "has no retained agents to address.",
 }
 
 
 class ServerDriver:
+    """This driver turns commands into a client's requests, and records what the client emits."""
+
     def __init__(
-        self, client: Client, writer: ThreadWriter, *, is_new: bool, watch: bool = False
+        self,
+        client: Client,
+        writer: ThreadWriter,
+        *,
+        title: str,
+        advice: Mapping[str, str],
+        is_new: bool,
+        watch: bool = False,
     ) -> None:
         self.about = About(client.SOURCE, writer.thread.name, client.agent)
-        self.client, self.is_empty = client, True
-        self._writer, self._is_new, self._watch = writer, is_new, watch
+        self.client = client
+        self.is_empty = True
+        """Whether the thread has no event yet."""
+        self._writer = writer
+        self._title = title
+        self._advice = advice
+        self._is_new = is_new
+        self._watch = watch
         self._sink: Sink | None = None
-        self._attended = self._is_open = self._running = False
-        self._seq = self._runs = 0
+        self._attended = False
+        self._is_open = False
+        self._status = RunStatus()
+        self._seq = 0
         self._repeats = Repeats()
+        self._silence = SilenceAlarm(self._record)
         self._questions: dict[str, ev.Asked] = {}
-        self._answers: dict[str, tuple[ev.Asked, Answer]] = {}
-        """Given, and not yet sent."""
-        self._turn: asyncio.Task[None] | None = None
-        self._watcher: asyncio.Task[None] | None = None
+        """Those that are open, and that Cockpit can answer."""
+        self._unsent_answers: dict[str, GivenAnswer] = {}
+        self._run_task: asyncio.Task[None] | None = None
+        self._watch_task: asyncio.Task[None] | None = None
         self._chores: set[asyncio.Task[None]] = set()
-        self._stopped = False
-        self._quiet: asyncio.TimerHandle | None = None
-        self._heard_at = 0.0
+        self._hung_up_to_stop = False
         client.emit = self._emit
 
+    # What a front end may ask.
+
     def refusal(self, ability: Ability, branch: Branch = ROOT) -> str | None:
-        if ability in ("steer", "retry", "delete") or (branch and ability in _CANNOT):
-            return f"{_PROTOCOLS[self.about.source]} {_CANNOT[ability]}"
+        if ability in _NEVER:
+            return f"{self._title} {_NEVER[ability]}"
+        if branch and ability in _NOT_TO_A_CHILD:
+            return f"{self._title} {_NOT_TO_A_CHILD[ability]}"
         if not self._is_open:
-            return "The thread is still being read."
-        if ability == "stop":
-            return None if self._is_busy else "Nothing is running."
+            return STILL_READING
         if ability == "answer":
             return None if self._questions else "Nothing here can be answered from Cockpit."
         if ability == "resume":
             return "An attached run goes on when you answer its questions, or send a message."
-        return "The run is still going. Wait for it, or stop it first." if self._is_busy else None
+        if ability == "stop" and not self._is_busy:
+            return NOTHING_RUNNING  # Without the usual advice to resume, which cannot be done.
+        return self._status.refusal(ability, is_busy=self._is_busy)
 
     async def open(self, sink: Sink, *, attended: bool = False) -> None:
-        self._sink, self._attended = sink, attended
-        await play(self._writer.journal.pages(self._writer.thread), self._replayed, ev.CUT_OFF)
+        self._sink = sink
+        self._attended = attended
+        pages = self._writer.journal.pages(self._writer.thread)
+        await play(pages, self._replay, ev.CUT_OFF)
         if self._watch:
-            self._watcher = spawn(self._guarded(self.client.watch()))
+            self._watch_task = spawn(self._to_a_recorded_end(self.client.watch()))
         elif not self._is_new:
-            try:
-                if follow := await self.client.catch_up():
-                    self._start(follow)
-            except CockpitError as error:
-                self.client.finish(error)
-                raise
+            await self._catch_up()
         self._is_open = True
 
     async def wait(self) -> None:
         """Until the run under way has ended or, if watching, until told to stop."""
-        for task in (self._turn, self._watcher):
+        for task in (self._run_task, self._watch_task):
             if task:
                 await asyncio.wait([task])
                 if not task.cancelled():
                     task.result()
 
     async def send(self, text: str, to: Branch = ROOT, *, create: bool = False) -> None:
-        self._allowed("send", to)
-        self._answers.clear()
+        self._check_allowed("send", to)
+        self._unsent_answers.clear()
         request = self.client.message(text)
-        await asyncio.shield(self._start(lambda: self.client.run(request)))
+        await asyncio.shield(self._start(partial(self.client.run, request)))
 
     async def resume(self, answers: Mapping[str, Answer]) -> None:
-        replies = [(self._question(id), answer) for id, answer in answers.items()]
-        if self.client.ANSWERS_TOGETHER and (left := self._questions.keys() - answers.keys()):
+        checked = {id: self._checked_answer(id, answer) for id, answer in answers.items()}
+        unanswered = self._questions.keys() - answers.keys()
+        if self.client.ANSWERS_TOGETHER and unanswered:
             raise InputError(
-                f"{_PROTOCOLS[self.about.source]} takes all answers at once. "
-                f"Answer these too: {', '.join(sorted(left))}"
+                f"{self._title} takes all answers at once. "
+                f"Answer these too: {', '.join(sorted(unanswered))}"
             )
-        self.client.answers([GivenAnswer(*reply) for reply in replies])
-        self._answers |= {asked.question_id: (asked, answer) for asked, answer in replies}
+        self._unsent_answers |= checked
         await asyncio.shield(self._start(self._send_answers))
 
     def answer(self, question_id: str, answer: Answer) -> None:
-        reply = self._question(question_id), answer
-        self.client.answers([GivenAnswer(*reply)])
-        self._answers[question_id] = reply
-        self._emit([_answered(*reply)])
+        given = self._checked_answer(question_id, answer)
+        self._unsent_answers[question_id] = given
+        self._emit([given.as_event()])
         if not self._is_busy:
-            self._chore(self._start(self._send_answers))
+            self._do_chore(self._start(self._send_answers))
 
     def stop(self, branch: Branch = ROOT) -> None:
         if branch:
-            self._allowed("stop", branch)
+            self._check_allowed("stop", branch)
         if self._is_busy:
-            self._chore(self._cancel())
+            self._do_chore(self._cancel_run())
 
     def leave(self) -> None:
-        if self._watcher:
-            self._watcher.cancel()  # A run that was only being watched is not ours to cancel.
+        if self._watch_task:
+            self._watch_task.cancel()  # A run that was only being watched is not ours to cancel.
         else:
             self.stop()
 
@@ -135,46 +155,57 @@ class ServerDriver:
 
     async def close(self) -> None:
         try:
-            tasks = [task for task in (self._turn, self._watcher, *self._chores) if task]
+            tasks = [task for task in (self._run_task, self._watch_task, *self._chores) if task]
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
             await self.client.server.close()
         finally:
+            self._silence.stop()
             await self._writer.close()
 
     @property
     def _is_busy(self) -> bool:
-        return self._running or bool(self._turn and not self._turn.done())
+        has_request_out = self._run_task is not None and not self._run_task.done()
+        return self._status.is_running or has_request_out
 
-    def _allowed(self, ability: Ability, branch: Branch = ROOT) -> None:
+    def _check_allowed(self, ability: Ability, branch: Branch) -> None:
         if refusal := self.refusal(ability, branch):
             raise InputError(refusal)
 
-    def _question(self, id: str) -> ev.Asked:
-        if id not in self._questions:
-            raise InputError("That question cannot be answered from Cockpit, or no longer waits.")
-        return self._questions[id]
+    # Starting and stopping runs.
 
-    def _start(self, work: Follow) -> asyncio.Task[None]:
-        async def converse() -> None:
-            await self._guarded(work())
-            # Answers that were given while the run was still going.
-            while self._answers and self._can_send_answers and not self._running:
-                await self._guarded(self._send_answers())
+    async def _catch_up(self) -> None:
+        try:
+            follow = await self.client.catch_up()
+        except CockpitError as error:
+            self.client.finish(error)
+            raise
+        if follow:
+            self._start(follow)
 
-        self._stopped, self._turn = False, spawn(converse())
-        return self._turn
+    def _start(self, follow: Follow) -> asyncio.Task[None]:
+        self._hung_up_to_stop = False
+        self._run_task = spawn(self._follow_and_answer(follow))
+        return self._run_task
 
-    async def _guarded(self, work: Awaitable[None]) -> None:
+    async def _follow_and_answer(self, follow: Follow) -> None:
+        await self._to_a_recorded_end(follow())
+        # Answers that were given while the run was still going.
+        while self._unsent_answers and self._has_enough_answers and not self._status.is_running:
+            await self._to_a_recorded_end(self._send_answers())
+
+    async def _to_a_recorded_end(self, streaming: Awaitable[None]) -> None:
         """However a stream ends, its run ends on record, and what had arrived is kept."""
         try:
-            await work
+            await streaming
         except asyncio.CancelledError:
-            self.client.finish(ev.CANCELLED if self._stopped else self.client.hang_up())
+            self.client.finish(ev.CANCELLED if self._hung_up_to_stop else self.client.hang_up())
         except (ServerError, InputError) as error:
-            if not self._running:
-                if not (self._attended and asyncio.current_task() is self._watcher):
+            if not self._status.is_running:
+                # With no run to carry the error, only someone who watches the screen stays on.
+                is_watcher = asyncio.current_task() is self._watch_task
+                if not (is_watcher and self._attended):
                     raise
                 self._emit([ev.Warned(warning=f"No longer watching. {error}")])
             self.client.finish(error)
@@ -182,53 +213,66 @@ class ServerDriver:
             with suppress(JournalError):  # If this fails, `close` tries again and says so.
                 await self._writer.flush()
 
-    @property
-    def _can_send_answers(self) -> bool:
-        return not (self.client.ANSWERS_TOGETHER and self._questions.keys() - self._answers.keys())
-
-    async def _send_answers(self) -> None:
-        if not self._can_send_answers:
-            return
-        replies, runs = list(self._answers.values()), self._runs
-        self._answers.clear()
-        self._emit(
-            _answered(*reply) for reply in replies if reply[0].question_id in self._questions
-        )
+    async def _cancel_run(self) -> None:
+        run_task = self._run_task
         try:
-            await self.client.run(self.client.answers([GivenAnswer(*reply) for reply in replies]))
-        except CockpitError:
-            if self._runs == runs:
-                self._emit(asked for asked, _ in replies)  # Refused, so they are still open.
-            raise
-
-    async def _cancel(self) -> None:
-        turn = self._turn
-        try:
-            if await self.client.cancel():
-                if turn:
-                    await asyncio.wait([turn], timeout=_CANCEL_SECONDS)
-            else:
-                self._stopped = True
+            server_cancels = await self.client.cancel()
+            if not server_cancels:
+                self._hung_up_to_stop = True
+            elif run_task:
+                await asyncio.wait([run_task], timeout=_CANCEL_SECONDS)
         finally:
-            if turn:
-                turn.cancel()
+            if run_task:
+                run_task.cancel()
 
-    def _chore(self, work: Awaitable[Json]) -> None:
+    def _do_chore(self, work: Awaitable[None]) -> None:
         """For what a key sets off, which has no caller to raise to."""
-
-        async def carry_out() -> None:
-            try:
-                await work
-            except CockpitError as error:
-                self._emit([ev.Warned(warning=str(error))])
-
-        task = spawn(carry_out())
+        task = spawn(self._warn_of_error(work))
         self._chores.add(task)
         task.add_done_callback(self._chores.discard)
 
-    def _replayed(self, event: ev.Event) -> None:
-        self._seq = max(self._seq, event.seq)
+    async def _warn_of_error(self, work: Awaitable[None]) -> None:
+        try:
+            await work
+        except CockpitError as error:
+            self._emit([ev.Warned(warning=str(error))])
+
+    # Answering.
+
+    def _checked_answer(self, question_id: str, answer: Answer) -> GivenAnswer:
+        if question_id not in self._questions:
+            raise InputError("That question cannot be answered from Cockpit, or no longer waits.")
+        given = GivenAnswer(self._questions[question_id], answer)
+        self.client.answers([given])  # It raises if the server could not take this.
+        return given
+
+    @property
+    def _has_enough_answers(self) -> bool:
+        if self.client.ANSWERS_TOGETHER:
+            return self._questions.keys() <= self._unsent_answers.keys()
+        return True
+
+    async def _send_answers(self) -> None:
+        if not self._has_enough_answers:
+            return
+        answers = list(self._unsent_answers.values())
+        self._unsent_answers.clear()
+        for given in answers:
+            if given.asked.question_id in self._questions:
+                self._emit([given.as_event()])
+        starts_before = self._status.starts
+        try:
+            await self.client.run(self.client.answers(answers))
+        except CockpitError:
+            if self._status.starts == starts_before:
+                self._emit(given.asked for given in answers)  # Refused, so they are still open.
+            raise
+
+    # The path of an event: from the journal or the client, to the front end.
+
+    def _replay(self, event: ev.Event) -> None:
         if event.seq:
+            self._seq = max(self._seq, event.seq)
             self._repeats.note(event)
             self._publish(event)
         else:  # The end that `play` gives a run which was cut off.
@@ -236,52 +280,36 @@ class ServerDriver:
 
     def _emit(self, events: Iterable[ev.Event]) -> None:
         for heard in events:
-            if isinstance(heard, ev.Asked) and heard.question_id in self._answers:
+            if isinstance(heard, ev.Asked) and heard.question_id in self._unsent_answers:
                 continue
             for event in self._repeats.without(heard):
                 self._record(event)
-        self._heard_at = asyncio.get_running_loop().time()
-        if self._quiet is None and self._running and not self.client.HAS_HEARTBEAT:
-            self._check_quiet()
+        if self._status.is_running and not self.client.HAS_HEARTBEAT:
+            self._silence.restart()
+        else:
+            self._silence.stop()
 
     def _record(self, event: ev.Event) -> None:
         self._seq += 1
-        stamped = replace(event, seq=self._seq)
-        self._writer.append(stamped)
-        self._publish(stamped)
+        numbered = replace(event, seq=self._seq)
+        self._writer.append(numbered)
+        self._publish(numbered)
 
     def _publish(self, event: ev.Event) -> None:
         assert self._sink is not None
         self.is_empty = False
-        if isinstance(event, ev.RunStarted | ev.RunEnded):
-            self._running = isinstance(event, ev.RunStarted)
-            self._runs += self._running
-            if isinstance(event, ev.RunStarted) or event.outcome == "success":
-                self._questions.clear()
+        self._status.apply(event)
+        self._track_questions(event)
+        self.client.recall(event)
+        if isinstance(event, ev.RunStarted):
+            event = replace(event, advice=dict(self._advice))
+        self._sink(event)
+
+    def _track_questions(self, event: ev.Event) -> None:
+        has_succeeded = isinstance(event, ev.RunEnded) and event.outcome == "success"
+        if has_succeeded or isinstance(event, ev.RunStarted):
+            self._questions.clear()
         elif isinstance(event, ev.Asked) and event.kind:
             self._questions.setdefault(event.question_id, event)
         elif isinstance(event, ev.Answered):
             self._questions.pop(event.question_id, None)
-        self.client.recall(event)
-        self._sink(event)
-
-    def _check_quiet(self) -> None:
-        """A slow tool and a hung server look alike here, so say so once and keep waiting."""
-        loop, self._quiet = asyncio.get_running_loop(), None
-        if not self._running:
-            return
-        if loop.time() < (due := self._heard_at + QUIET_SECONDS):
-            self._quiet = loop.call_at(due, self._check_quiet)
-            return
-        warning = f"The server has sent nothing for {QUIET_SECONDS:g} s. Ctrl+C stops the run."
-        self._record(ev.Warned(warning=warning))
-
-
-def _answered(asked: ev.Asked, answer: Answer) -> ev.Answered:
-    if not answer.approve:
-        verdict = f"denied: {answer.text}" if answer.text else "denied"
-    elif asked.kind == "question":
-        verdict = f"answered: {answer.text}"
-    else:
-        verdict = "approved" if answer.args is None else "approved with other arguments"
-    return ev.Answered(question_id=asked.question_id, answer=verdict)
