@@ -12,11 +12,10 @@ from pathlib import Path
 import click
 
 from agent_cockpit.cli.options import open_journal, workers_option
+from agent_cockpit.cli.replay import saved_thread
 from agent_cockpit.core.analysis.markdown import markdown_blocks
 from agent_cockpit.core.errors import InputError
-from agent_cockpit.core.events import UNFINISHED
 from agent_cockpit.core.store.journal import Journal, Thread
-from agent_cockpit.core.store.playback import about_thread, play
 from agent_cockpit.core.store.sqlite import default_home
 from agent_cockpit.core.view.run_view import RunView
 
@@ -76,5 +75,6 @@ def _save(file: Path, lines: Iterable[str], force: bool) -> None:
 
 def _markdown(journal: Journal, thread: Thread) -> Iterator[str]:
     view = RunView()
-    asyncio.run(play(journal.pages(thread), view.apply, UNFINISHED))
-    return (f"{block}\n" for block in markdown_blocks(view, about_thread(thread)))
+    saved = saved_thread(journal, thread.name)
+    asyncio.run(saved.open(view.apply))
+    return (f"{block}\n" for block in markdown_blocks(view, saved.about))

@@ -8,11 +8,11 @@ import click
 from agent_cockpit.cli.attach import attach
 from agent_cockpit.cli.demo import demo
 from agent_cockpit.cli.present import Output, present
+from agent_cockpit.cli.replay import saved_thread
 from agent_cockpit.cli.resume import reopen
 from agent_cockpit.cli.threads import describe_thread
 from agent_cockpit.core.errors import CockpitError
 from agent_cockpit.core.store.journal import Thread
-from agent_cockpit.core.store.playback import SavedThread
 from agent_cockpit.core.store.sqlite import SqliteJournal
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.run_view import RunView
@@ -57,4 +57,4 @@ def _open(context: click.Context, thread: Thread) -> None:
             reopen(thread.name, _IN_APP)
     except CockpitError as error:
         why = f"Read only. {one_line(str(error))}"
-        present(SavedThread(SqliteJournal(), thread.name), RunView(), _IN_APP, invitation=why)
+        present(saved_thread(SqliteJournal(), thread.name), RunView(), _IN_APP, invitation=why)

@@ -11,6 +11,7 @@ from agent_cockpit.cli.present import Output, present
 from agent_cockpit.core.driver import Driver
 from agent_cockpit.core.errors import InputError, suggest
 from agent_cockpit.core.sources.files.inputs import Input
+from agent_cockpit.core.store.journal import Journal
 from agent_cockpit.core.store.playback import SavedThread
 from agent_cockpit.core.view.run_view import RunView
 
@@ -51,11 +52,18 @@ def recording(sources: tuple[str, ...], workers: str | None, *, follow: bool = F
     if len(sources) == 1 and sources[0] != "-" and not is_file:
         if follow:
             raise InputError(f"--follow needs a file, and there is none at {sources[0]}.")
-        return SavedThread(open_journal(workers), sources[0])
+        return saved_thread(open_journal(workers), sources[0])
     if sources.count("-") > 1:
         raise InputError("Standard input can be read only once. Give - once.")
     inputs = [_take_pipe() if source == "-" else Input(source) for source in sources]
     return FileDriver(inputs, follow=follow)
+
+
+def saved_thread(journal: Journal, name: str) -> SavedThread:
+    """A thread to look at, whose findings give the advice of its source."""
+    from agent_cockpit.core.sources.catalog import ADVICE
+
+    return SavedThread(journal, name, ADVICE)
 
 
 def _take_pipe() -> Input:
