@@ -16,7 +16,7 @@ from tenacity import Retrying, retry_if_exception, wait_fixed
 
 from agent_cockpit.core.errors import InputError, JournalError
 from agent_cockpit.core.text.display import one_line
-from agent_cockpit.core.text.secrets import keep_secret
+from agent_cockpit.core.text.secrets import HIDDEN, keep_secret
 from agent_cockpit.core.text.urls import without_credentials
 from agent_cockpit.core.workers import tables
 
@@ -40,13 +40,15 @@ logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
 
 
 class Database:
+    """A Database runs transactions on PostgreSQL, and wakes those who listen for a topic."""
+
     def __init__(self, url: str, *, is_worker: bool = False) -> None:
         """A worker makes the tables, and waits out any outage. A cockpit waits a minute."""
-        self.url, self._passwords = _checked(url)
-        role = urlsplit(self.url).username
-        self.shown = without_credentials(self.url).replace("//", f"//{role}@" if role else "//", 1)
+        self.url = _checked(url)
+        self.shown = _with_role_only(self.url)
         """It keeps the role, so that it still works with PGPASSWORD or ~/.pgpass."""
-        self.is_down = False
+        self._passwords = _passwords_in(self.url)
+        keep_secret(*self._passwords)
         self.patience = float("inf") if is_worker else 60
         self._closed = threading.Event()
         self._wakers: defaultdict[str, set[Callable[[], object]]] = defaultdict(set)
@@ -68,20 +70,16 @@ class Database:
                 db.execute("SET LOCAL idle_in_transaction_session_timeout = '5s'")
                 return work(db)
 
-        def is_passing(error: BaseException) -> bool:
-            # Class 53 is a full disk and the like, and 54 a value that is too large.
-            is_lasting = (getattr(error, "sqlstate", None) or "").startswith(("53", "54"))
-            kinds = psycopg.OperationalError, psycopg.errors.IdleInTransactionSessionTimeout
-            self.is_down = isinstance(error, kinds) and not is_lasting
-            return self.is_down and not self._closed.is_set() and time.monotonic() < deadline
+        def is_worth_retrying(error: BaseException) -> bool:
+            has_time = time.monotonic() < deadline and not self._closed.is_set()
+            return has_time and _is_outage(error)
 
         deadline = time.monotonic() + self.patience
+        retrying = Retrying(retry=retry_if_exception(is_worth_retrying), wait=wait_fixed(0.2))
         try:
-            result = Retrying(retry=retry_if_exception(is_passing), wait=wait_fixed(0.2))(once)
+            return retrying(once)
         except psycopg.Error as error:
             raise self.problem(str(error)) from None
-        self.is_down = False
-        return result
 
     def rows(self, query: str, *values: Any) -> list[Any]:
         def work(db: Connection) -> list[Any]:
@@ -93,7 +91,8 @@ class Database:
     @contextmanager
     def listening(self, topic: str) -> Iterator[asyncio.Event]:
         """An event that is set when `notify` names the topic, or news may have been missed."""
-        loop, news = asyncio.get_running_loop(), asyncio.Event()
+        loop = asyncio.get_running_loop()
+        news = asyncio.Event()
 
         def wake() -> None:
             with suppress(RuntimeError):  # Its loop has closed.
@@ -112,13 +111,11 @@ class Database:
         self._closed.set()
         self._pool.close(timeout=1)
 
-    def hide_password(self, text: str) -> str:
-        for password in self._passwords:
-            text = text.replace(password, "[hidden]")
-        return text
-
     def problem(self, cause: str) -> JournalError:
-        said = one_line(self.hide_password(cause.partition("\n")[0]), 300)
+        first_line = cause.partition("\n")[0]
+        for password in self._passwords:
+            first_line = first_line.replace(password, HIDDEN)
+        said = one_line(first_line, 300)
         return JournalError(
             f"Cannot use the workers' database {self.shown}: {said}. "
             "Check that PostgreSQL is running, and the URL."
@@ -156,16 +153,42 @@ def notify(db: Connection, topic: str) -> None:
     db.execute("SELECT pg_notify('cockpit', %s)", (topic,))
 
 
-def _checked(url: str) -> tuple[str, list[str]]:
+def _is_outage(error: BaseException) -> bool:
+    if isinstance(error, psycopg.errors.IdleInTransactionSessionTimeout):
+        return True
+    if not isinstance(error, psycopg.OperationalError):
+        return False
+    # Class 53 is a full disk and the like, and 54 a value that is too large. Waiting mends neither.
+    return not (error.sqlstate or "").startswith(("53", "54"))
+
+
+def _checked(url: str) -> str:
     """What was given is never quoted, as a password in the wrong place could not be hidden."""
     try:
         parts = urlsplit(url)
-        is_whole = parts.port != 0 and url.count("@") == parts.netloc.count("@") <= 1
+        has_usable_port = parts.port != 0
     except ValueError:
         raise InputError(_NO_URL) from None
-    if not (is_whole and parts.scheme.partition("+")[0] in ("postgresql", "postgres")):
+    # Any other @ comes from a password that holds an unencoded @, / or #.
+    has_stray_at = url.count("@") > min(parts.netloc.count("@"), 1)
+    scheme = parts.scheme.partition("+")[0]
+    if has_stray_at or not has_usable_port or scheme not in ("postgresql", "postgres"):
         raise InputError(_NO_URL)
-    given = [parts.password or "", *parse_qs(parts.query).get("password", ())]
-    passwords = [form for each in given if each for form in (each, unquote(each))]
-    keep_secret(*passwords)
-    return f"postgresql:{url.partition(':')[2]}", passwords
+    return f"postgresql:{url.partition(':')[2]}"
+
+
+def _passwords_in(url: str) -> list[str]:
+    """Each as it is written, and decoded."""
+    parts = urlsplit(url)
+    written = parse_qs(parts.query).get("password", [])
+    if parts.password:
+        written.append(parts.password)
+    return written + [unquote(password) for password in written]
+
+
+def _with_role_only(url: str) -> str:
+    bare = without_credentials(url)
+    role = urlsplit(url).username
+    if not role:
+        return bare
+    return bare.replace("//", f"//{role}@", 1)

@@ -32,17 +32,24 @@ def events_topic(thread: Thread) -> str:
 
 
 class PostgresJournal(Journal):
+    """A PostgresJournal keeps threads in the workers' database, each with one writer at a time."""
+
     def __init__(self, database: Database, *, owns_database: bool = False) -> None:
-        self.database, self._owns_database = database, owns_database
+        self.database = database
+        self.is_frozen = False
+        """Once it is, it writes nothing more, as if its worker had died."""
+        self._owns_database = owns_database
         self._token = str(uuid.uuid4())
         self._read = RowReader(database.problem)
-        self.is_frozen = False
 
     def threads(self) -> list[Thread]:
         return self._select("ORDER BY used DESC")
 
     def find(self, name: str) -> Thread | None:
-        return next(iter(self._select("WHERE name = %s", name) if name.isprintable() else ()), None)
+        if not name.isprintable():  # PostgreSQL would refuse a NUL, and no thread has one.
+            return None
+        found = self._select("WHERE name = %s", name)
+        return found[0] if found else None
 
     def create(self, name: str, root: str, settings: dict[str, Json]) -> Thread:
         """The thread of this name, made if there is none."""
@@ -51,7 +58,11 @@ class PostgresJournal(Journal):
             "INSERT INTO cockpit.threads (uuid, name, root, settings, used) "
             "VALUES (%s, %s, %s, %s, %s) ON CONFLICT (name) "
             "DO UPDATE SET settings = excluded.settings, used = excluded.used",
-            *(str(uuid.uuid4()), name, root, settings_column(settings), time.time()),
+            str(uuid.uuid4()),
+            name,
+            root,
+            settings_column(settings),
+            time.time(),
         )
         return self.get(name)
 
@@ -111,13 +122,15 @@ class PostgresJournal(Journal):
             "AND kind IN ('RunStarted', 'RunEnded') ORDER BY seq DESC LIMIT 1",
             thread.id,
         )
-        return next(iter(self._read.events(thread, rows)), None)
+        events = self._read.events(thread, rows)
+        return events[0] if events else None
 
     def steps(self, thread: Thread, prefix: str) -> list[StepRecord]:
         return self._steps(thread, "starts_with(id, %s)", prefix)
 
     def step(self, thread: Thread, id: str) -> StepRecord | None:
-        return next(iter(self._steps(thread, "key = md5(%s)", id)), None)
+        found = self._steps(thread, "key = md5(%s)", id)
+        return found[0] if found else None
 
     def erase(self, thread: Thread, top: Branch, is_doomed: Callable[[str], bool]) -> None:
         doomed = seqs_within(self.pages(thread), top)
@@ -138,8 +151,9 @@ class PostgresJournal(Journal):
         self.database.run(write)
 
     def delete(self, thread: Thread) -> None:
-        members = roster.living(self.database)
-        if self.is_driven(thread) and any(m.parts == thread.settings["parts"] for m in members):
+        workers = roster.living(self.database)
+        is_served = any(worker.parts == thread.settings["parts"] for worker in workers)
+        if is_served and self.is_driven(thread):
             raise InputError(
                 f"{thread.name!r} has a run going. Open it with resume, and stop it first."
             )
@@ -164,6 +178,7 @@ class PostgresJournal(Journal):
         rows = self.database.rows(
             "SELECT id, kind, input_hashes, result, after_failures FROM cockpit.steps "
             f"WHERE thread = %s AND {condition} ORDER BY place",
-            *(thread.id, value),
+            thread.id,
+            value,
         )
         return self._read.steps(thread, rows)

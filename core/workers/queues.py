@@ -15,7 +15,8 @@ from agent_cockpit.core.workers.database import Database
 
 Kind = Literal["runs", "models", "tools"]
 APPLICATION = "cockpit"
-CONDUCT, JOB = "cockpit_conduct", "cockpit_job"
+CONDUCT = "cockpit_conduct"
+JOB = "cockpit_job"
 _WINDING_DOWN_MS = 10_000
 
 
@@ -23,7 +24,13 @@ def queue_name(kind: Kind, team: str) -> str:
     return f"cockpit-{kind}-{team}"
 
 
+def job_workflow_id(thread: Thread, job: str) -> str:
+    return f"{thread.uuid}/job/{job}"
+
+
 class Queues(AbstractContextManager["Queues"]):
+    """Queues is a DBOS client, which puts conductors and jobs in the queues of any team."""
+
     def __init__(self, database: Database, *, is_worker: bool = False) -> None:
         self._client = DBOSClient(
             system_database_url=database.url,
@@ -70,19 +77,21 @@ class Queues(AbstractContextManager["Queues"]):
 
     def clear_jobs(self, thread: Thread) -> None:
         """Once a run has ended: their inputs hold whole requests."""
-        ended, going = [], []
-        for each in self._list(f"{thread.uuid}/job/"):
-            age = time.time() * 1000 - (each.updated_at or 0)
-            if each.status in ("ENQUEUED", "PENDING"):
-                going.append(each.workflow_id)
+        ended = []
+        going = []
+        for job in self._list(job_workflow_id(thread, "")):
+            age_ms = time.time() * 1000 - (job.updated_at or 0)
+            if job.status in ("ENQUEUED", "PENDING"):
+                going.append(job.workflow_id)
             # A worker learns that it must stop a job by reading its status.
-            elif each.status != "CANCELLED" or age > _WINDING_DOWN_MS:
-                ended.append(each.workflow_id)
+            elif job.status != "CANCELLED" or age_ms > _WINDING_DOWN_MS:
+                ended.append(job.workflow_id)
         self._client.cancel_workflows(going)
         self._client.delete_workflows(ended)
 
     def forget(self, thread: Thread) -> None:
-        self._client.delete_workflows([each.workflow_id for each in self._list(f"{thread.uuid}/")])
+        workflows = self._list(f"{thread.uuid}/")
+        self._client.delete_workflows([workflow.workflow_id for workflow in workflows])
 
     def _list(self, prefix: str) -> list[WorkflowStatus]:
         return self._client.list_workflows(

@@ -2,13 +2,12 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, fields, is_dataclass
 
 from agent_cockpit.core.engine.agents.node import Node
 from agent_cockpit.core.engine.step_ids import short_id
 from agent_cockpit.core.engine.team.team import Team
-from agent_cockpit.core.engine.tools.toolbox import make_tool
+from agent_cockpit.core.engine.tools.builtin import make_tool
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.store.codec import to_json
@@ -19,13 +18,18 @@ DEAD_AFTER_SECONDS = 7
 _IS_SILENT = (
     f"greatest(beat, pg_postmaster_start_time()) < now() - interval '{DEAD_AFTER_SECONDS} seconds'"
 )
+_MOST_PARTS_NAMED = 5
 _START_ONE = "cockpit worker TEAM --workers URL"
 
 
-class WorkerRecord(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class WorkerRecord:
+    """What the roster says of one worker."""
+
     name: str
     root: str
     team: str
+    """The digest of its parts, which names the team's queues."""
     parts: dict[str, str]
     model: str
 
@@ -34,9 +38,7 @@ def parts_of(team: Team) -> dict[str, str]:
     """A hash of each agent and of the limits. Models, folders and function bodies may differ."""
     described: dict[str, Json] = {"limits": _plain(team.limits), "root": team.root}
     for agent in team.reachable():
-        own = {f.name: _plain(getattr(agent, f.name)) for f in fields(agent) if f.name != "model"}
-        own["tools"] = [make_tool(tool).spec for tool in getattr(agent, "tools", ())]
-        described[f"agent {agent.name!r}"] = [type(agent).__name__, own]
+        described[f"agent {agent.name!r}"] = _describe(agent)
     return {part: short_id(to_json(value)) for part, value in described.items()}
 
 
@@ -44,23 +46,40 @@ def digest_of(parts: Mapping[str, str]) -> str:
     return short_id(to_json(sorted(parts.items())))
 
 
+def _describe(agent: Node) -> Json:
+    """Threads remember a hash of this, so for an unchanged agent it must never change."""
+    settings = {}
+    for field in fields(agent):
+        if field.name != "model":
+            settings[field.name] = _plain(getattr(agent, field.name))
+    settings["tools"] = [make_tool(tool).spec for tool in getattr(agent, "tools", ())]
+    return [type(agent).__name__, settings]
+
+
 def _plain(value: Json) -> Json:
     if isinstance(value, Node):
         return value.name
     if isinstance(value, list | tuple):
-        return [*map(_plain, value)]
+        return [_plain(item) for item in value]
     if isinstance(value, Mapping):
         return [[str(key), _plain(held)] for key, held in value.items()]
     if callable(value):
         return getattr(value, "__name__", "a function")
-    return {f.name: getattr(value, f.name) for f in fields(value)} if is_dataclass(value) else value
+    if is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in fields(value)}
+    return value
 
 
-def join(database: Database, id: str, member: WorkerRecord) -> None:
+def join(database: Database, id: str, record: WorkerRecord) -> None:
     database.rows(
         "INSERT INTO cockpit.workers (id, name, root, team, parts, model) "
         "VALUES (%s, %s, %s, %s, %s, %s) ON CONFLICT DO NOTHING",
-        *(id, member.name, member.root, member.team, to_json(member.parts), member.model),
+        id,
+        record.name,
+        record.root,
+        record.team,
+        to_json(record.parts),
+        record.model,
     )
 
 
@@ -75,7 +94,8 @@ def declare_dead(database: Database, team: str, *, trusts_silence: bool) -> list
     rows = database.rows(
         "UPDATE cockpit.workers SET dead = true "
         f"WHERE team = %s AND (dead OR (%s AND {_IS_SILENT})) RETURNING id",
-        *(team, trusts_silence),
+        team,
+        trusts_silence,
     )
     return [id for (id,) in rows]
 
@@ -94,22 +114,28 @@ def living(database: Database) -> list[WorkerRecord]:
         f"WHERE ready AND NOT dead AND NOT {_IS_SILENT} ORDER BY name"
     )
     return [
-        WorkerRecord(name, root, team, json.loads(p), model) for name, root, team, p, model in rows
+        WorkerRecord(name, root, team, json.loads(parts), model)
+        for name, root, team, parts, model in rows
     ]
 
 
 def serving(database: Database, parts: Mapping[str, str]) -> WorkerRecord:
     """A worker with this team, or an error that says how the others' differ."""
-    members = living(database)
-    if not members:
+    workers = living(database)
+    if not workers:
         raise InputError(f"No worker is running on {database.shown}. Start one: {_START_ONE}")
-    nearest = max(members, key=lambda member: len(member.parts.items() & parts.items()))
-    if differing := [
-        part for part in {**parts, **nearest.parts} if parts.get(part) != nearest.parts.get(part)
-    ]:
-        more = ", …" * (len(differing) > 5)
-        raise InputError(
-            f"No worker has this team. {nearest.name} has a different team, which differs in: "
-            f"{', '.join(differing[:5])}{more}. Start a worker with this one: {_START_ONE}"
-        )
-    return nearest
+    nearest = min(workers, key=lambda worker: len(_differing(parts, worker.parts)))
+    differing = _differing(parts, nearest.parts)
+    if not differing:
+        return nearest
+    if len(differing) > _MOST_PARTS_NAMED:
+        differing = [*differing[:_MOST_PARTS_NAMED], "…"]
+    raise InputError(
+        f"No worker has this team. {nearest.name} has a different team, which differs in: "
+        f"{', '.join(differing)}. Start a worker with this one: {_START_ONE}"
+    )
+
+
+def _differing(ours: Mapping[str, str], theirs: Mapping[str, str]) -> list[str]:
+    names = dict.fromkeys([*ours, *theirs])
+    return [name for name in names if ours.get(name) != theirs.get(name)]

@@ -35,11 +35,17 @@ CREATE TABLE cockpit.attempts (
 """
 
 
+def only_value(db: Connection[Any], query: str, *values: Any) -> Any:
+    """The answer to a query that gives one row of one column."""
+    (row,) = db.execute(query, values).fetchall()
+    return row[0]
+
+
 def version_of(db: Connection[Any]) -> int | None:
     """None if no worker has ever used this database."""
-    if db.execute("SELECT to_regclass('cockpit.format')").fetchall()[0][0] is None:
+    if only_value(db, "SELECT to_regclass('cockpit.format')") is None:
         return None
-    return int(db.execute("SELECT version FROM cockpit.format").fetchall()[0][0])
+    return int(only_value(db, "SELECT version FROM cockpit.format"))
 
 
 def create(db: Connection[Any]) -> None:

@@ -19,8 +19,10 @@ PASSWORD = "correct-horse-battery"
 
 class Postgres:
     def __init__(self):
-        self._programs, self._port = Path(os.environ["COCKPIT_TEST_POSTGRES"]), free_port()
-        self._folder, self._numbers = Path(tempfile.mkdtemp()), count()
+        self._programs = Path(os.environ["COCKPIT_TEST_POSTGRES"])
+        self._port = free_port()
+        self._folder = Path(tempfile.mkdtemp())
+        self._numbers = count()
         # It refuses to run as root.
         self._user = {"user": "nobody"} if os.getuid() == 0 else {}
 
@@ -65,8 +67,9 @@ class Postgres:
         return f"postgresql://cockpit:{PASSWORD}@127.0.0.1:{self._port}/{database}"
 
     def new_database(self):
+        name = f"test{next(self._numbers)}"
         with psycopg.connect(self.url("postgres"), autocommit=True) as db:
-            db.execute(f"CREATE DATABASE {(name := f'test{next(self._numbers)}')}")
+            db.execute(f"CREATE DATABASE {name}")
         return self.url(name)
 
     def dump(self, url, tables="(cockpit|dbos).*"):

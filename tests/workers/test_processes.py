@@ -70,7 +70,7 @@ FINDING = " ".join(f"word{number}" for number in range(30))
 def write_team(count, tool="measure", publishes=True):
     replies = {
         "scout": [{"call": tool}, FINDING],
-        "publisher": [*[{"call": "publish"}] * publishes, "Done."],
+        "publisher": [{"call": "publish"}, "Done."] if publishes else ["Done."],
         "summarizer": ["Merged."],
     }
     Path("script.yaml").write_text(json.dumps({"pace": 0.04, "replies": replies}))
@@ -93,7 +93,8 @@ class Doubling(RunView):
 
     def __init__(self):
         super().__init__()
-        self.wrong, self.events = [], []
+        self.wrong = []
+        self.events = []
 
     def apply(self, event):
         super().apply(event)
@@ -115,7 +116,8 @@ class Doubling(RunView):
 
 @asynccontextmanager
 async def watching(url, thread="t"):
-    driver, view = WorkersDriver(url, load_team("team.yaml"), thread), Doubling()
+    driver = WorkersDriver(url, load_team("team.yaml"), thread)
+    view = Doubling()
     await driver.open(view.apply, attended=True)
     try:
         yield driver, view
@@ -133,7 +135,9 @@ async def test_a_worker_is_killed_among_fifty_children_while_an_approval_is_open
         async with watching(url) as (driver, view):
             turn = asyncio.create_task(driver.send("go"))
             await until(lambda: view.pending and view.children.counts["complete"] >= 10)
-            victim = "ab"[(conductor(url) == "a") != victim_conducts]
+            victim = conductor(url)
+            if not victim_conducts:
+                (victim,) = processes.keys() - {victim}
             await until(lambda: view.speaking_on(victim))
             processes[victim].kill()
             finished = {
@@ -175,7 +179,8 @@ async def test_only_the_tools_of_the_dead_are_asked_about_and_they_keep_their_ke
             turn = asyncio.create_task(driver.send("go"))
             await until(lambda: view.children.counts["queued"] == 4 and len(effects("slow")) == 8)
             assert Counter(worker for _, worker in effects("slow")) == {"a": 4, "b": 4}
-            processes[victim := conductor(url)].kill()
+            victim = conductor(url)
+            processes[victim].kill()
             cut_off = {key for key, worker in effects("slow") if worker == victim}
             Path("gate").unlink()
             await until(
@@ -311,11 +316,9 @@ def test_headless_commands_pause_answer_list_export_and_delete(url, postgres):
 def test_what_is_missing_is_said_plainly_and_without_the_password(url):
     def refusal(url, *command):
         done = cockpit(*command or ("run", "team.yaml", "go"), "--workers", url)
-        assert (done.returncode, PASSWORD in done.stderr, "Traceback" in done.stderr) == (
-            2,
-            False,
-            False,
-        )
+        assert done.returncode == 2
+        assert PASSWORD not in done.stderr
+        assert "Traceback" not in done.stderr
         return done.stderr
 
     write_team(1)
