@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.driver import Ability, Answer
-from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.store.codec import read_fields
+from agent_cockpit.core.store.journal import Thread
+from agent_cockpit.core.workers.journal import PostgresJournal
 
 
 @dataclass(frozen=True, slots=True)
 class Command:
+    """A Command is one call of the Driver, as the inbox holds it."""
+
     do: Ability
     branch: Branch = ROOT
     text: str = ""
@@ -31,5 +33,9 @@ def receipt_id(token: str) -> str:
     return f"command/{token}"
 
 
-def read_command(stored: dict[str, Json]) -> Command:
-    return read_fields(Command, stored)
+def find_receipt(journal: PostgresJournal, thread: Thread, token: str) -> Receipt | None:
+    """None until the command in the letter with this token has been obeyed or refused."""
+    record = journal.step(thread, receipt_id(token))
+    if record is None:
+        return None
+    return Receipt(*record.result)

@@ -1,25 +1,29 @@
 """A thread's inbox: the log of what users and jobs tell the worker that conducts it."""
 
 import asyncio
-import json
 import uuid
 from collections import defaultdict
 from contextlib import suppress
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tenacity import AsyncRetrying, retry_if_exception_type, wait_fixed
 
 from agent_cockpit.core.errors import JournalError
 from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.store.codec import to_json
-from agent_cockpit.core.tasks import spawn
+from agent_cockpit.core.messages import Usage
+from agent_cockpit.core.store.sealing import seal, unseal
+from agent_cockpit.core.tasks import in_thread, spawn
 from agent_cockpit.core.workers.database import Connection, Database, notify
+from agent_cockpit.core.workers.news import Done, News, Said, news_from_row, news_to_row
 from agent_cockpit.core.workers.tables import LOCKS
 
 _BATCH_SECONDS = 0.04
 
 
-class Letter(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Letter:
+    """One row of an inbox. Its body is a user's command, or else a list of rows of news."""
+
     id: int
     token: str
     is_command: bool
@@ -31,7 +35,9 @@ def inbox_topic(thread: int) -> str:
 
 
 def post(database: Database, thread: int, body: Json, *, is_command: bool = False) -> str:
-    token, text = str(uuid.uuid4()), to_json(body)
+    """Add a letter, and give its token."""
+    token = str(uuid.uuid4())
+    sealed = seal(body)
 
     def write(db: Connection) -> None:
         # One at a time, so that ids commit in order and a reader needs only the last that it saw.
@@ -39,7 +45,7 @@ def post(database: Database, thread: int, body: Json, *, is_command: bool = Fals
         db.execute(
             "INSERT INTO cockpit.inbox (thread, token, is_command, body) "
             "SELECT id, %s, %s, %s FROM cockpit.threads WHERE id = %s ON CONFLICT DO NOTHING",
-            (token, is_command, text, thread),
+            (token, is_command, sealed, thread),
         )
         notify(db, inbox_topic(thread))
 
@@ -51,9 +57,27 @@ def read(database: Database, thread: int, after: int) -> list[Letter]:
     rows = database.rows(
         "SELECT id, token, is_command, body FROM cockpit.inbox WHERE thread = %s AND id > %s "
         "ORDER BY id",
-        *(thread, after),
+        thread,
+        after,
     )
-    return [Letter(id, token, is_command, json.loads(body)) for id, token, is_command, body in rows]
+    return [Letter(id, token, is_command, unseal(body)) for id, token, is_command, body in rows]
+
+
+def usage_since(database: Database, thread: int, after: int) -> Usage:
+    """What the model calls have used whose ends were posted after that letter."""
+    rows = database.rows(
+        "SELECT body FROM cockpit.inbox WHERE thread = %s AND id > %s AND NOT is_command "
+        "AND strpos(body, '\"done\"') > 0",
+        thread,
+        after,
+    )
+    # A worker that recovers a job may report its end again.
+    by_job = {}
+    for (body,) in rows:
+        for news in map(news_from_row, unseal(body)):
+            if isinstance(news.fact, Done) and news.fact.usage:
+                by_job[news.job] = news.fact.usage
+    return sum(by_job.values(), Usage())
 
 
 def clear(database: Database, thread: int, up_to: int) -> None:
@@ -62,24 +86,30 @@ def clear(database: Database, thread: int, up_to: int) -> None:
 
 
 class Outbox:
-    """Gathers what all of a worker's jobs have to say into one row for each thread at a time."""
+    """An Outbox gathers the news of all a worker's jobs into one letter a thread at a time."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._items: defaultdict[int, list[list[Json]]] = defaultdict(list)
-        self._open_deltas: dict[str, list[Json]] = {}
+        self._unposted: defaultdict[int, list[News]] = defaultdict(list)
+        self._growing: dict[str, Said] = {}
+        """By attempt, its latest news if that is text, which more text then joins."""
         self._next_write: asyncio.Task[None] | None = None
         self._is_urgent = asyncio.Event()
         self._writing = asyncio.Lock()
 
-    def add(self, thread: int, job: str, attempt: str, kind: str, *values: Json) -> None:
-        if kind == "delta" and (earlier := self._open_deltas.get(attempt)):
-            earlier[3] += values[0]
-            earlier[4] += values[1]
+    def add(self, thread: int, news: News) -> None:
+        earlier = self._growing.get(news.attempt)
+        if not isinstance(news.fact, Said):
+            self._growing.pop(news.attempt, None)
+        elif earlier is None:
+            self._growing[news.attempt] = news.fact
+        else:
+            earlier.text += news.fact.text
+            earlier.thinking += news.fact.thinking
             return
-        self._items[thread].append(item := [job, attempt, kind, *values])
-        self._open_deltas[attempt] = item if kind == "delta" else []
-        self._next_write = self._next_write or spawn(self._write())
+        self._unposted[thread].append(news)
+        if self._next_write is None:
+            self._next_write = spawn(self._write())
 
     async def flush(self) -> None:
         if self._next_write:
@@ -91,12 +121,15 @@ class Outbox:
             async with asyncio.timeout(_BATCH_SECONDS):
                 await self._is_urgent.wait()
         async with self._writing:
-            batches, self._items, self._open_deltas = self._items, defaultdict(list), {}
+            batches = self._unposted
+            self._unposted = defaultdict(list)
+            self._growing = {}
             self._next_write = None
             self._is_urgent.clear()
-            for thread, items in batches.items():
+            for thread, batch in batches.items():
+                rows = [news_to_row(news) for news in batch]
                 # Such as a full disk. If a job's end went unheard, its run would wait for ever.
                 patiently = AsyncRetrying(
                     retry=retry_if_exception_type(JournalError), wait=wait_fixed(1)
                 )
-                await patiently(asyncio.to_thread, post, self._database, thread, items)
+                await patiently(in_thread, post, self._database, thread, rows)

@@ -1,84 +1,163 @@
 """A job is one model call or tool call. Any worker with the team can do it."""
 
-import asyncio
-import json
 import uuid
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import partial
 
-from agent_cockpit.core.engine.agents.once import outcome_of
+from agent_cockpit.core.branch import ROOT
+from agent_cockpit.core.engine.agents.perform import perform
 from agent_cockpit.core.engine.agents.python import Python
 from agent_cockpit.core.engine.host import Action, Effect
+from agent_cockpit.core.engine.limits import LimitError, check_spending
 from agent_cockpit.core.engine.team.team import Team
+from agent_cockpit.core.engine.tools.builtin import make_tool
 from agent_cockpit.core.engine.tools.mcp import McpConnections, McpTool
-from agent_cockpit.core.engine.tools.toolbox import make_tool
-from agent_cockpit.core.errors import describe
-from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.models.base import Model, ModelRequest, ToolSpec
-from agent_cockpit.core.store.codec import read_fields, to_json
+from agent_cockpit.core.engine.tools.outcome import Failed, Returned
+from agent_cockpit.core.errors import MismatchError, describe
+from agent_cockpit.core.events import Delta, Event
+from agent_cockpit.core.messages import Usage
+from agent_cockpit.core.models.base import Model, ModelReply, ModelRequest, ToolSpec
+from agent_cockpit.core.store.codec import read_fields
+from agent_cockpit.core.store.sealing import require_restored, seal, unseal
+from agent_cockpit.core.store.split_keys import SplitKeys
+from agent_cockpit.core.tasks import in_thread
+from agent_cockpit.core.workers import inbox
 from agent_cockpit.core.workers.database import Connection, Database
-from agent_cockpit.core.workers.inbox import Outbox
+from agent_cockpit.core.workers.news import (
+    Began,
+    Cautioned,
+    CutOff,
+    Done,
+    Fact,
+    JobOutcome,
+    News,
+    OverLimit,
+    Retrying,
+    Said,
+    job_outcome_from_json,
+    job_outcome_to_json,
+)
+from agent_cockpit.core.workers.tables import only_value
 
 _MOST_ATTEMPTS = 4
 """A job that kills whoever does it must not kill them all."""
 
 
-class _Relay:
-    """A model's listener."""
+@dataclass(frozen=True, slots=True)
+class Spending:
+    """What a run had used by the time its conductor had read up to one letter of the inbox."""
 
-    def __init__(self, tell: "partial[None]") -> None:
+    usage: Usage
+    letter: int
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """A Job is what DBOS's queues hold, by these field names. It has a request or an effect."""
+
+    thread: int
+    id: str
+    agent: str
+    request: ModelRequest | None = None
+    effect: Effect | None = None
+    spending: Spending | None = None
+    """Given with a request, if the team has a cap on tokens or cost."""
+
+
+class _Relay:
+    """Hears a model for one attempt, and passes that on with no key in it, even a split one."""
+
+    def __init__(self, tell: Callable[[Fact], None]) -> None:
         self._tell = tell
+        self._split_keys = SplitKeys(self._pass_on)
 
     def delta(self, text: str = "", thinking: str = "") -> None:
-        self._tell("delta", text, thinking)
+        self._split_keys.add_delta(Delta(message_id="", text=text, thinking=thinking))
 
     def retry(self, reason: str) -> None:
-        self._tell("retry", reason)
+        self._split_keys = SplitKeys(self._pass_on)
+        self._tell(Retrying(reason))
 
     def warn(self, warning: str) -> None:
-        self._tell("warn", warning)
+        self._tell(Cautioned(warning))
+
+    def finish(self) -> None:
+        self._split_keys.release(ROOT)
+
+    def _pass_on(self, delta: Event) -> None:
+        assert isinstance(delta, Delta)
+        self._tell(Said(delta.text, delta.thinking))
 
 
 class Jobs:
+    """Jobs does the jobs that DBOS hands to one worker. What DBOS stores of them is sealed."""
+
     def __init__(
-        self, name: str, team: Team, models: Mapping[str, Model], database: Database
+        self, worker: str, team: Team, models: Mapping[str, Model], database: Database
     ) -> None:
         self.mcp = McpConnections(team.mcp)
-        self._name, self._team, self._models, self._database = name, team, models, database
-        self._outbox = Outbox(database)
+        self._worker = worker
+        self._team = team
+        self._models = models
+        self._database = database
+        self._outbox = inbox.Outbox(database)
 
-    async def do(self, text: str) -> str:
-        """Its `value`, its `error`, or that an earlier attempt was `cut_off`."""
-        job, attempt = json.loads(text), uuid.uuid4().hex[:12]
-        effect = Effect(*job["effect"]) if "effect" in job else None
+    async def do(self, sealed_job: str) -> str:
+        """Make one attempt, and give its sealed outcome."""
+        job = read_fields(Job, unseal(sealed_job))
         try:
-            attempts = await asyncio.to_thread(self._database.run, partial(_count, job, attempt))
-            if attempts > 1 and effect and not effect.repeatable:
-                return to_json({"cut_off": True})
-            if attempts > _MOST_ATTEMPTS:
-                return to_json(
-                    {"error": f"{_MOST_ATTEMPTS} workers died in turn while doing this."}
-                )
-            tell = partial(self._outbox.add, job["thread"], job["id"], attempt)
-            tell("began", self._name)
-            if effect:
-                call = self._call_of(job["agent"], effect)
-                return to_json(await outcome_of(effect, call, self._team.limits))
-            reply = await self._models[job["agent"]].reply(_request(job["request"]), _Relay(tell))
-            return to_json({"value": reply})
+            return seal(job_outcome_to_json(await self._attempt(job)))
         except Exception as error:
-            return to_json({"error": describe(error)})
+            return seal(job_outcome_to_json(Failed(describe(error))))
 
-    async def report(self, text: str, outcome: str) -> None:
-        job = json.loads(text)
-        self._outbox.add(job["thread"], job["id"], "", "done", json.loads(outcome))
+    async def report(self, sealed_job: str, sealed_outcome: str) -> None:
+        """Tell the conductor how the job ended. Another worker may have done it."""
+        job = read_fields(Job, unseal(sealed_job))
+        outcome = readable(job_outcome_from_json(unseal(sealed_outcome)))
+        usage = None
+        if job.request and isinstance(outcome, Returned):
+            usage = read_fields(ModelReply, outcome.value).usage
+        self._outbox.add(job.thread, News(job.id, "", Done(outcome, usage)))
         await self._outbox.flush()
+
+    async def _attempt(self, job: Job) -> JobOutcome:
+        attempt = uuid.uuid4().hex[:12]
+
+        def tell(fact: Fact) -> None:
+            self._outbox.add(job.thread, News(job.id, attempt, fact))
+
+        attempts = await in_thread(self._database.run, partial(_count_attempt, job, attempt))
+        if attempts > 1 and job.effect and not job.effect.repeatable:
+            return CutOff()
+        if attempts > _MOST_ATTEMPTS:
+            return Failed(f"{_MOST_ATTEMPTS} workers died in turn while doing this.")
+        tell(Began(self._worker))
+        require_restored(job)
+        if job.effect:
+            call = self._call_of(job.agent, job.effect)
+            return await perform(job.effect, call, self._team.limits)
+        return await self._ask_model(job, _Relay(tell))
+
+    async def _ask_model(self, job: Job, relay: _Relay) -> JobOutcome:
+        assert job.request is not None
+        if job.spending:
+            since = await in_thread(
+                inbox.usage_since, self._database, job.thread, job.spending.letter
+            )
+            try:
+                check_spending(self._team.limits, job.spending.usage + since, job.agent)
+            except LimitError as error:
+                return OverLimit(str(error))
+        try:
+            return Returned(await self._models[job.agent].reply(job.request, relay))
+        finally:
+            relay.finish()
 
     def _call_of(self, agent_name: str, effect: Effect) -> Action:
         agent = self._team.agents[agent_name]
         if isinstance(agent, Python):
-            return partial(make_tool(agent.python).value, effect.args)
+            return partial(make_tool(agent.python).call, effect.args)
         if effect.server:
             spec = ToolSpec(effect.name, "", {})
             return partial(McpTool(self.mcp, effect.server, spec).call, effect.args)
@@ -86,16 +165,21 @@ class Jobs:
         return partial(tools[effect.name].call, effect.args)
 
 
-def _count(job: Json, attempt: str, db: Connection) -> int:
-    """This attempt is on record before it has any effect."""
-    key = job["thread"], job["id"]
+def readable(outcome: JobOutcome) -> JobOutcome:
+    """A value with a secret that this worker lacks is a failure: its marker is not the data."""
+    if isinstance(outcome, Returned):
+        try:
+            require_restored(outcome.value)
+        except MismatchError as error:
+            return Failed(f"The workers' environments differ. {error}")
+    return outcome
+
+
+def _count_attempt(job: Job, attempt: str, db: Connection) -> int:
+    """This attempt is on record before it has any effect. Gives how many there have been."""
     db.execute(
-        "INSERT INTO cockpit.attempts VALUES (%s, %s, %s) ON CONFLICT DO NOTHING", (*key, attempt)
+        "INSERT INTO cockpit.attempts VALUES (%s, %s, %s) ON CONFLICT DO NOTHING",
+        (job.thread, job.id, attempt),
     )
     query = "SELECT count(*) FROM cockpit.attempts WHERE thread = %s AND job = %s"
-    return int(db.execute(query, key).fetchall()[0][0])
-
-
-def _request(stored: dict[str, Json]) -> ModelRequest:
-    request = read_fields(ModelRequest, stored | {"tools": ()})
-    return replace(request, tools=tuple(ToolSpec(**tool) for tool in stored.get("tools", ())))
+    return int(only_value(db, query, job.thread, job.id))

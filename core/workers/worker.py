@@ -9,6 +9,7 @@ import uuid
 from collections.abc import AsyncIterator, Coroutine, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, closing, suppress
+from functools import partial
 from typing import TypeVar
 
 from dbos import DBOS, DBOSPortableJSONSerializer
@@ -17,9 +18,9 @@ from agent_cockpit.core.engine.driver import close_models, model_names
 from agent_cockpit.core.engine.team.team import Team
 from agent_cockpit.core.errors import JournalError, crash_report, describe
 from agent_cockpit.core.models.base import Model
-from agent_cockpit.core.tasks import spawn, wind_up
+from agent_cockpit.core.tasks import in_thread, spawn, wind_up
 from agent_cockpit.core.workers import roster
-from agent_cockpit.core.workers.conductor import Conducting, Post
+from agent_cockpit.core.workers.conductor import Conductor, WorkerResources
 from agent_cockpit.core.workers.database import Database
 from agent_cockpit.core.workers.jobs import Jobs
 from agent_cockpit.core.workers.journal import PostgresJournal
@@ -31,16 +32,21 @@ log = logging.getLogger("cockpit.worker")
 
 
 class Worker:
+    """A Worker is one process that does a team's work for any cockpit on the same database."""
+
     def __init__(self, url: str, name: str, team: Team, models: Mapping[str, Model]) -> None:
         parts = roster.parts_of(team)
-        self.member = roster.WorkerRecord(
+        self._record = roster.WorkerRecord(
             name, team.root, roster.digest_of(parts), parts, model_names(models)
         )
         self.dismissed = asyncio.Event()
         """Set if the others have given it up for dead. It must then end at once."""
-        self._url, self._team, self._models = url, team, models
+        self._url = url
+        self._team = team
+        self._models = models
         self._id = str(uuid.uuid4())
-        self._leaving, self._is_ready = threading.Event(), False
+        self._leaving = threading.Event()
+        self._is_ready = False
         self._tasks: set[asyncio.Task[object]] = set()
         self._left_pending: list[asyncio.Task[object]] = []
 
@@ -49,9 +55,9 @@ class Worker:
         """On leaving, what it had under way goes to the others, as if it had died."""
         with ExitStack() as undo:
             database = undo.enter_context(closing(Database(self._url, is_worker=True)))
-            jobs = Jobs(self.member.name, self._team, self._models, database)
+            jobs = Jobs(self._record.name, self._team, self._models, database)
             # Listed before it claims anything, so that no work can die with it unnoticed.
-            roster.join(database, self._id, self.member)
+            roster.join(database, self._id, self._record)
             loop = asyncio.get_running_loop()
             threading.Thread(target=self._keep_watch, args=(database, loop), daemon=True).start()
             try:
@@ -66,7 +72,7 @@ class Worker:
         self._leaving.set()
         database.patience = 0
         await wind_up(*self._tasks)
-        await asyncio.to_thread(DBOS.destroy, destroy_registry=True)
+        await in_thread(partial(DBOS.destroy, destroy_registry=True))
         # DBOS had made its own the default, and has now shut that down.
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())
         await wind_up(*self._left_pending)
@@ -74,7 +80,8 @@ class Worker:
             roster.resign(database, self._id)
 
     async def _launch(self, database: Database, jobs: Jobs, undo: ExitStack) -> None:
-        member, limits, has_post = self.member, self._team.limits, asyncio.Event()
+        limits = self._team.limits
+        has_resources = asyncio.Event()
         slots: dict[Kind, int | None] = {
             "runs": None,
             "models": limits.model_calls,
@@ -85,7 +92,7 @@ class Worker:
                 "name": APPLICATION,
                 "system_database_url": database.url,
                 "executor_id": self._id,
-                "application_version": member.team,
+                "application_version": self._record.team,
                 "serializer": DBOSPortableJSONSerializer(),
                 "sys_db_pool_size": 8,
                 # So that a worker which freezes holds no lock for long.
@@ -100,31 +107,32 @@ class Worker:
             return await self._apart(jobs.do(job))
 
         @DBOS.workflow(name=JOB, max_recovery_attempts=None)
-        async def job(job: str) -> None:
-            await self._apart(jobs.report(job, await do(job)))
+        async def do_and_report(job: str) -> None:
+            outcome = await do(job)
+            await self._apart(jobs.report(job, outcome))
 
         @DBOS.workflow(name=CONDUCT, max_recovery_attempts=None)
         async def conduct(thread: str) -> None:
-            await has_post.wait()
-            await self._apart(self._conduct(post, thread))
+            await has_resources.wait()
+            await self._apart(self._conduct(resources, thread))
 
-        DBOS.listen_queues([queue_name(kind, member.team) for kind in slots])
+        DBOS.listen_queues([queue_name(kind, self._record.team) for kind in slots])
         try:
             DBOS.launch()
         except Exception as error:
             raise database.problem(describe(error)) from None
-        queues = undo.enter_context(await asyncio.to_thread(Queues, database, is_worker=True))
-        post = Post(member, self._team, self._models, database, queues)
-        has_post.set()
+        queues = undo.enter_context(await in_thread(partial(Queues, database, is_worker=True)))
+        resources = WorkerResources(self._record, self._team, self._models, database, queues)
+        has_resources.set()
         for kind, most in slots.items():
             await DBOS.register_queue_async(
-                queue_name(kind, member.team),
+                queue_name(kind, self._record.team),
                 worker_concurrency=most,
                 polling_interval_sec=_POLL_SECONDS,
                 on_conflict="always_update",
             )
         self._is_ready = True
-        await asyncio.to_thread(roster.beat, database, self._id, is_ready=True)
+        await in_thread(partial(roster.beat, database, self._id, is_ready=True))
 
     async def _apart(self, work: Coroutine[None, None, T]) -> T:
         """Outside DBOS's context, which neither a team's code nor a run's many tasks may use."""
@@ -137,17 +145,20 @@ class Worker:
             return await task
         finally:
             # DBOS must record no end for work that was dropped, so that it can be recovered.
-            if self._leaving.is_set() and (caller := asyncio.current_task()):
+            caller = asyncio.current_task()
+            if caller and self._leaving.is_set():
                 self._left_pending.append(caller)
                 await asyncio.Future()
 
-    async def _conduct(self, post: Post, name: str) -> None:
+    async def _conduct(self, resources: WorkerResources, name: str) -> None:
         """If it fails, as on a full disk, the run stays as it stood, and is taken up again."""
-        journal = PostgresJournal(post.database)
+        journal = PostgresJournal(resources.database)
         while not self.dismissed.is_set():
             try:
-                if thread := await asyncio.to_thread(journal.find, name):
-                    await (await asyncio.to_thread(Conducting, post, thread)).until_idle()
+                thread = await in_thread(journal.find, name)
+                if thread:
+                    conductor = await in_thread(Conductor, resources, thread)
+                    await conductor.until_idle()
                 return
             except Exception as error:
                 log.error("The thread %r will be tried again.\n%s", name, crash_report(error))
@@ -155,7 +166,8 @@ class Worker:
 
     def _keep_watch(self, database: Database, loop: asyncio.AbstractEventLoop) -> None:
         """In a thread, so that a tool which blocks the event loop is not taken for a death."""
-        last_beat = steady_since = time.monotonic()
+        last_beat = time.monotonic()
+        steady_since = last_beat
         while not self._leaving.wait(roster.BEAT_SECONDS):
             try:
                 if not roster.beat(database, self._id, is_ready=self._is_ready):
@@ -163,16 +175,18 @@ class Worker:
                     return
                 now = time.monotonic()
                 # If this one could not reach the database, the others may not have either.
-                steady_since = now if now - last_beat > 3 * roster.BEAT_SECONDS else steady_since
+                if now - last_beat > 3 * roster.BEAT_SECONDS:
+                    steady_since = now
                 last_beat = now
-                is_steady = now - steady_since > roster.DEAD_AFTER_SECONDS
-                if self._is_ready and (
-                    dead := roster.declare_dead(
-                        database, self.member.team, trusts_silence=is_steady
-                    )
-                ):
-                    DBOS.recover_workflows(dead)
-                    roster.remove(database, dead)
+                if self._is_ready:
+                    is_steady = now - steady_since > roster.DEAD_AFTER_SECONDS
+                    self._recover_the_dead(database, trusts_silence=is_steady)
             except Exception as error:
                 if not self._leaving.is_set():
                     log.error("Cannot watch over the other workers: %s", describe(error))
+
+    def _recover_the_dead(self, database: Database, *, trusts_silence: bool) -> None:
+        dead = roster.declare_dead(database, self._record.team, trusts_silence=trusts_silence)
+        if dead:
+            DBOS.recover_workflows(dead)
+            roster.remove(database, dead)

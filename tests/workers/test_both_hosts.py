@@ -27,16 +27,20 @@ ONLY_IN_ONE_PROCESS = {
     # It asks the driver why a child cannot be stopped. A worker says that only once it is tried.
     "test_stopping_a_subtree_spares_its_siblings_and_holds_after_a_resume",
 }
-published, team = test_approvals.published, test_approvals.team
+published = test_approvals.published
+team = test_approvals.team
 
 
 class OnAWorker:
     """A driver with a worker of its own, which leaves as a dead one would."""
 
     def __init__(self, url, team, model, thread):
-        self._url, self._team, self._thread = url, team, thread
+        self._url = url
+        self._team = team
+        self._thread = thread
         self._worker = Worker(url, "worker", team, open_models(team, model, None))
-        self._undo, self._driver = AsyncExitStack(), None
+        self._undo = AsyncExitStack()
+        self._driver = None
 
     async def open(self, sink, attended):
         await self._undo.enter_async_context(self._worker.working())
@@ -69,9 +73,7 @@ def use_a_worker(url, postgres, monkeypatch):
     def switch():
         monkeypatch.setattr(HOST, "launch", launch)
         monkeypatch.setattr(HOST, "journal", lambda: open_journal(url))
-        monkeypatch.setattr(
-            HOST, "stored_bytes", lambda: postgres.dump(url, "cockpit.[es]*").encode()
-        )
+        monkeypatch.setattr(HOST, "stored_bytes", lambda: postgres.dump(url).encode())
 
     return switch
 
@@ -99,7 +101,8 @@ for module in (
 
 @pytest.mark.parametrize("seed", range(8))
 async def test_a_random_team_sends_the_same_requests_with_the_same_ids(seed, use_a_worker):
-    two_turns, outline = test_same_requests.two_turns, test_same_requests.outline
+    two_turns = test_same_requests.two_turns
+    outline = test_same_requests.outline
     here, local = await two_turns(seed, "root", random.Random(seed), attended=True)
     use_a_worker()
     there, remote = await two_turns(seed, "root", random.Random(seed), attended=True)

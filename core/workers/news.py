@@ -1,0 +1,118 @@
+"""What a job tells the conductor of its thread, and the rows in which the inbox holds that."""
+
+from dataclasses import dataclass
+
+from agent_cockpit.core.engine.tools.outcome import Outcome, outcome_from_json, outcome_to_json
+from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.messages import Usage
+from agent_cockpit.core.store.codec import read_fields
+
+
+@dataclass(frozen=True, slots=True)
+class CutOff:
+    """An earlier attempt died with its worker, and the call may not be repeated unasked."""
+
+
+@dataclass(frozen=True, slots=True)
+class OverLimit:
+    """The run spent its cap while this model call waited, so the call was not made."""
+
+    error: str
+
+
+JobOutcome = Outcome | CutOff | OverLimit
+
+
+@dataclass(frozen=True, slots=True)
+class Began:
+    worker: str
+
+
+@dataclass(slots=True)
+class Said:
+    """More of a reply. It grows until it is posted."""
+
+    text: str
+    thinking: str
+
+
+@dataclass(frozen=True, slots=True)
+class Retrying:
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Cautioned:
+    warning: str
+
+
+@dataclass(frozen=True, slots=True)
+class Done:
+    outcome: JobOutcome
+    usage: Usage | None = None
+
+
+Fact = Began | Said | Retrying | Cautioned | Done
+
+
+@dataclass(frozen=True, slots=True)
+class News:
+    """One thing that has happened in one attempt at a job."""
+
+    job: str
+    attempt: str
+    fact: Fact
+
+
+def job_outcome_to_json(outcome: JobOutcome) -> dict[str, Json]:
+    if isinstance(outcome, CutOff):
+        return {"cut_off": True}
+    if isinstance(outcome, OverLimit):
+        return {"error": outcome.error, "over_limit": True}
+    return outcome_to_json(outcome)
+
+
+def job_outcome_from_json(stored: dict[str, Json]) -> JobOutcome:
+    if stored.get("cut_off"):
+        return CutOff()
+    if stored.get("over_limit"):
+        return OverLimit(stored["error"])
+    return outcome_from_json(stored)
+
+
+def news_to_row(news: News) -> list[Json]:
+    """A database may hold rows that an earlier version wrote, so their form must not change."""
+    start = [news.job, news.attempt]
+    match news.fact:
+        case Began(worker):
+            return [*start, "began", worker]
+        case Said(text, thinking):
+            return [*start, "delta", text, thinking]
+        case Retrying(reason):
+            return [*start, "retry", reason]
+        case Cautioned(warning):
+            return [*start, "warn", warning]
+        case Done(outcome, usage):
+            return [*start, "done", job_outcome_to_json(outcome), usage]
+
+
+def news_from_row(row: list[Json]) -> News:
+    job, attempt, *fact = row
+    return News(job, attempt, _read_fact(fact))
+
+
+def _read_fact(stored: list[Json]) -> Fact:
+    match stored:
+        case ["began", worker]:
+            return Began(worker)
+        case ["delta", text, thinking]:
+            return Said(text, thinking)
+        case ["retry", reason]:
+            return Retrying(reason)
+        case ["warn", warning]:
+            return Cautioned(warning)
+        case ["done", outcome] | ["done", outcome, None]:
+            return Done(job_outcome_from_json(outcome))
+        case ["done", outcome, usage]:
+            return Done(job_outcome_from_json(outcome), read_fields(Usage, usage))
+    raise ValueError(f"The inbox holds news of an unknown kind: {stored[0]!r}")

@@ -1,0 +1,89 @@
+"""What a job leaves in the database, and what its worker checks before doing it."""
+
+import asyncio
+
+import pytest
+
+from agent_cockpit import Answer, Limits, Parallel, Team
+from agent_cockpit.core.workers.news import news_from_row, news_to_row
+from agent_cockpit.core.workers.queues import Queues
+from tests.support import Session, agent, call, calling, scripted, until
+from tests.workers.test_both_hosts import use_a_worker
+
+pytestmark = pytest.mark.workers
+__all__ = ["use_a_worker"]
+KEY = "sk-4f9c2d71b8e3a650"
+
+
+async def test_no_key_is_in_the_database_while_a_run_goes_on(
+    use_a_worker, url, postgres, monkeypatch
+):
+    monkeypatch.setenv("SERVICE_KEY", KEY)
+    got = []
+
+    def fetch(key: str) -> str:
+        """Fetch it."""
+        got.append(key)
+        return f"fetched with {key}"
+
+    def publish() -> str:
+        """Publish it."""
+        return "published"
+
+    model = scripted(
+        a=[calling(call("fetch", key=KEY), text=f"Using {KEY}"), calling(call("publish")), "Done."]
+    )
+    use_a_worker()
+    team = agent("a", tools=[fetch, publish], confirm=["publish"])
+    async with Session(team, model, attended=True) as session:
+        run = session.start(f"My key is {KEY}")
+        questions = await session.questions(1)
+        stored = await asyncio.to_thread(postgres.dump, url)
+        session.driver.answer(questions["a"], Answer())
+        await run
+    assert "cockpit_job" in stored
+    assert KEY not in stored
+    assert got == [KEY]
+    assert model.requests["a"][0].messages[0].text == f"My key is {KEY}"
+
+
+async def test_a_model_call_that_waited_in_the_queue_is_not_made_once_the_cap_is_spent(
+    use_a_worker, monkeypatch
+):
+    """The second job reaches its queue only when the first has ended."""
+    submit = Queues.submit
+    held = []
+
+    def submit_all_but_the_second(*arguments):
+        held.append(arguments)
+        if len(held) == 1:
+            submit(*arguments)
+
+    monkeypatch.setattr(Queues, "submit", submit_all_but_the_second)
+    model = scripted()
+    use_a_worker()
+    team = Team(Parallel("both", [agent("a"), agent("b")]), limits=Limits(tokens=1))
+    async with Session(team, model) as session:
+        run = session.start()
+        await until(lambda: session.view.children.counts["complete"] == 1)
+        await asyncio.to_thread(submit, *held[1])
+        await run
+    assert len(model.requests) == 1
+    assert session.report["outcome"] == "error"
+    assert "limits.tokens" in session.report["error"]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        ["job", "try", "began", "worker"],
+        ["job", "try", "delta", "text", "thinking"],
+        ["job", "try", "retry", "busy"],
+        ["job", "try", "warn", "cut short"],
+        ["job", "", "done", {"value": None}],
+        ["job", "", "done", {"error": "broken"}],
+        ["job", "", "done", {"cut_off": True}],
+    ],
+)
+def test_news_that_the_first_release_left_in_an_inbox_is_read(row):
+    assert news_to_row(news_from_row(row))[: len(row)] == row
