@@ -6,7 +6,7 @@ import inspect
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from functools import partial
 from typing import Any
 
@@ -33,17 +33,22 @@ async def call_function(call: Callable[[], Any]) -> Json:
         if inspect.iscoroutinefunction(call):
             result = call()
         else:
-            # In one thread, since a generator may hold what only that thread can use.
-            result = await _in_thread(lambda: reader.read_within(call()))
+            result = await _in_thread(partial(_call_and_read, call, reader))
         if inspect.isawaitable(result):
-            result = await result
-            if _holds_generator(result):
-                result = await _in_thread(partial(reader.read_within, result))
+            return await reader.read(await result)
         if isinstance(result, AsyncIterator):
-            result = await reader.read_async(result)
-        return as_json(result)
+            return await reader.read(result)
+        return result
     finally:
         reader.stop()
+
+
+def _call_and_read(call: Callable[[], Any], reader: "_GeneratorReader") -> Any:
+    """In one thread, since a generator may hold what only that thread can use."""
+    result = call()
+    if inspect.isawaitable(result) or isinstance(result, AsyncIterator):
+        return result
+    return reader.read_blocking(result)
 
 
 class _GeneratorReader:
@@ -58,23 +63,31 @@ class _GeneratorReader:
         """Let a thread that is still reading end at the next item."""
         self._is_stopped = True
 
-    def read_within(self, value: Any) -> Any:
-        """The value, with a list in the place of each generator. It may block."""
-        if not _holds_generator(value):
-            return value
-        if isinstance(value, dict):
-            return {key: self.read_within(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [self.read_within(item) for item in value]
-        return self._read(value)
+    async def read(self, value: Any) -> Json:
+        """The value as JSON, with a list in the place of each generator."""
+        if isinstance(value, AsyncIterator):
+            return await self._list_of_async(value)
+        if _holds_generator(value):
+            return await _in_thread(partial(self.read_blocking, value))
+        return as_json(value)
 
-    async def read_async(self, generator: AsyncIterator[Any]) -> list[Json]:
+    def read_blocking(self, value: Any) -> Json:
+        """As `read`, in a thread that may block."""
+        if not _holds_generator(value):
+            return as_json(value)
+        if isinstance(value, dict):
+            return as_json({key: self.read_blocking(item) for key, item in value.items()})
+        if isinstance(value, list | tuple):
+            return [self.read_blocking(item) for item in value]
+        if _is_record(value):
+            return self.read_blocking(_fields_of(value))
+        return self._list_of(value)
+
+    async def _list_of_async(self, generator: AsyncIterator[Any]) -> list[Json]:
         items = self._start_list()
         try:
             async for item in generator:
-                if _holds_generator(item):
-                    item = await _in_thread(partial(self.read_within, item))
-                self._add(item, items)
+                self._add(await self.read(item), items)
                 if self._has_enough():
                     break
                 await asyncio.sleep(0)  # The generator itself may never wait.
@@ -83,11 +96,11 @@ class _GeneratorReader:
                 await generator.aclose()
         return items
 
-    def _read(self, generator: Iterator[Any]) -> list[Json]:
+    def _list_of(self, generator: Iterator[Any]) -> list[Json]:
         items = self._start_list()
         try:
             for item in generator:
-                self._add(self.read_within(item), items)
+                self._add(self.read_blocking(item), items)
                 if self._has_enough():
                     break
         finally:
@@ -101,8 +114,7 @@ class _GeneratorReader:
             self._call.output_so_far = items.copy
         return items
 
-    def _add(self, item: Any, items: list[Json]) -> None:
-        item = as_json(item)
+    def _add(self, item: Json, items: list[Json]) -> None:
         items.append(item)
         self._characters += len(as_text(item)) + len(", ")
 
@@ -126,7 +138,17 @@ def _holds_generator(value: Any) -> bool:
         return any(map(_holds_generator, value.values()))
     if isinstance(value, list | tuple):
         return any(map(_holds_generator, value))
+    if _is_record(value):
+        return _holds_generator(_fields_of(value))
     return isinstance(value, Iterator)
+
+
+def _is_record(value: Any) -> bool:
+    return is_dataclass(value) and not isinstance(value, type)
+
+
+def _fields_of(record: Any) -> dict[str, Any]:
+    return {field.name: getattr(record, field.name) for field in fields(record)}
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 
 import psutil
 import pytest
@@ -137,6 +138,15 @@ def endless_inside():
     return {"rows": itertools.count()}
 
 
+@dataclass
+class Page:
+    rows: object
+
+
+async def endless_field():
+    return Page(itertools.count())
+
+
 async def endless_async():
     while True:
         yield ""
@@ -146,7 +156,9 @@ async def returns_endless():
     return itertools.count()
 
 
-@pytest.mark.parametrize("tool", [endless, endless_inside, endless_async, returns_endless])
+@pytest.mark.parametrize(
+    "tool", [endless, endless_inside, endless_field, endless_async, returns_endless]
+)
 async def test_an_endless_generator_is_cut_at_the_output_limit(tool):
     kept, notice = (await heard_from(tool, tool_output=100)).split("\n")
     assert len(kept) == 100
