@@ -34,7 +34,6 @@ if TYPE_CHECKING:
     from agent_cockpit.core.engine.agents.agent_ref import AgentInfo, AgentRef
     from agent_cockpit.core.engine.agents.graph import Graph
     from agent_cockpit.core.engine.agents.model import Agent
-    from agent_cockpit.core.engine.agents.once import idempotency_key
     from agent_cockpit.core.engine.agents.python import Context, Python
     from agent_cockpit.core.engine.agents.workflows import Loop, Map, Parallel, Sequence
     from agent_cockpit.core.engine.limits import Limits
@@ -43,6 +42,7 @@ if TYPE_CHECKING:
     from agent_cockpit.core.engine.team.file import load_team
     from agent_cockpit.core.engine.team.team import Team
     from agent_cockpit.core.engine.tools.mcp import McpServer
+    from agent_cockpit.core.engine.tools.running_call import idempotency_key
     from agent_cockpit.core.errors import CockpitError
     from agent_cockpit.core.sources.langgraph.recorder import record
 else:
@@ -64,7 +64,7 @@ else:
         "Reply": "core.engine.results",
         "Sequence": "core.engine.agents.workflows",
         "Team": "core.engine.team.team",
-        "idempotency_key": "core.engine.agents.once",
+        "idempotency_key": "core.engine.tools.running_call",
         "load_team": "core.engine.team.file",
         "record": "core.sources.langgraph.recorder",
         "resume": "api",

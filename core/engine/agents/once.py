@@ -10,7 +10,6 @@ from agent_cockpit.core.engine.host import Action, CutOffError, Effect, Host, Qu
 from agent_cockpit.core.engine.limits import Limits
 from agent_cockpit.core.engine.step_ids import StepId
 from agent_cockpit.core.engine.tools.outcome import Outcome, outcome_from_json, outcome_to_json
-from agent_cockpit.core.engine.tools.running_call import idempotency_key as idempotency_key
 from agent_cockpit.core.errors import CockpitError
 from agent_cockpit.core.formats.json import Json
 

@@ -64,8 +64,6 @@ class Tool:
                 by_name[parameter.name] = value
         return await call_function(partial(self.function, *positional, **by_name))
 
-    value = call
-
     def _validate(self, args: dict[str, Json]) -> list[Any]:
         """The value of each parameter, in order and of its own type."""
         try:
