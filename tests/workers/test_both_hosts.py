@@ -73,7 +73,10 @@ def use_a_worker(url, postgres, monkeypatch):
     def switch():
         monkeypatch.setattr(HOST, "launch", launch)
         monkeypatch.setattr(HOST, "journal", lambda: open_journal(url))
-        monkeypatch.setattr(HOST, "stored_bytes", lambda: postgres.dump(url).encode())
+        # Events and steps only: a test's worker may leave before it has emptied the queues.
+        monkeypatch.setattr(
+            HOST, "stored_bytes", lambda: postgres.dump(url, "cockpit.[es]*").encode()
+        )
 
     return switch
 

@@ -4,10 +4,10 @@ import asyncio
 
 import pytest
 
-from agent_cockpit import Answer, Limits, Parallel, Team
+from agent_cockpit import Answer, Limits, Parallel, Python, Sequence, Team
 from agent_cockpit.core.workers.news import news_from_row, news_to_row
 from agent_cockpit.core.workers.queues import Queues
-from tests.support import Session, agent, call, calling, scripted, until
+from tests.support import Session, agent, call, calling, run, scripted, until
 from tests.workers.test_both_hosts import use_a_worker
 
 pytestmark = pytest.mark.workers
@@ -36,11 +36,11 @@ async def test_no_key_is_in_the_database_while_a_run_goes_on(
     use_a_worker()
     team = agent("a", tools=[fetch, publish], confirm=["publish"])
     async with Session(team, model, attended=True) as session:
-        run = session.start(f"My key is {KEY}")
+        running = session.start(f"My key is {KEY}")
         questions = await session.questions(1)
         stored = await asyncio.to_thread(postgres.dump, url)
         session.driver.answer(questions["a"], Answer())
-        await run
+        await running
     assert "cockpit_job" in stored
     assert KEY not in stored
     assert got == [KEY]
@@ -64,10 +64,10 @@ async def test_a_model_call_that_waited_in_the_queue_is_not_made_once_the_cap_is
     use_a_worker()
     team = Team(Parallel("both", [agent("a"), agent("b")]), limits=Limits(tokens=1))
     async with Session(team, model) as session:
-        run = session.start()
+        running = session.start()
         await until(lambda: session.view.children.counts["complete"] == 1)
         await asyncio.to_thread(submit, *held[1])
-        await run
+        await running
     assert len(model.requests) == 1
     assert session.report["outcome"] == "error"
     assert "limits.tokens" in session.report["error"]
@@ -87,3 +87,24 @@ async def test_a_model_call_that_waited_in_the_queue_is_not_made_once_the_cap_is
 )
 def test_news_that_the_first_release_left_in_an_inbox_is_read(row):
     assert news_to_row(news_from_row(row))[: len(row)] == row
+
+
+async def test_a_key_that_a_function_node_returns_reaches_the_next_one_whole(
+    use_a_worker, url, postgres, monkeypatch
+):
+    monkeypatch.setenv("SERVICE_KEY", KEY)
+    got = []
+
+    def load():
+        return KEY
+
+    def use(key):
+        got.append(key)
+        raise ValueError(f"{key} was refused")
+
+    use_a_worker()
+    team = Sequence("both", [Python("load", load, output="key"), Python("use", use)])
+    report = await run(team, scripted())
+    assert got == [KEY]
+    assert "[SERVICE_KEY] was refused" in report["error"]
+    assert KEY not in str(report) + postgres.dump(url)
