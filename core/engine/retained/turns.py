@@ -90,8 +90,7 @@ class Turns:
                 raise InputError(f"{address!r} has been deleted.")
             if run.budget.children >= run.limits.children:
                 raise LimitError(too_many(run.limits, address))
-            run.budget.count_created()
-            self._create(target)
+            self._create(target, caller.path)
         return text
 
     async def ask(
@@ -134,14 +133,16 @@ class Turns:
     def _kind_of(self, branch: Branch) -> str:
         return branch[-1].name if branch else self._registry.root
 
-    def _create(self, branch: Branch) -> Branch | None:
+    def _create(self, branch: Branch, creator: StepId | None = None) -> Branch | None:
         """Make the agent and any parents that it lacks. Gives the topmost that was made."""
         thread = self._run.thread
         topmost = None
         for length in range(1, len(branch) + 1):
             agent = branch[:length]
             if not self._registry.has(agent):
-                created = ev.AgentCreated(branch=agent, time=thread.clock(), seq=thread.next_seq())
+                created = ev.AgentCreated(
+                    branch=agent, time=thread.clock(), seq=thread.next_seq(), step=creator
+                )
                 self._run.outlet.publish(created)
                 topmost = topmost or agent
         return topmost

@@ -15,7 +15,7 @@ class Budget:
         self._children: set[str | None] = set()
         """Those that a model or code chose to start, by path."""
         self._created = 0
-        """The retained agents that agents have made."""
+        """The retained agents that agents have made. One that the user made has no step."""
         self._started_earlier: set[str | None] = set()
         for event in earlier:
             self.apply(event)
@@ -33,6 +33,8 @@ class Budget:
             self.pay(event.step, event.message.usage)
         elif isinstance(event, ev.Spent):
             self.spent += event.usage
+        elif isinstance(event, ev.AgentCreated) and event.step:
+            self._created += 1
 
     def pay(self, step: str | None, usage: Usage | None) -> None:
         if usage is not None and step not in self._paid_steps:
@@ -44,6 +46,3 @@ class Budget:
 
     def count_child(self, path: str) -> None:
         self._children.add(path)
-
-    def count_created(self) -> None:
-        self._created += 1

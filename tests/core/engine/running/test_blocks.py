@@ -123,8 +123,7 @@ async def test_a_limit_fails_the_run_until_it_is_raised_and_no_call_is_made_twic
     assert limit in report["error"]
     assert "last" not in model.requests
 
-    if case != "retained agents":  # Those that exist by now are not made, nor counted, again.
-        assert (await resume(tight, model, "t"))["outcome"] == "error"
+    assert (await resume(tight, model, "t"))["outcome"] == "error"
     report = await resume(then_last(subject), model, "t")
     assert report["outcome"] == "success"
 

@@ -80,6 +80,7 @@ async def both(ctx):
 async def test_a_model_gets_its_tools_result_although_another_agent_spoke_meanwhile():
     model = scripted(a=[calling(call("seats")), "end"], b="meanwhile")
     called, release = model.hold("b")
+    b_has_spoken = asyncio.Event()
 
     async def seats() -> int:
         await called.wait()
@@ -93,7 +94,6 @@ async def test_a_model_gets_its_tools_result_although_another_agent_spoke_meanwh
         b_has_spoken.set()
         await a
 
-    b_has_spoken = asyncio.Event()
     await run(Python("both", a_and_b, agents=[agent("a", tools=[seats]), agent("b")]), model)
     assert model.heard("a") == ["go", "", "3", "[b] said:\nmeanwhile"]
 
