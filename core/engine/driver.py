@@ -61,9 +61,6 @@ class TeamDriver:
         assert self._thread is not None
         return self._thread
 
-    runtime = thread
-    run = None
-
     def refusal(self, ability: Ability, branch: Branch = ROOT) -> str | None:
         if self._thread is None:
             return STILL_READING

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from agent_cockpit.core.branch import Branch, Segment
 from agent_cockpit.core.driver import Answer
@@ -12,15 +12,12 @@ from agent_cockpit.core.engine.limits import Limits
 from agent_cockpit.core.engine.registry import Registry
 from agent_cockpit.core.engine.results import Result
 from agent_cockpit.core.engine.step_ids import StepId
-from agent_cockpit.core.engine.step_ids import short_id as short_id
+from agent_cockpit.core.engine.tools.mcp import McpConnections
+from agent_cockpit.core.engine.tools.outcome import Outcome
 from agent_cockpit.core.events import Event, Origin
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.messages import Usage
 from agent_cockpit.core.models.base import Listener, Model, ModelReply, ModelRequest
-
-if TYPE_CHECKING:
-    from agent_cockpit.core.engine.team.team import Team
-    from agent_cockpit.core.engine.tools.mcp import McpConnections
 
 Action = Callable[[], Awaitable[Json]]
 
@@ -48,6 +45,8 @@ class ChildSpec:
 
 @dataclass(frozen=True, slots=True)
 class Question:
+    """What an agent asks the user."""
+
     kind: Literal["approval", "question"]
     text: str
     args: dict[str, Json] | None = None
@@ -81,6 +80,8 @@ class BlockedError(BaseException):
 
 
 class Caller(Protocol):
+    """What a Dispatch needs of the host whose call it has made elsewhere."""
+
     name: str
 
     def origin(self, step: str | None = None, attempt: int = 0) -> Origin: ...
@@ -100,7 +101,8 @@ class Dispatch(Protocol):
         self, host: Caller, step: str, request: ModelRequest, listener: Listener
     ) -> ModelReply: ...
 
-    async def carry_out(self, host: Caller, id: str, effect: Effect) -> Json: ...
+    async def carry_out(self, host: Caller, id: str, effect: Effect) -> Json:
+        """The call's outcome, in its stored form."""
 
 
 class Sent(NamedTuple):
@@ -112,7 +114,10 @@ class Sent(NamedTuple):
 
 
 class RetainedAgents(Protocol):
-    """The way to retained agents. A refusal is an InputError, and a failed turn an AgentError."""
+    """The way to retained agents, for a caller that passes its own Host.
+
+    A refusal is an InputError. A failed turn is an AgentError, and so is a limit.
+    """
 
     async def reach(self, caller: Any, target: Branch, text: str | None, create: bool) -> Json: ...
 
@@ -143,9 +148,6 @@ class Host(Protocol):
 
     @property
     def branch(self) -> Branch: ...
-
-    @property
-    def team(self) -> "Team": ...
 
     @property
     def root_name(self) -> str: ...
@@ -236,8 +238,8 @@ class Host(Protocol):
         self, step: str, request: ModelRequest, listener: Listener
     ) -> Awaitable[ModelReply]: ...
 
-    async def carry_out(self, id: str, effect: Effect, call: Action) -> Json:
-        """The call's `value` or `error`, from wherever it is made. May raise CutOffError."""
+    async def carry_out(self, id: str, effect: Effect, call: Action) -> Outcome:
+        """Make the call, here or on a worker. May raise CutOffError."""
 
     def model(self) -> Model: ...
 
@@ -246,7 +248,7 @@ class Host(Protocol):
 
     def mailboxes(self) -> RetainedAgents: ...
 
-    def mcp(self) -> "McpConnections": ...
+    def mcp(self) -> McpConnections: ...
 
     def earlier_attempts(self, step: str) -> int: ...
 
@@ -257,7 +259,4 @@ class Host(Protocol):
         """Whether a message waits for this branch."""
 
     async def spent(self) -> Usage:
-        """What the run has used so far."""
-
-    async def admit_child(self) -> bool:
-        """Count one more delegate against the run's limit."""
+        """What the run has used so far, with every reply that has come."""

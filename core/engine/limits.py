@@ -1,4 +1,4 @@
-"""Caps that stop a team which runs away."""
+"""Caps that stop a team which runs away, and what each says when it does."""
 
 from pydantic import Field
 from pydantic.dataclasses import dataclass

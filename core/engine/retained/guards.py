@@ -1,6 +1,5 @@
 """The one door to a retained agent: hop by hop, past each parent's guard."""
 
-import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -11,8 +10,10 @@ from agent_cockpit.core.branch import ROOT, Branch, is_within
 from agent_cockpit.core.engine.limits import too_deep
 from agent_cockpit.core.engine.registry import Registry
 from agent_cockpit.core.engine.team.team import Team
-from agent_cockpit.core.engine.tools.function import call_function
-from agent_cockpit.core.errors import InputError, describe, suggest
+from agent_cockpit.core.engine.tools.calling import call_function
+from agent_cockpit.core.engine.tools.outcome import Failed
+from agent_cockpit.core.engine.tools.time_limit import outcome_within
+from agent_cockpit.core.errors import InputError, suggest
 
 _MOST_LISTED = 40
 
@@ -79,11 +80,14 @@ def _guards_of(team: Team, child: Branch) -> list[Guard]:
 async def _pass_guard(team: Team, child: Branch, guard: Guard, request: AgentRequest) -> str | None:
     """The message as this guard lets it through."""
     refused = f"The guard of {_parent_name(team, child)!r} refused {str(child[-1])!r}"
-    try:
-        async with asyncio.timeout(team.limits.tool_seconds):
-            verdict = await call_function(partial(guard, request))
-    except Exception as error:
-        raise InputError(f"{refused}: {describe(error)}") from error
+    seconds = team.limits.tool_seconds
+    decide = partial(call_function, partial(guard, request))
+    outcome = await outcome_within(seconds, "the guard", decide)
+    if outcome is None:
+        raise InputError(f"{refused}: it took over {seconds:g} seconds (limits.tool_seconds).")
+    if isinstance(outcome, Failed):
+        raise InputError(f"{refused}: {outcome.error}")
+    verdict = outcome.value
     if isinstance(verdict, str):
         return verdict if request.text else request.text
     if verdict not in (None, True):

@@ -16,7 +16,7 @@ from dataclasses import asdict, dataclass, field, replace
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Branch, Segment
 from agent_cockpit.core.driver import Answer
-from agent_cockpit.core.engine.agents.once import outcome_of
+from agent_cockpit.core.engine.agents.perform import perform
 from agent_cockpit.core.engine.history import Horizon, Recall
 from agent_cockpit.core.engine.host import (
     Action,
@@ -37,7 +37,7 @@ from agent_cockpit.core.engine.running.restored import RestoredValues
 from agent_cockpit.core.engine.running.run import Run
 from agent_cockpit.core.engine.running.steps import Steps
 from agent_cockpit.core.engine.step_ids import StepId, short_id
-from agent_cockpit.core.engine.team.team import Team
+from agent_cockpit.core.engine.tools.outcome import Outcome, outcome_from_json
 from agent_cockpit.core.engine.tools.mcp import McpConnections
 from agent_cockpit.core.errors import JournalError, MismatchError, describe
 from agent_cockpit.core.formats.json import Json
@@ -182,10 +182,6 @@ class AgentHost:
     # The team
 
     @property
-    def team(self) -> Team:
-        return self._thread.team
-
-    @property
     def root_name(self) -> str:
         return self._thread.team.root
 
@@ -261,7 +257,7 @@ class AgentHost:
         self, id: StepId, input: Mapping[str, Json], action: Action, *, note: bool = False
     ) -> Json:
         with self._calling():
-            return await self.steps.take(StepId(id), input, action, note=note)
+            return await self.steps.take(id, input, action, note=note)
 
     async def begin(self, id: StepId, effect: Effect) -> bool:
         dispatch = self._dispatch_of(effect)
@@ -271,11 +267,11 @@ class AgentHost:
         with self.steps.together():
             await self._run.activity.run_all(work)
 
-    async def carry_out(self, id: str, effect: Effect, call: Action) -> Json:
+    async def carry_out(self, id: str, effect: Effect, call: Action) -> Outcome:
         dispatch = self._dispatch_of(effect)
         if dispatch:
-            return await dispatch.carry_out(self, id, effect)
-        return await outcome_of(effect, call, self.limits)
+            return outcome_from_json(await dispatch.carry_out(self, id, effect))
+        return await perform(effect, call, self.limits)
 
     def _dispatch_of(self, effect: Effect) -> Dispatch | None:
         """A closure exists only in this process."""
@@ -396,9 +392,6 @@ class AgentHost:
 
     def mailboxes(self) -> RetainedAgents:
         return self._run.retained
-
-    async def admit_child(self) -> bool:
-        return True
 
     # Models and MCP servers
 
