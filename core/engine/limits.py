@@ -42,12 +42,12 @@ def too_many(limits: Limits, name: str) -> str:
 
 def check_spending(limits: Limits, spent: Usage, name: str) -> None:
     """Raise LimitError if this agent may not start a model call."""
-    reason = overspent(limits, spent)
+    reason = _overspent(limits, spent)
     if reason:
         raise LimitError(f"{name!r} was stopped: {reason}. Raise it, then resume.")
 
 
-def overspent(limits: Limits, spent: Usage) -> str | None:
+def _overspent(limits: Limits, spent: Usage) -> str | None:
     if limits.tokens is not None and spent.total_tokens >= limits.tokens:
         used = f"{spent.total_tokens:,} tokens"
         return f"the run has used {used}, and limits.tokens is {limits.tokens:,}"

@@ -10,12 +10,14 @@ from agent_cockpit.core.messages import Handback, Message
 
 @dataclass(frozen=True, slots=True)
 class Result:
+    """A Result is what one agent hands to the agent that ran it."""
+
     handbacks: tuple[Handback, ...] = ()
     """Its final reply or error, or after a fan-out one for each arm."""
     value: Json = None
     """Its output as data."""
     broke: bool = False
-    """Whether the agent itself failed. After failed arms, the next step still runs and is told."""
+    """Whether the agent itself failed. If only some arms did, the next step runs and is told."""
     exits_loop: bool = False
     route: str | None = None
     next_nodes: tuple[str, ...] | None = None
@@ -36,9 +38,9 @@ class Result:
         if len(self.handbacks) != 1:
             return "\n\n".join(handback.attributed() for handback in self.handbacks)
         (only,) = self.handbacks
-        return (
-            f"{only.author}: {only.text}" if only.failed and only.author != speaker else only.text
-        )
+        if only.failed and only.author != speaker:
+            return f"{only.author}: {only.text}"
+        return only.text
 
     def handed_on(self) -> "Result":
         """This as the result of the agent that ran it. Its route was its own, and stays behind."""

@@ -37,8 +37,8 @@ from agent_cockpit.core.engine.running.restored import RestoredValues
 from agent_cockpit.core.engine.running.run import Run
 from agent_cockpit.core.engine.running.steps import Steps
 from agent_cockpit.core.engine.step_ids import StepId, short_id
-from agent_cockpit.core.engine.tools.outcome import Outcome, outcome_from_json
 from agent_cockpit.core.engine.tools.mcp import McpConnections
+from agent_cockpit.core.engine.tools.outcome import Outcome, outcome_from_json
 from agent_cockpit.core.errors import JournalError, MismatchError, describe
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.messages import Handback, Message, Usage

@@ -31,7 +31,8 @@ def test_an_arm_sees_its_ancestors_as_they_stood_at_the_fork_and_all_its_own():
 
 def test_a_join_is_seen_by_all_but_its_own_arms():
     joined = ev.Joined(group=GROUP, findings=(Handback("f", "a", "found"),), mark="j")
-    history, other = History([joined]), (Segment("group", "q"), Segment("branch", "c"))
+    history = History([joined])
+    other = (Segment("group", "q"), Segment("branch", "c"))
     assert [heard(history, branch) for branch in ((), other, A)] == [["f"], ["f"], []]
 
 

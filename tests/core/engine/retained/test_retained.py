@@ -353,7 +353,8 @@ async def test_cut_off_after_every_write_with_racing_callers_nothing_is_redone()
     with noting_writes() as writes:
         whole = await run(team, script())
     for cut in range(1, len(writes)):
-        name, model = f"cut{cut}", script()
+        name = f"cut{cut}"
+        model = script()
         rewound(writes[:cut], name, "s")
         finished = sum("instruction" in step.input_hashes for step in stored(name)[1])
         report = await resume(team, model, name)

@@ -167,6 +167,8 @@ async def test_children_that_began_before_a_block_finish():
 
     model = scripted()
     _, release = model.hold("b")
-    report = await run(Team(Python("crowd", crowd, agents=[A, B]), limits=Limits(children=1)), model)
+    report = await run(
+        Team(Python("crowd", crowd, agents=[A, B]), limits=Limits(children=1)), model
+    )
     assert report["outcome"] == "error"
     assert statuses(report) == [("b", "complete")]

@@ -15,7 +15,8 @@ from tests.support import agent, call, calling, child, run, scripted, task, text
 
 RESEARCH = Parallel("research", [agent("a"), agent("b")])
 BRIEF = Sequence("brief", [RESEARCH, agent("summarizer")])
-A, B = "[a] said:\nfinding a", "[b] said:\nfinding b"
+A = "[a] said:\nfinding a"
+B = "[b] said:\nfinding b"
 
 
 def findings(**more):

@@ -83,7 +83,8 @@ async def test_steering_survives_a_stop_whether_or_not_it_was_delivered():
 
 async def test_stopping_a_subtree_spares_its_siblings_and_holds_after_a_resume():
     model = scripted(a=[calling(task("deep")), "end"], deep="one two", last=failing("down"))
-    (reached, _), (_, release) = model.hold("deep", 1), model.hold("b")
+    reached, _ = model.hold("deep", 1)
+    _, release = model.hold("b")
     async with Session(BRIEF, model, "t") as session:
         turn = session.start()
         await reached.wait()
@@ -104,7 +105,7 @@ async def test_stopping_a_subtree_spares_its_siblings_and_holds_after_a_resume()
 
 @pytest.mark.parametrize("team", [BRIEF, agent("last", delegates=[agent("a"), agent("b")])])
 async def test_a_failed_child_can_be_retried_while_its_sibling_runs(team):
-    first = [calling(task("a"), task("b"))] * (team is not BRIEF)
+    first = [] if team is BRIEF else [calling(task("a"), task("b"))]
     model = scripted(a=failing("boom", "half"), last=[*first, failing("down")])
     _, release = model.hold("b")
     async with Session(team, model, "t") as session:
@@ -188,13 +189,15 @@ async def test_a_tool_that_takes_too_long_is_stopped_and_the_agent_goes_on():
 
 async def test_a_stopped_delegate_can_be_retried_and_each_attempt_has_its_own_path():
     model = scripted(lead=[calling(task("helper"), task("slow")), "end"])
-    (reached, release), (_, release_slow) = model.hold("helper"), model.hold("slow")
+    reached, release = model.hold("helper")
+    _, release_slow = model.hold("slow")
     lead = agent("lead", delegates=[agent("helper"), agent("slow")])
     async with Session(Parallel("p", [lead]), model, "t") as session:
         turn = session.start()
         await reached.wait()
         await until(lambda: len(session.view.children.all) == 3)
-        await session.order(session.driver.stop, branch := session.branch("helper"))
+        branch = session.branch("helper")
+        await session.order(session.driver.stop, branch)
         await until(lambda: session.view.children.counts["cancelled"])
         await until(lambda: session.driver.refusal("retry", branch) is None)
         assert "The user stopped it." in child(session.report, "helper")["error"]
@@ -212,12 +215,15 @@ async def test_a_stopped_delegate_can_be_retried_and_each_attempt_has_its_own_pa
 
 
 async def test_the_last_order_to_a_child_is_the_one_on_record():
-    model, pair = scripted(), Parallel("p", [agent("a"), agent("b")])
-    (reached, release), _ = model.hold("a"), model.hold("b")
+    model = scripted()
+    pair = Parallel("p", [agent("a"), agent("b")])
+    reached, release = model.hold("a")
+    _ = model.hold("b")
     async with Session(pair, model, "t") as session:
         turn = session.start()
         await reached.wait()
-        session.driver.stop(branch := session.branch("a"))
+        branch = session.branch("a")
+        session.driver.stop(branch)
         await until(lambda: session.view.children.counts["cancelled"])
         session.driver.stop()
         await turn

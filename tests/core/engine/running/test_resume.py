@@ -90,7 +90,9 @@ async def test_a_call_made_together_with_one_that_fails_is_not_built_on_its_fail
 
 
 async def test_a_step_begun_before_a_failure_is_not_built_on_it():
-    begun, failed, runs = asyncio.Event(), asyncio.Event(), []
+    begun = asyncio.Event()
+    failed = asyncio.Event()
+    runs = []
 
     async def slow():
         runs.append(1)
@@ -122,7 +124,8 @@ async def test_a_failure_that_finished_work_was_built_on_stands():
 
 @pytest.mark.parametrize("then", ["approve", "deny", "edit", "repeatable"])
 async def test_a_tool_that_was_cut_off_is_not_run_again_unasked(then):
-    runs, started = [], asyncio.Event()
+    runs = []
+    started = asyncio.Event()
 
     async def pay() -> str:
         runs.append(1)
@@ -130,7 +133,7 @@ async def test_a_tool_that_was_cut_off_is_not_run_again_unasked(then):
         await asyncio.sleep(100 if len(runs) == 1 else 0)
         return "paid"
 
-    team = agent("a", tools=[pay], repeatable=["pay"] * (then == "repeatable"))
+    team = agent("a", tools=[pay], repeatable=["pay"] if then == "repeatable" else [])
     model = scripted(a=[calling(call("pay")), "end"])
     async with Session(team, model, "t") as session:
         turn = session.start()
@@ -156,7 +159,8 @@ async def test_a_custom_agent_gets_its_recorded_steps_back():
         ctx.say(f"rolled {await ctx.step(lambda: next(dice))}")
         await ctx.run("a")
 
-    team, model = Python("gambler", gambler, agents=[agent("a")]), scripted(a="one two")
+    team = Python("gambler", gambler, agents=[agent("a")])
+    model = scripted(a="one two")
     await stopped_in("a", team, model)
     assert texts((await resume(team, model, "t"))["transcript"]) == ["go", "rolled 0", "one two"]
     assert next(dice) == 1
@@ -173,7 +177,8 @@ async def test_a_custom_agent_gets_its_recorded_steps_back():
 )
 async def test_a_team_that_no_longer_fits_says_where_and_changes_nothing(arms, said):
     await stopped_in("last", BRIEF, scripted(last="one two"))
-    before, model = stored("t"), scripted()
+    before = stored("t")
+    model = scripted()
     with pytest.raises(CockpitError, match=said):
         await resume(Sequence("brief", [Parallel("pair", arms), agent("last")]), model, "t")
     assert (stored("t"), model.requests) == (before, {})
@@ -187,7 +192,8 @@ async def test_an_agent_that_has_not_finished_a_step_may_be_changed():
 
 
 async def test_a_run_stops_at_its_token_limit_and_goes_on_when_that_is_raised():
-    team, model = Sequence("s", [agent("a"), agent("b")]), scripted(a="word " * 50)
+    team = Sequence("s", [agent("a"), agent("b")])
+    model = scripted(a="word " * 50)
     report = await run(Team(team, limits=Limits(tokens=20)), model, thread="t")
     assert "'b' was stopped: the run has used 54 tokens" in report["error"]
     assert (await resume(Team(team, limits=Limits(tokens=30)), model, "t"))["outcome"] == "error"

@@ -44,7 +44,8 @@ async def test_every_child_streams_live_at_any_depth_and_none_into_the_transcrip
 
 
 async def test_kinds_nest_in_each_other_sixty_deep():
-    team, replies = agent("leaf"), {"leaf": "the bottom"}
+    team = agent("leaf")
+    replies = {"leaf": "the bottom"}
     for level in range(20):
         inner = Sequence(f"s{level}", [Parallel(f"p{level}", [team])])
         team = agent(f"d{level}", delegates=[inner])

@@ -42,7 +42,9 @@ KINDS = (
 
 class RandomTeam:
     def __init__(self, seed):
-        self.random, self.names, self.tool_runs = random.Random(seed), [], 0
+        self.random = random.Random(seed)
+        self.names = []
+        self.tool_runs = 0
         self.replies = {"router": [transfer("subject")]}
         self.root = Sequence("subject", [self.node(3, KINDS[seed % len(KINDS)]), self.node(0)])
 
@@ -52,7 +54,8 @@ class RandomTeam:
         kind = kind or self.random.choice([*KINDS, "leaf", "leaf", "leaf"] if depth else ["leaf"])
         if kind == "leaf":
             return self.leaf(name)
-        a, b = self.node(depth - 1), self.node(0 if kind in ("loop", "map") else depth - 1)
+        a = self.node(depth - 1)
+        b = self.node(0 if kind in ("loop", "map") else depth - 1)
 
         async def dispatch(ctx):
             ctx.restamp(await ctx.run(a, branch=True))
@@ -88,7 +91,7 @@ class RandomTeam:
             way, calling(call("work"))
         )
         self.replies[name] = [first, *says]
-        confirm = ["work"] * (way == "asks")
+        confirm = ["work"] if way == "asks" else []
         return Agent(name, f"{name}: {{note?}}", tools=[work], confirm=confirm, output="note")
 
     def placed(self, place):
@@ -113,7 +116,8 @@ class Witness(Script):
     def __init__(self, subject, order):
         super().__init__(subject.replies)
         self.delays = {name: order.randrange(1, 30) for name in subject.names}
-        self.finished, self.failed = [], set()
+        self.finished = []
+        self.failed = set()
 
     async def reply(self, request, listener):
         messages = [
@@ -136,7 +140,8 @@ class Witness(Script):
 
 async def finish(session, start):
     """Approve whatever is asked, at once if someone attends and else by resuming."""
-    turn, answered = asyncio.create_task(start), set()
+    turn = asyncio.create_task(start)
+    answered = set()
     while not turn.done():
         await asyncio.sleep(0.001)
         if session.attended and session.driver.refusal("answer") is None:
@@ -181,8 +186,10 @@ async def test_cut_off_after_any_write_and_resumed(seed):
     cuts = range(1, next(ends) + 1)
 
     for cut in sorted(order.sample(cuts, min(len(cuts), 6))):
-        subject, name = RandomTeam(seed), f"cut{cut}"
-        team, model = Team(subject.placed(place)), Witness(subject, order)
+        subject = RandomTeam(seed)
+        name = f"cut{cut}"
+        team = Team(subject.placed(place))
+        model = Witness(subject, order)
         recorded = rewound(writes[:cut], name, team.root)
         model.finished = [each for each in expected.finished if each[0] in recorded]
 
@@ -209,7 +216,8 @@ def outline(report):
 @pytest.mark.skipif(sys.version_info < (3, 12), reason="Eager tasks came with Python 3.12.")
 @pytest.mark.parametrize("seed", SEEDS)
 async def test_on_a_loop_that_starts_tasks_eagerly(seed):
-    order, loop = random.Random(seed), asyncio.get_running_loop()
+    order = random.Random(seed)
+    loop = asyncio.get_running_loop()
     expected, lazy = await two_turns(seed, "root", order, attended=True)
     loop.set_task_factory(asyncio.eager_task_factory)
     model, eager = await two_turns(seed, "root", order, attended=True)
