@@ -101,8 +101,7 @@ class Dispatch(Protocol):
         self, host: Caller, step: str, request: ModelRequest, listener: Listener
     ) -> ModelReply: ...
 
-    async def carry_out(self, host: Caller, id: str, effect: Effect) -> Json:
-        """The call's outcome, in its stored form."""
+    async def carry_out(self, host: Caller, id: str, effect: Effect) -> Outcome: ...
 
 
 class Sent(NamedTuple):

@@ -38,7 +38,7 @@ from agent_cockpit.core.engine.running.run import Run
 from agent_cockpit.core.engine.running.steps import Steps
 from agent_cockpit.core.engine.step_ids import StepId, short_id
 from agent_cockpit.core.engine.tools.mcp import McpConnections
-from agent_cockpit.core.engine.tools.outcome import Outcome, outcome_from_json
+from agent_cockpit.core.engine.tools.outcome import Outcome
 from agent_cockpit.core.errors import JournalError, MismatchError, describe
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.messages import Handback, Message, Usage
@@ -270,7 +270,7 @@ class AgentHost:
     async def carry_out(self, id: str, effect: Effect, call: Action) -> Outcome:
         dispatch = self._dispatch_of(effect)
         if dispatch:
-            return outcome_from_json(await dispatch.carry_out(self, id, effect))
+            return await dispatch.carry_out(self, id, effect)
         return await perform(effect, call, self.limits)
 
     def _dispatch_of(self, effect: Effect) -> Dispatch | None:
