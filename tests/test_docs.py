@@ -50,7 +50,7 @@ def first_words(pieces):
 
 def public_members(cls):
     names = {*dir(cls), *inspect.get_annotations(cls)}
-    names.update(re.findall(r"self\.(\w+)(?::.*)? = ", inspect.getsource(cls)))
+    names.update(re.findall(r"self\.(\w+)", inspect.getsource(cls)))
     return {name for name in names if not name.startswith("_")}
 
 
