@@ -1,5 +1,6 @@
 """The manual's examples run, and what it lists is what there is."""
 
+import asyncio
 import dataclasses
 import inspect
 import json
@@ -11,11 +12,16 @@ import click
 import pytest
 
 import agent_cockpit
+from agent_cockpit.app.app import CockpitApp
 from agent_cockpit.app.keys import KEYS
 from agent_cockpit.cli.main import cockpit as command_group
 from agent_cockpit.core.analysis.findings.rules import RULE_IDS
-from agent_cockpit.core.engine.tools.toolbox import BUILT_IN
+from agent_cockpit.core.engine.tools.builtin import BUILT_IN
+from agent_cockpit.core.store.playback import SavedThread
+from agent_cockpit.core.store.sqlite import SqliteJournal
+from agent_cockpit.core.view.run_view import RunView
 from tests.manual import ROOT, Block, Page, Reader, all_pages, assert_same_output, page
+from tests.scenes import Scene, drawn, running, screen_text
 from tests.support import cockpit, reported
 
 PAGES = all_pages()
@@ -43,6 +49,18 @@ NOT_IN_THE_REPOSITORY = {
 }
 
 
+class SavedRun(Scene):
+    def __init__(self, thread):
+        self.driver = SavedThread(SqliteJournal(), thread)
+        self.app = CockpitApp(self.driver, RunView())
+
+
+def keys_in(sentence):
+    """The keys that it tells the reader to press, as Textual names them."""
+    keys = re.findall(r"`(.|enter|esc|tab)`", sentence)
+    return ["escape" if key == "esc" else key for key in keys]
+
+
 def first_words(pieces):
     """The name in each piece of code, such as `run` in `await run(agent)`."""
     return {re.match(r"(?:await )?([\w-]+)", piece)[1] for piece in pieces}
@@ -61,6 +79,21 @@ def test_the_tutorial_works_as_written(folder, monkeypatch):
     reader = Reader(monkeypatch)
     reader.follow(page("tutorial").blocks)
     assert reader.compared >= 5
+
+
+async def test_the_keys_of_the_tutorial_lead_to_its_bug(folder, monkeypatch):
+    tutorial = page("tutorial")
+    blocks = tutorial.blocks
+    replay = blocks.index(Block("sh", "cockpit replay first\n"))
+    await asyncio.to_thread(Reader(monkeypatch).follow, blocks[1:replay])
+    section = tutorial.path.read_text("utf-8").partition("cockpit replay first\n```\n\n1.")[2]
+    steps = section.partition("\n\n")[0].splitlines()
+    sights = ["(empty)", "Take the 9:40 ferry", "What writer saw"]
+    async with running(SavedRun("first")) as pilot:
+        for step, sight in zip(steps, sights, strict=True):
+            await pilot.press(*keys_in(step))
+            await drawn(pilot)
+            assert sight in screen_text(pilot.app), step
 
 
 def test_a_command_shown_with_its_output_gives_that_output(folder, monkeypatch):
