@@ -1,6 +1,5 @@
 """The manual's examples run, and what it lists is what there is."""
 
-import asyncio
 import dataclasses
 import inspect
 import json
@@ -85,7 +84,7 @@ async def test_the_keys_of_the_tutorial_lead_to_its_bug(folder, monkeypatch):
     tutorial = page("tutorial")
     blocks = tutorial.blocks
     replay = blocks.index(Block("sh", "cockpit replay first\n"))
-    await asyncio.to_thread(Reader(monkeypatch).follow, blocks[1:replay])
+    Reader(monkeypatch).follow(blocks[:replay])
     section = tutorial.path.read_text("utf-8").partition("cockpit replay first\n```\n\n1.")[2]
     steps = section.partition("\n\n")[0].splitlines()
     sights = ["(empty)", "Take the 9:40 ferry", "What writer saw"]
