@@ -5,11 +5,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
-from agent_cockpit.core.engine.agents.perform import perform
-from agent_cockpit.core.engine.host import Action, CutOffError, Effect, Host, Question
-from agent_cockpit.core.engine.limits import Limits
+from agent_cockpit.core.engine.host import CutOffError, Effect, Host, Question
 from agent_cockpit.core.engine.step_ids import StepId
-from agent_cockpit.core.engine.tools.outcome import Outcome, outcome_from_json, outcome_to_json
 from agent_cockpit.core.errors import CockpitError
 from agent_cockpit.core.formats.json import Json
 
@@ -64,16 +61,3 @@ async def _ask_to_repeat(host: Host, id: StepId, effect: Effect, call_id: str | 
         raise DeclinedError(said.strip())
     if answer.args is not None:
         raise DeclinedError(f"{name} was cut off. The user asks for it with: {answer.args}")
-
-
-async def carry_out(host: Host, job: StepId, effect: Effect, call: Action) -> Outcome:
-    """The host's outcome of one attempt, which it may give in its stored form."""
-    outcome: Json = await host.carry_out(job, effect, call)
-    if isinstance(outcome, Outcome):
-        return outcome
-    return outcome_from_json(outcome)
-
-
-async def outcome_of(effect: Effect, call: Action, limits: Limits) -> Json:
-    """The outcome of `perform` in its stored form."""
-    return outcome_to_json(await perform(effect, call, limits))

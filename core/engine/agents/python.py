@@ -22,7 +22,7 @@ from agent_cockpit.core.branch import Segment
 from agent_cockpit.core.engine.agents.agent_ref import AgentRef
 from agent_cockpit.core.engine.agents.delegation import briefed_child
 from agent_cockpit.core.engine.agents.node import Member, Node, Problem, name_of, names_of
-from agent_cockpit.core.engine.agents.once import carry_out, key_of_step, run_once
+from agent_cockpit.core.engine.agents.once import key_of_step, run_once
 from agent_cockpit.core.engine.agents.state import copy_of
 from agent_cockpit.core.engine.agents.storage import Storage
 from agent_cockpit.core.engine.agents.workflows import arm_segment, arms_for
@@ -167,7 +167,7 @@ async def _value_of_call(host: Host, step: StepId, effect: Effect, call: Action)
     """Call the user's function as a step. Its failure is an AgentError."""
 
     async def make_call(job: StepId) -> Json:
-        outcome = await carry_out(host, job, effect, call)
+        outcome = await host.carry_out(job, effect, call)
         if not isinstance(outcome, Failed):
             return outcome.value
         if outcome.traceback:

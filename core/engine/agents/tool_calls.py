@@ -17,7 +17,7 @@ from agent_cockpit.core.engine.agents.delegation import (
     transfer_spec,
 )
 from agent_cockpit.core.engine.agents.markers import our_markers_in, refusal_of
-from agent_cockpit.core.engine.agents.once import DeclinedError, carry_out, key_of_step, run_once
+from agent_cockpit.core.engine.agents.once import DeclinedError, key_of_step, run_once
 from agent_cockpit.core.engine.host import Effect, Host, Question
 from agent_cockpit.core.engine.step_ids import StepId, short_id
 from agent_cockpit.core.engine.tools.builtin import ALWAYS_ASK, ASK_USER, EXIT_LOOP, READ_ONLY
@@ -186,7 +186,7 @@ class ToolCalls:
             if markers:
                 outcome: Outcome = self._refuse(step, call, markers)
             else:
-                outcome = await carry_out(host, job, effect, partial(tool.call, args))
+                outcome = await host.carry_out(job, effect, partial(tool.call, args))
             if args != call.args:
                 outcome = _noting_edit(outcome, args)
             return outcome_to_json(outcome, _TEXT)

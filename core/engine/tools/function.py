@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, PydanticUserError, ValidationError, create_model
 from pydantic.fields import FieldInfo
 
-from agent_cockpit.core.engine.tools.calling import call_function as call_function
+from agent_cockpit.core.engine.tools.calling import call_function
 from agent_cockpit.core.errors import CockpitError, InputError, describe
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.models.base import ToolSpec
