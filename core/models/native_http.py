@@ -6,6 +6,7 @@ from contextvars import ContextVar
 import httpx2
 
 from agent_cockpit.core.models import caps
+from agent_cockpit.core.text.urls import is_loopback
 
 current_meter: ContextVar[caps.ReplyMeter] = ContextVar("current_meter")
 """That of the reply which this task waits for. One client serves many replies at once."""
@@ -14,8 +15,11 @@ current_meter: ContextVar[caps.ReplyMeter] = ContextVar("current_meter")
 _TIMEOUT = httpx2.Timeout(1200, connect=10)
 
 
-def capped_client() -> httpx2.AsyncClient:
-    return httpx2.AsyncClient(timeout=_TIMEOUT, event_hooks={"response": [_cap_body]})
+def capped_client(base_url: str | None) -> httpx2.AsyncClient:
+    """A request for this machine never goes to the environment's proxy."""
+    is_local = base_url is not None and is_loopback(base_url)
+    hooks = {"response": [_cap_body]}
+    return httpx2.AsyncClient(timeout=_TIMEOUT, event_hooks=hooks, trust_env=not is_local)
 
 
 async def _cap_body(response: httpx2.Response) -> None:

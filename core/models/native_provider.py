@@ -85,7 +85,7 @@ class NativeProviderModel:
                 )
             options["base_url"] = self._base_url
         if self._provider in _TAKE_OUR_CLIENT:
-            client = capped_client()
+            client = capped_client(self._base_url)
             self._cleanup.push_async_callback(client.aclose)
             options["http_client"] = client
         provider: Provider[Any] = kind(**options)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from agent_cockpit import CockpitError
-from tests.model_server import Answer, refusing, stream
+from tests.model_server import Answer, ModelServer, refusing, stream
 from tests.support import agent, run, texts
 
 # Providers retire model names, which a loopback server does not mind.
@@ -125,3 +125,14 @@ async def test_a_reply_cut_after_some_text_is_kept_with_a_warning(ask):
     report = await ask("anthropic:m", anthropic("max_tokens", TEXT))
     assert report["outcome"] == "success"
     assert "cut short" in str(report["warnings"])
+
+
+async def test_a_local_server_is_not_reached_through_a_proxy(ask, monkeypatch):
+    with ModelServer() as proxy:
+        proxy.answers = [refusing(400)]
+        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
+        monkeypatch.delenv("no_proxy", raising=False)
+        monkeypatch.delenv("NO_PROXY", raising=False)
+        report = await ask("anthropic:m", anthropic("end_turn", TEXT))
+    assert report["outcome"] == "success"
+    assert proxy.requests == []
