@@ -15,7 +15,16 @@ from agent_cockpit.app.app import CockpitApp
 from agent_cockpit.app.keys import KEYS
 from agent_cockpit.cli.main import cockpit as command_group
 from agent_cockpit.core.analysis.findings.rules import RULE_IDS
+from agent_cockpit.core.branch import DEEPEST_BRANCH
 from agent_cockpit.core.engine.tools.builtin import BUILT_IN
+from agent_cockpit.core.engine.tools.outcome import LONGEST_TRACEBACK
+from agent_cockpit.core.engine.tools.running_call import MOST_YIELDED
+from agent_cockpit.core.formats import small_file, sse, yaml
+from agent_cockpit.core.formats.json import DEEPEST
+from agent_cockpit.core.models import caps
+from agent_cockpit.core.sources.ag_ui import patches
+from agent_cockpit.core.sources.decoding import frames
+from agent_cockpit.core.sources.files import gunzip
 from agent_cockpit.core.store.playback import SavedThread
 from agent_cockpit.core.store.sqlite import SqliteJournal
 from agent_cockpit.core.view.run_view import RunView
@@ -26,6 +35,7 @@ from tests.support import cockpit, reported
 PAGES = all_pages()
 REFERENCE_PAGES = [each for each in PAGES if each.path.name != "tutorial.md"]
 COMMANDS = command_group.commands
+MIB = 1024 * 1024
 DOCS_SCRIPT = """\
 pace: 0
 replies: {planner: ['{"topics": ["tides"]}'], critic: [done], "*": [ok]}
@@ -223,6 +233,40 @@ def test_the_limits_are_listed_with_their_defaults():
     defaults = dataclasses.asdict(agent_cockpit.Limits())
     assert listed == {
         name: "none" if default is None else f"{default:,}" for name, default in defaults.items()
+    }
+
+
+def test_the_limits_on_input_are_listed_with_their_values():
+    listed = {
+        what.text: limit.text for what, limit, _ in page("guarantees").rows("What is limited")
+    }
+    assert listed == {
+        "A frame, or a JSON document": f"{sse.LARGEST_FRAME / MIB:g} MiB",
+        "JSON nesting": f"{DEEPEST}",
+        "The depth of a branch": f"{DEEPEST_BRANCH}",
+        "AG-UI state after a `copy` or `move`": f"{patches._MOST_VALUES:,} values",
+        "Warnings of broken frames": f"{frames._MOST_WARNINGS:,}",
+        "Unpacked gzip": f"{gunzip.LARGEST_UNPACKED / MIB / 1024:g} GiB",
+        "Lines for each packed byte of gzip": (
+            f"{gunzip._MOST_LINES_PER_BYTE}, after the first {gunzip._FREE_LINES:,} lines"
+        ),
+        "A team file or script": f"{small_file.LARGEST / MIB:g} MiB",
+        "Nesting in a team file or script": f"{DEEPEST}",
+        "A team file or script with its aliases expanded": (
+            f"{yaml._LARGEST_EXPANDED:,} characters, "
+            f"where each value counts as {yaml._COST_OF_VALUE} more"
+        ),
+        "A model's reply, with its thinking and tool calls": f"{caps.LONGEST_REPLY:,} characters",
+        "Bytes in a row that add nothing to a reply": f"{caps.MOST_FILLER / MIB:g} MiB",
+        "Time in which only keep-alives come": f"{caps.LONGEST_FILLER_SECONDS / 60:g} minutes",
+        "The body of a model server's error": (
+            f"{caps.LONGEST_ERROR / 1024:g} KiB, or {caps.LONGEST_ERROR_SECONDS} s"
+        ),
+        "A traceback": f"{LONGEST_TRACEBACK:,} characters",
+        "What a generator yields as a function node or `ctx.step`": (
+            f"{MOST_YIELDED:,} characters, or `limits.tool_output` if that is more"
+        ),
+        "A tool's result": "[`limits.tool_output`](teams.md#limits)",
     }
 
 
