@@ -41,6 +41,7 @@ from agent_cockpit.widgets.transcript.pane import TranscriptPane
 Result = TypeVar("Result")
 _INVITATION = "Message, or @ to speak to one agent"
 _WORK_IN_DIALOGS = ("interrupt", "quit")
+_TEXT_IN_PROMPT = ("type", "search")
 
 
 class CockpitApp(ThemedApp[None]):
@@ -223,9 +224,13 @@ class CockpitApp(ThemedApp[None]):
         self.warn(KEYS[action].advice)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """Some keys come before a dialog's own. Most of those must leave it alone."""
-        if action == "do" and self._shows_dialog:
+        """Some keys come first, and must still leave a dialog its keys and the prompt its text."""
+        if action != "do":
+            return True
+        if self._shows_dialog:
             return parameters[0] in _WORK_IN_DIALOGS
+        if self.focused is self.prompt:
+            return parameters[0] not in _TEXT_IN_PROMPT
         return True
 
     @property

@@ -240,3 +240,14 @@ async def test_a_paste_on_a_pane_goes_to_the_prompt_and_is_not_sent():
         assert pilot.app.prompt.has_focus
         assert pilot.app.prompt.text == "stop\nquit\n"
     assert not scene.driver.commands
+
+
+@pytest.mark.parametrize("keys", ["i", "/", "ctrl+p", "a"])
+async def test_every_character_is_text_where_the_user_types(keys):
+    text = TYPEABLE.translate(str.maketrans("", "", "\t\r\n"))
+    async with running(Willing("question"), SMALL) as pilot:
+        await pilot.press(keys)
+        box = pilot.app.focused
+        await type_at_once(pilot, text)
+        assert pilot.app.focused is box
+        assert (box.text if keys == "i" else box.value) == text
