@@ -23,6 +23,7 @@ class FakeServer(ThreadingHTTPServer):
         self.source = source
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.headers = []
+        self.bodies = []
         self.closing = threading.Event()
         self.reply(200, b"")
 
@@ -42,10 +43,11 @@ class FakeServer(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.bodies.append(json.loads(body or "null"))
         self.server.headers.append(self.headers)
         known = DETECTION[self.server.source]
-        route = f"{self.command} {self.path}"
+        route = f"{self.command} {self.path.partition('?')[0]}"
         if route in known:
             self._send(200, json.dumps(known[route]).encode(), {}, "close")
         elif self.command == "POST":

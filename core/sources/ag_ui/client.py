@@ -14,6 +14,7 @@ from agent_cockpit.core.sources.decoding.loose_json import JsonObject, mapping, 
 from agent_cockpit.core.sources.live.answers import GivenAnswer
 from agent_cockpit.core.sources.live.client import PATIENCE, Client, RemoteThread
 from agent_cockpit.core.sources.live.paths import path
+from agent_cockpit.core.store.sealing import require_restored
 
 if TYPE_CHECKING:
     from agent_cockpit.core.sources.live.http import Server
@@ -74,10 +75,11 @@ class AgUiClient(Client):
         return resume_fields(answers)
 
     async def run(self, request: Json) -> None:
-        self._has_run = True
         new_messages = request.get("messages", [])
         body = self._fields_of_every_run() | request
         body["messages"] = self._conversation.as_json() + new_messages
+        require_restored(body["state"])
+        self._has_run = True
         where = path(*self.agent.split("/")) if self._routes else ""
         async with self.server.stream("POST", where, body, PATIENCE) as stream:
             self.emit(self.decoder.begin(self.clock(), awaits_start=True))

@@ -17,6 +17,7 @@ from agent_cockpit.core.sources.decoding.frames import packets_of, skip_broken, 
 from agent_cockpit.core.sources.files.framing import Framer
 from agent_cockpit.core.sources.files.inputs import Input
 from agent_cockpit.core.sources.files.preamble import Preamble, expected
+from agent_cockpit.core.store.hiding import hiding
 
 
 class FileDriver(Recording):
@@ -35,6 +36,7 @@ class FileDriver(Recording):
         """Those that the sink has yet to get."""
 
     async def open(self, sink: Sink, *, attended: bool = False) -> None:
+        sink = hiding(sink)  # A server may have copied a key into what it sent.
         try:
             for file in self._inputs:
                 try:

@@ -18,6 +18,7 @@ from agent_cockpit.core.sources.decoding.loose_json import (
     typed_value,
 )
 from agent_cockpit.core.sources.live.answers import GivenAnswer
+from agent_cockpit.core.text.secrets import without_secrets
 
 BREAKPOINT = "breakpoint"
 """The graph stopped before or after a node. This is also the id of that question."""
@@ -53,7 +54,14 @@ def question(id: str, value: Json, origin: ev.Origin) -> ev.Asked:
         return _approval(id, _INBOX, actions, origin)
     text = _wording(value)
     form = {"shape": _FREE, "actions": [], "has_id": bool(id)}
-    return ev.Asked(**origin, question_id=id or text, question=text, kind="question", form=form)
+    return ev.Asked(
+        **origin, question_id=id or _id_from(text), question=text, kind="question", form=form
+    )
+
+
+def _id_from(text: str) -> str:
+    """For an interrupt that has no id. Ids are stored and shown as they are."""
+    return without_secrets(text)
 
 
 def _inbox_actions(value: Json) -> list[JsonObject]:
@@ -71,7 +79,7 @@ def _approval(id: str, shape: str, actions: list[JsonObject], origin: ev.Origin)
     text = f"Run {', '.join(names)}?"
     return ev.Asked(
         **origin,
-        question_id=id or text,
+        question_id=id or _id_from(text),
         question=text,
         kind="approval",
         args=args,

@@ -4,6 +4,11 @@ from dataclasses import dataclass
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.driver import Answer
+from agent_cockpit.core.errors import InputError
+from agent_cockpit.core.formats.json import as_text
+from agent_cockpit.core.store.hiding import texts_in
+from agent_cockpit.core.store.sealing import Unrestored
+from agent_cockpit.core.text.secrets import markers_for
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +20,20 @@ class GivenAnswer:
 
     def as_event(self) -> ev.Answered:
         return ev.Answered(question_id=self.asked.question_id, answer=self._verdict())
+
+    def refuse_markers(self) -> None:
+        """The user edits arguments as they are shown, and no tool may get a marker for a key."""
+        if self.answer.args is None:
+            return
+        shown = markers_for(as_text(self.asked.args))
+        shown += [text.marker for text in texts_in(self.asked.args) if isinstance(text, Unrestored)]
+        edited = as_text(self.answer.args)
+        for marker in shown:
+            if marker in edited:
+                raise InputError(
+                    f"The edited arguments hold {marker} in place of a secret. Type the value "
+                    "there, or approve the call as it is."
+                )
 
     def _verdict(self) -> str:
         answer = self.answer

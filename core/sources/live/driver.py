@@ -16,6 +16,7 @@ from agent_cockpit.core.sources.live.answers import GivenAnswer
 from agent_cockpit.core.sources.live.client import Client, Follow
 from agent_cockpit.core.sources.live.repeats import Repeats
 from agent_cockpit.core.sources.live.silence import SilenceAlarm
+from agent_cockpit.core.store.hiding import hiding
 from agent_cockpit.core.store.playback import play
 from agent_cockpit.core.store.writer import ThreadWriter
 from agent_cockpit.core.tasks import spawn
@@ -90,9 +91,11 @@ class ServerDriver:
         return self._status.refusal(ability, is_busy=self._is_busy)
 
     async def open(self, sink: Sink, *, attended: bool = False) -> None:
-        self._sink = sink
+        # Servers may copy headers into a run. What goes back to one must stay as it was, so only
+        # the front end and the journal get markers, and the journal hides for itself.
+        self._sink = hiding(sink)
         self._attended = attended
-        pages = self._writer.journal.pages(self._writer.thread)
+        pages = self._writer.journal.pages(self._writer.thread, restored=True)
         await play(pages, self._replay, ev.CUT_OFF)
         if self._watch:
             self._watch_task = spawn(self._to_a_recorded_end(self.client.watch()))
@@ -243,6 +246,7 @@ class ServerDriver:
         if question_id not in self._questions:
             raise InputError("That question cannot be answered from Cockpit, or no longer waits.")
         given = GivenAnswer(self._questions[question_id], answer)
+        given.refuse_markers()
         self.client.answers([given])  # It raises if the server could not take this.
         return given
 

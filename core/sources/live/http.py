@@ -7,8 +7,8 @@ import asyncio
 import json
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
-from urllib.parse import parse_qsl, unquote, urlsplit
+from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 import httpx
 
@@ -18,7 +18,7 @@ from agent_cockpit.core.formats.json import Json, as_text, parse_json
 from agent_cockpit.core.formats.sse import Frame, SseParser
 from agent_cockpit.core.sources.decoding.loose_json import mapping, mappings
 from agent_cockpit.core.text.display import one_line
-from agent_cockpit.core.text.secrets import keep_secret, without_secrets
+from agent_cockpit.core.text.secrets import keep_header_secret, keep_url_secrets, without_secrets
 from agent_cockpit.core.text.urls import is_http_url, is_loopback, without_credentials
 
 _CONNECT_SECONDS = 10
@@ -119,7 +119,7 @@ class SseResponse:
         parser = SseParser()
         async for chunk in self._response.aiter_bytes():
             for frame in parser.feed(chunk):
-                yield replace(frame, data=without_secrets(frame.data))
+                yield frame
             await asyncio.sleep(0)  # A fast server must not keep the screen from drawing.
 
 
@@ -138,7 +138,7 @@ class Server:
         self._patience = patience
         """Seconds of silence after which a response is given up, if the user has chosen."""
         self._url = urlsplit(url)
-        keep_secret(unquote(self._url.password or ""), *(v for _, v in parse_qsl(self._url.query)))
+        keep_url_secrets(url)
         self._http = httpx.AsyncClient(trust_env=not is_loopback(url))
         for name, value in headers.items():
             self.add_header(name, value)
@@ -151,8 +151,7 @@ class Server:
         is_a_default = name.lower() in ("accept", "user-agent")
         if is_a_default or not self.has_header(name):
             self._http.headers[name] = value
-            if name.lower() not in ("accept", "content-type", "origin", "user-agent"):
-                keep_secret(value, value.rpartition(" ")[2])
+            keep_header_secret(name, value)
 
     def drop_header(self, name: str) -> None:
         self._http.headers.pop(name, None)
@@ -176,7 +175,7 @@ class Server:
             await _check_status(response)
             reply = HttpReply.of(response, await response.aread())
         try:
-            return parse_json(without_secrets(reply.text) or "null")
+            return parse_json(reply.text or "null")
         except ValueError:
             raise reply.wrong_content("JSON") from None
 
@@ -227,6 +226,8 @@ class Server:
         """Follows redirects within the origin."""
         for _ in range(_MOST_REDIRECTS):
             response = await self._http.send(request, stream=True)
+            # httpx sends a URL's user and password encoded, which is how a server would echo them.
+            keep_header_secret("Authorization", request.headers.get("Authorization", ""))
             if response.next_request is None:
                 return response
             await response.aclose()

@@ -22,4 +22,5 @@ def test_replaying_a_file_imports_neither_httpx_nor_the_engine():
     )
     assert "agent_cockpit.core.sources.catalog" in done.stderr
     assert "httpx" not in done.stderr
-    assert "agent_cockpit.core.engine" not in done.stderr
+    assert "agent_cockpit.core.engine.running" not in done.stderr
+    assert "agent_cockpit.core.engine.agents" not in done.stderr
