@@ -2,6 +2,7 @@
 
 import json
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 DETECTION = {
@@ -28,7 +29,7 @@ class FakeServer(ThreadingHTTPServer):
         self.reply(200, b"")
 
     def reply(self, status, body, kind="text/event-stream", then="close", **headers):
-        """`then` it may `close` in good order, `die`, or `hang`."""
+        """`then` it may `close` in good order, `die`, `hang`, or `repeat` the body for ever."""
         self.to_run = status, body, {"Content-Type": kind} | headers, then
 
     def __enter__(self):
@@ -61,6 +62,12 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         for name, value in headers.items():
             self.send_header(name, value)
+        if then == "repeat":
+            self.end_headers()
+            with suppress(ConnectionError):
+                while not self.server.closing.is_set():
+                    self.wfile.write(body)
+            return
         self.send_header("Content-Length", str(len(body) + (then != "close")))
         self.end_headers()
         self.wfile.write(body)

@@ -7,7 +7,7 @@ import asyncio
 import json
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
 import httpx
@@ -17,12 +17,17 @@ from agent_cockpit.core.formats.encoding import decode
 from agent_cockpit.core.formats.json import Json, as_text, parse_json
 from agent_cockpit.core.formats.sse import Frame, SseParser
 from agent_cockpit.core.sources.decoding.loose_json import mapping, mappings
+from agent_cockpit.core.sources.live.bodies import BodyLimit, ReadBody, read_body
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.text.secrets import keep_header_secret, keep_url_secrets, without_secrets
 from agent_cockpit.core.text.urls import is_http_url, is_loopback, without_credentials
 
 _CONNECT_SECONDS = 10
 _REPLY_SECONDS = 60
+_ERROR_LIMIT = BodyLimit(size=64 << 10, seconds=10)
+_PROBE_LIMIT = BodyLimit(size=16 << 20, seconds=10)
+_JSON_LIMIT = BodyLimit(size=256 << 20, seconds=300)
+"""A page of a thread's history holds a hundred whole states."""
 _MOST_REDIRECTS = 5
 _LONGEST_REASON = 300
 _KEY_FIX = "Give the server's key with --header NAME:VALUE, or for LangGraph in LANGGRAPH_API_KEY."
@@ -45,18 +50,22 @@ class HttpReply:
     status: int
     phrase: str
     headers: Mapping[str, str]
-    text: str
+    body: ReadBody
 
     @classmethod
-    def of(cls, response: httpx.Response, body: bytes = b"") -> "HttpReply":
+    def of(cls, response: httpx.Response, body: ReadBody) -> "HttpReply":
         url = without_credentials(str(response.request.url))
         return cls(
             request=f"{response.request.method} {url}",
             status=response.status_code,
             phrase=response.reason_phrase,
             headers=response.headers,
-            text=decode(body, errors="replace"),
+            body=body,
         )
+
+    @property
+    def text(self) -> str:
+        return decode(self.body.data, errors="replace")
 
     @property
     def is_success(self) -> bool:
@@ -72,7 +81,7 @@ class HttpReply:
 
     def json_if_success(self) -> Json:
         """None for a refusal, and for a body that is no JSON."""
-        if not self.is_success:
+        if not self.is_success or self.body.excess:
             return None
         try:
             return parse_json(self.text)
@@ -82,7 +91,17 @@ class HttpReply:
     def refusal(self) -> ServerError:
         reason = one_line(without_secrets(self._reason()), _LONGEST_REASON).rstrip(".")
         fix = _FIXES.get(self.status, "See the server's log.")
-        return ServerError(f"{self.request} answered {self.status} ({reason}). {fix}", self.status)
+        said = f"{self.request} answered {self.status} ({reason})."
+        if self.body.excess:
+            said += f" Its reply {self.body.excess}, the most that Cockpit reads of an error."
+        return ServerError(f"{said} {fix}", self.status)
+
+    def past_limit(self) -> ServerError:
+        return ServerError(
+            f"The reply to {self.request} {self.body.excess}, the most that Cockpit reads of "
+            "one. Check the URL and --source, and keep large files out of the state.",
+            self.status,
+        )
 
     def wrong_content(self, wanted: str) -> ServerError:
         if "html" in self.content_type:
@@ -166,14 +185,18 @@ class Server:
         """The response, whatever its status. A stream's body is not waited for."""
         async with self._request(method, where, None, {}, _CONNECT_SECONDS) as response:
             if _is_event_stream(response):
-                return HttpReply.of(response)
-            return HttpReply.of(response, await response.aread())
+                return HttpReply.of(response, ReadBody(b""))
+            limit = _PROBE_LIMIT if response.is_success else _ERROR_LIMIT
+            return await _read(response, limit)
 
     async def call(self, method: str, where: str, body: Json = None) -> Json:
         patience = self._patience or _REPLY_SECONDS
+        limit = replace(_JSON_LIMIT, seconds=max(_JSON_LIMIT.seconds, patience))
         async with self._request(method, where, body, {}, patience) as response:
             await _check_status(response)
-            reply = HttpReply.of(response, await response.aread())
+            reply = await _read(response, limit)
+        if reply.body.excess:
+            raise reply.past_limit()
         try:
             return parse_json(reply.text or "null")
         except ValueError:
@@ -190,7 +213,7 @@ class Server:
         async with self._request(method, where, body, headers, patience) as response:
             await _check_status(response)
             if not _is_event_stream(response):
-                raise HttpReply.of(response).wrong_content("a stream of events")
+                raise HttpReply.of(response, ReadBody(b"")).wrong_content("a stream of events")
             yield SseResponse(response)
 
     @asynccontextmanager
@@ -266,4 +289,9 @@ def _is_event_stream(response: httpx.Response) -> bool:
 
 async def _check_status(response: httpx.Response) -> None:
     if not response.is_success:
-        raise HttpReply.of(response, await response.aread()).refusal()
+        reply = await _read(response, _ERROR_LIMIT)
+        raise reply.refusal()
+
+
+async def _read(response: httpx.Response, limit: BodyLimit) -> HttpReply:
+    return HttpReply.of(response, await read_body(response.aiter_bytes(), limit))
