@@ -8,6 +8,7 @@ from agent_cockpit.core.events import Warned
 from agent_cockpit.core.formats.json import PairParser, check_size, parse_json
 from agent_cockpit.core.formats.sse import Frame
 from agent_cockpit.core.sources.decoding.decoder import Decoder, Events, Packet
+from agent_cockpit.core.sources.decoding.mistakes import FrameMistake, mistake_in
 from agent_cockpit.core.text.display import counted
 
 IsKnown = Callable[[Packet], bool]
@@ -72,20 +73,19 @@ def events_of(decoder: Decoder, frame: Frame, where: str, time: float) -> Events
         for packet in packets_of(frame, time, decoder.recognises):
             yield from decoder.decode(packet)
     except ValueError as error:
-        yield from skip_broken(decoder, where, frame, error)
+        yield from skip_broken(decoder, where, mistake_in(frame, error))
 
 
-def skip_broken(decoder: Decoder, where: str, frame: Frame, error: ValueError) -> Events:
+def skip_broken(decoder: Decoder, where: str, mistake: FrameMistake) -> Events:
     decoder.broken += 1
     if decoder.broken > _MOST_WARNINGS:
         decoder.skipped["broken"] += 1
     else:
-        yield broken_frame(where, frame, error)
+        yield broken_frame(where, mistake)
 
 
-def broken_frame(where: str, frame: Frame, error: ValueError) -> Warned:
-    cause = error.msg if isinstance(error, json.JSONDecodeError) else error
-    return Warned(warning=f"{where}:{frame.line}: skipped a broken frame ({cause}).")
+def broken_frame(where: str, mistake: FrameMistake) -> Warned:
+    return Warned(warning=f"{where}:{mistake.line}: skipped a broken frame ({mistake.cause}).")
 
 
 def skipped_kinds(decoder: Decoder) -> Events:

@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import aclosing
 from dataclasses import replace
-from json import JSONDecodeError
 from pathlib import Path
 
 from agent_cockpit.core.driver import About, Recording, Sink
@@ -14,6 +13,7 @@ from agent_cockpit.core.formats.sse import Frame
 from agent_cockpit.core.sources import catalog
 from agent_cockpit.core.sources.decoding.decoder import Decoder, Packet
 from agent_cockpit.core.sources.decoding.frames import packets_of, skip_broken, skipped_kinds
+from agent_cockpit.core.sources.decoding.mistakes import mistake_in
 from agent_cockpit.core.sources.files.framing import Framer
 from agent_cockpit.core.sources.files.inputs import Input
 from agent_cockpit.core.sources.files.preamble import Preamble, expected
@@ -83,12 +83,14 @@ class FileDriver(Recording):
             for packet in packets_of(frame, now, _is_known):
                 self._decoded += self._decode(packet)
         except ValueError as error:
-            if is_unclosed and _stops_short(frame, error):
+            mistake = mistake_in(frame, error)
+            is_cut = is_unclosed and mistake.may_be_cut
+            if self._preamble:
+                self._preamble.add_broken(mistake, is_cut=is_cut)
+            elif is_cut:
                 self._cut = "The stream stopped in the middle of a frame."
-            elif self._preamble:
-                self._preamble.add_broken(frame, error)
             elif self._decoder:
-                self._decoded += skip_broken(self._decoder, where, frame, error)
+                self._decoded += skip_broken(self._decoder, where, mistake)
 
     def _decode(self, packet: Packet) -> Iterable[Event]:
         if self._preamble:
@@ -138,10 +140,3 @@ def _as_input(file: Input | Path) -> Input:
 
 def _is_known(packet: Packet) -> bool:
     return catalog.decoder_for(packet) is not None
-
-
-def _stops_short(frame: Frame, error: ValueError) -> bool:
-    if not (isinstance(error, JSONDecodeError) and (frame.event or frame.data[:1] in "{[")):
-        return False
-    # The cut may fall inside a literal or an escape, whose start is then the error's place.
-    return error.msg.startswith("Unterminated") or len(error.doc) - error.pos <= len(r"\ud83d")

@@ -21,6 +21,8 @@ class JsonFrames:
         self._margin: int | None = None
         """The indent of the first line, and so of every outermost value."""
         self._rows: list[str] = []
+        self._blank_lines = 0
+        """Since the last row. A value keeps them, so that a mistake in it has its true line."""
 
     def feed(self, lines: list[str]) -> list[Frame]:
         frames = []
@@ -28,6 +30,7 @@ class JsonFrames:
             self.line += 1
             row = line.strip()
             if not row:
+                self._blank_lines += 1
                 continue
             indent = line.index(row[0])
             if self._margin is None:
@@ -41,8 +44,7 @@ class JsonFrames:
                 self._first_line = self.line
                 if row in ("]", ","):  # The rest of such an array.
                     continue
-            self._rows.append(row)
-            self.held += len(row)
+            self._add_row(row)
             if self._ends_value(row, is_outermost):
                 frames.append(self._take_value())
         return frames
@@ -50,6 +52,13 @@ class JsonFrames:
     def finish(self) -> Frame | None:
         """The value so far, which nothing closed."""
         return self._take_value() if self._rows else None
+
+    def _add_row(self, row: str) -> None:
+        if self._rows and self._blank_lines:
+            row = "\n" * self._blank_lines + row
+        self._blank_lines = 0
+        self._rows.append(row)
+        self.held += len(row)
 
     def _ends_value(self, row: str, is_outermost: bool) -> bool:
         if len(self._rows) > 1:

@@ -152,9 +152,7 @@ async def test_a_last_frame_is_cut_short_only_if_that_is_its_fault(tmp_path):
     (tmp_path / "file").write_text(f"```json\n{session}\n```")
     assert (await view_of(tmp_path / "file")).outcome == "success"
     (tmp_path / "file").write_text(session.replace('"events"', ',"events"'))
-    assert (
-        "file:1: skipped a broken frame (Expecting" in cockpit("replay", tmp_path / "file").stderr
-    )
+    assert "mistake at line 1 (Expecting" in cockpit("replay", tmp_path / "file").stderr
 
 
 @pytest.mark.parametrize("stamp", [[], {}, "now", 1e308])
