@@ -72,6 +72,9 @@ def _checked_event(line: JsonObject) -> ev.Event:
     try:
         event = read_event(line["kind"], line["event"])
         fields = line["event"]
+        if isinstance(event, ev.MessageDone) and event.message.role == "user":
+            # The first release stored whatever it was given as a prompt. It is read as text.
+            fields = fields | {"message": fields["message"] | {"text": event.message.text}}
         as_json = json.dumps(fields, ensure_ascii=False).encode(errors="replace")
         _validator(type(event).__name__).validate_json(as_json, strict=True)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
