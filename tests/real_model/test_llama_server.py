@@ -91,7 +91,8 @@ async def test_a_typed_answer_from_a_real_model_picks_a_route(llama):
 
     triage = Agent("triage", "Choose a subject.", output="choice", output_type=Triage)
     routes = {name: Agent(name, "Answer in one sentence.") for name in ("sea", "sky")}
-    team, url = Graph("flow", [["START", triage, routes]]), str(llama.base_url.join("/v1"))
+    team = Graph("flow", [["START", triage, routes]])
+    url = str(llama.base_url.join("/v1"))
     report = await run(team, "What causes the tides?", model="openai:smol", base_url=url)
     assert report["outcome"] == "success", report["error"]
     assert report["transcript"][-1]["author"] == report["state"]["choice"]["route"]

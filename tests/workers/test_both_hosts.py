@@ -16,7 +16,13 @@ from agent_cockpit.core.workers.driver import WorkersDriver
 from agent_cockpit.core.workers.worker import Worker
 from tests.core.engine.agents import test_approvals, test_graph, test_python, test_workflows
 from tests.core.engine.retained import test_retained
-from tests.core.engine.running import test_branches, test_control, test_same_requests
+from tests.core.engine.running import (
+    test_blocks,
+    test_branches,
+    test_control,
+    test_custom_agents,
+    test_same_requests,
+)
 from tests.support import HOST, until
 
 pytestmark = pytest.mark.workers
@@ -94,8 +100,15 @@ class TestOnAWorker:
 
 
 for module in (
-    *(test_approvals, test_branches, test_control, test_graph),
-    *(test_python, test_retained, test_workflows),
+    test_approvals,
+    test_blocks,
+    test_branches,
+    test_control,
+    test_custom_agents,
+    test_graph,
+    test_python,
+    test_retained,
+    test_workflows,
 ):
     for name, test in inspect.getmembers(module, inspect.iscoroutinefunction):
         if name.startswith("test_") and name not in ONLY_IN_ONE_PROCESS:

@@ -99,7 +99,8 @@ class Doubling(RunView):
     def apply(self, event):
         super().apply(event)
         self.events.append(event)
-        if child := self.children.find(event.branch):
+        child = self.children.find(event.branch)
+        if child:
             said = [
                 str(entry.text) for entry in child.transcript.streaming if child.name == "scout"
             ]
@@ -155,9 +156,9 @@ async def test_a_worker_is_killed_among_fifty_children_while_an_approval_is_open
     assert [each.result for each in view.scouts()] == [FINDING] * 50
     assert {each.worker for each in view.scouts()} == {"a", "b"}
     assert len(view.requests.all[-1].saw()) == len(["prompt", "plan", *range(50), "publisher"])
-    assert not [
-        e for e in view.events[before:] if (c := view.children.find(e.branch)) and c.key in finished
-    ]
+    for event in view.events[before:]:
+        child = view.children.find(event.branch)
+        assert child is None or child.key not in finished
     # Only a call that was under way on the victim may have been made twice.
     keys = Counter(key for key, _ in effects("measure"))
     assert len(keys) == 50
