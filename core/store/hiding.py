@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 from agent_cockpit.core.branch import Segment
 from agent_cockpit.core.events import Delta, Event
-from agent_cockpit.core.store.split_keys import SplitKeys
+from agent_cockpit.core.store.split_keys import MaskedText, SplitKeys
 from agent_cockpit.core.text.secrets import (
     Identifier,
     Occurrence,
@@ -79,10 +79,12 @@ class HiddenText:
 class Hider:
     """Copies a value with markers in the place of its secrets, and notes where they were."""
 
-    def __init__(self, secrets: Secrets) -> None:
+    def __init__(self, secrets: Secrets, *, stored_only: bool = False) -> None:
+        """With `stored_only`, it passes over the fields that are left out of a value's JSON."""
         self.found: list[HiddenText] = []
         """What is under a key comes before that key."""
         self._secrets = secrets
+        self._stored_only = stored_only
 
     def hide(self, value: Value, path: Path = ()) -> Value:
         copy: Any = value
@@ -95,13 +97,16 @@ class Hider:
             copy = _same_kind(value, items)
         elif is_dataclass(value) and not isinstance(value, type):
             kind: type = type(value)
-            changes = {
-                name: self.hide(getattr(value, name), (*path, name)) for name in _text_fields(kind)
-            }
+            changes = {}
+            for name in _text_fields(kind, stored_only=self._stored_only):
+                changes[name] = self.hide(getattr(value, name), (*path, name))
             copy = replace(value, **changes)
         return copy  # type: ignore[no-any-return]
 
     def _hide_text(self, text: str, path: Path) -> str:
+        if isinstance(text, MaskedText):
+            self.found.append(HiddenText(path, text.original, text.occurrences, is_key=False))
+            return text
         name = str(path[-1]) if path else ""
         occurrences = self._secrets.find(text, name)
         if not occurrences:
@@ -131,12 +136,13 @@ def _same_kind(sequence: Any, items: list[Any]) -> Any:
 
 
 @cache
-def _text_fields(kind: type) -> tuple[str, ...]:
+def _text_fields(kind: type, *, stored_only: bool = False) -> tuple[str, ...]:
     """The fields of a dataclass that may hold text. Any other class has none."""
     if not is_dataclass(kind):
         return ()
     declared = get_type_hints(kind, include_extras=True)
-    return tuple(field.name for field in fields(kind) if _may_hold_text(declared[field.name]))
+    wanted = [field for field in fields(kind) if field.compare or not stored_only]
+    return tuple(field.name for field in wanted if _may_hold_text(declared[field.name]))
 
 
 def _may_hold_text(declared: Any) -> bool:

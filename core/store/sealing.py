@@ -15,9 +15,11 @@ from dataclasses import dataclass
 from hashlib import blake2s
 
 from agent_cockpit.core.errors import MismatchError
+from agent_cockpit.core.events import Delta
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.store.codec import read_fields, to_json
 from agent_cockpit.core.store.hiding import HiddenText, Hider, Path, texts_in
+from agent_cockpit.core.store.split_keys import MaskedText
 from agent_cockpit.core.text.secrets import HIDDEN, known_secrets, with_markers
 
 _PLACES = "cockpit_hidden"
@@ -37,6 +39,8 @@ class _Gap:
     marker: str
     check: str
     """Enough of a hash to tell the secret from the few others, and too little to tell a key."""
+    begun: int = 0
+    """So many of the secret's characters are in an earlier delta."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,9 +58,9 @@ def seal(value: Json) -> str:
     plain = to_json(value)
     secrets = known_secrets()
     looks_wrapped = isinstance(value, dict) and _PLACES in value
-    if not (looks_wrapped or secrets.may_be_in_json(plain)):
+    if not (looks_wrapped or _is_masked(value) or secrets.may_be_in_json(plain)):
         return plain
-    hider = Hider(secrets)
+    hider = Hider(secrets, stored_only=True)
     without_secrets = hider.hide(value)
     if not (looks_wrapped or hider.found):
         return plain
@@ -92,13 +96,20 @@ def require_restored(value: Json) -> None:
         )
 
 
+def _is_masked(value: Json) -> bool:
+    if not isinstance(value, Delta):
+        return False
+    return isinstance(value.text, MaskedText) or isinstance(value.thinking, MaskedText)
+
+
 def _place_of(text: HiddenText) -> _Place:
     gaps = []
     shift = 0
     for found in text.occurrences:
-        secret = text.original[found.start : found.end]
-        gaps.append(_Gap(found.start + shift, found.marker, _check_of(secret)))
-        shift += len(found.marker) - len(secret)
+        replaced = text.original[found.start : found.end]
+        check = _check_of(found.begun + replaced)
+        gaps.append(_Gap(found.start + shift, found.marker, check, len(found.begun)))
+        shift += len(found.marker) - len(replaced)
     key = with_markers(text.original, text.occurrences) if text.is_key else None
     return _Place(text.path, tuple(gaps), key)
 
@@ -132,7 +143,7 @@ def _filled(text: str, gaps: tuple[_Gap, ...], secrets: dict[str, str]) -> str:
             unrestored.marker = gap.marker
             return unrestored
         pieces.append(text[position : gap.start])
-        pieces.append(secrets[gap.check])
+        pieces.append(secrets[gap.check][gap.begun :])
         position = gap.start + len(gap.marker)
     pieces.append(text[position:])
     return "".join(pieces)

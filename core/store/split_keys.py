@@ -26,6 +26,22 @@ _ASIDES = (Progress, Spent, Steered, Warned)
 """Events that say nothing of whether a reply has ended."""
 
 
+class MaskedText(str):
+    """A delta's text with markers in it. It knows what they stand for, so it can be sealed."""
+
+    original: str
+    occurrences: list[Occurrence]
+
+
+def _masked(text: str, occurrences: list[Occurrence]) -> str:
+    if not occurrences:
+        return text
+    masked = MaskedText(with_markers(text, occurrences))
+    masked.original = text
+    masked.occurrences = occurrences
+    return masked
+
+
 @dataclass(slots=True)
 class _Channel:
     """The text of one reply, or its thinking."""
@@ -49,13 +65,13 @@ class _Channel:
             if found.end > end:
                 end = min(end, max(found.start, start))
             elif found.end > start:
-                occurrences.append(
-                    Occurrence(max(found.start - start, 0), found.end - start, found.marker)
-                )
+                first = max(found.start - start, 0)
+                begun = text[found.start : start]
+                occurrences.append(Occurrence(first, found.end - start, found.marker, begun))
         remembered = max(secrets.unfinished_key(text[:end]), KEY_START - 1)
         self.passed = text[:end][-remembered:]
         self.waiting = text[end:]
-        return with_markers(text[start:end], occurrences)
+        return _masked(text[start:end], occurrences)
 
 
 @dataclass(slots=True)

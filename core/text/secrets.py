@@ -44,6 +44,8 @@ class Occurrence:
     start: int
     end: int
     marker: str
+    begun: str = ""
+    """The start of the secret, if that was in an earlier piece of a streamed text."""
 
 
 @dataclass(frozen=True, slots=True)

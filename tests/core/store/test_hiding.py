@@ -156,3 +156,22 @@ async def test_a_key_that_two_writes_would_share_is_not_stored():
     await writer.close()
     events, _ = stored("t")
     assert "".join(event.text for event in events) == "It is [MY_KEY], not sk-live"
+
+
+@pytest.mark.parametrize("cut", [0, 2, 10])
+async def test_a_reply_that_exists_only_as_deltas_is_restored_whole(cut):
+    journal = SqliteJournal()
+    writer = ThreadWriter(journal, journal.create("t", "a"))
+    for delta in deltas([f"Use {KEY[:cut]}", f"{KEY[cut:]} or {KEY}."]):
+        writer.append(delta)
+        await writer.flush()
+    events = journal.page(writer.thread, 0, restored=True)
+    await writer.close()
+    assert "".join(event.text for event in events) == f"Use {KEY} or {KEY}."
+    assert b"9f8e7d" not in journal_bytes()
+
+
+def test_a_key_in_a_raw_frame_is_hidden_from_the_screen_and_leaves_no_trace_in_storage():
+    event = ev.Warned(warning=KEY, raw=f"data: {KEY}")
+    assert hidden(event).raw == "data: [MY_KEY]"
+    assert unseal(seal(event)) == {"warning": KEY}
