@@ -185,15 +185,24 @@ class RunLoop:
         run = self.run
         if run.phases.current is not Phase.CATCHING_UP:
             return
-        patience = 2 * run.seconds_so_far() + PATIENCE_BEFORE_REFUSING
         caught_up = spawn(run.phases.until_not(Phase.CATCHING_UP))
-        at_rest = spawn(run.activity.until_at_rest(patience))
+        at_rest = spawn(self._until_it_comes_no_further())
         try:
             await asyncio.wait([caught_up, at_rest], return_when=asyncio.FIRST_COMPLETED)
         finally:
             await wind_up(caught_up, at_rest)
         if run.replay.unvisited:
             raise mismatch(next(iter(run.replay.unvisited)), "the team never comes to it")
+
+    async def _until_it_comes_no_further(self) -> None:
+        """However slow a re-run is, it is not refused while it still comes to recorded steps."""
+        run = self.run
+        patience = 2 * run.seconds_so_far() + PATIENCE_BEFORE_REFUSING
+        while True:
+            steps_left = len(run.replay.unvisited)
+            await run.activity.until_at_rest(patience)
+            if len(run.replay.unvisited) == steps_left:
+                return
 
     async def _until_it_only_waits(self) -> None:
         while True:

@@ -110,18 +110,21 @@ class Activity:
         """Return once no agent can move.
 
         A custom agent may sleep in a loop for ever, or wait for a signal that never comes.
-        Nobody can tell that from outside, so a run in which only such waits have gone on for
-        `patience` seconds counts as at rest too.
+        Nobody can tell that from outside, so this also returns once `patience` seconds in all
+        have been spent on such waits alone.
         """
+        loop = asyncio.get_running_loop()
         while True:
             await self._no_work.wait()
             before = self._progress
+            began = loop.time()
             with suppress(TimeoutError):
                 async with asyncio.timeout(patience):
                     await self._until_rest_or_progress(before)
+            patience -= loop.time() - began
             # A task may have woken just as patience ran out.
             await _let_callbacks_run()
-            if self._progress == before and not self._working:
+            if not self._working and (self._progress == before or patience <= 0):
                 return
 
     async def until_progress(self) -> None:

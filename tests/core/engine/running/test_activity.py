@@ -122,6 +122,13 @@ async def polls(ctx):
         await asyncio.sleep(0)
 
 
+async def chatters(ctx):
+    await ctx.run("a")
+    while True:
+        ctx.say("Still here.")
+        await asyncio.sleep(0.005)
+
+
 async def waits_for_ever(ctx):
     await ctx.run("a")
     await asyncio.Event().wait()
@@ -147,7 +154,7 @@ async def test_a_changed_team_that_sleeps_is_refused_and_changes_nothing(changed
     await require_refusal_of(changed)
 
 
-@pytest.mark.parametrize("changed", [polls, waits_for_ever])
+@pytest.mark.parametrize("changed", [polls, chatters, waits_for_ever])
 async def test_a_changed_team_that_would_wait_for_ever_is_refused_too(changed, no_patience):
     await require_refusal_of(changed)
 
@@ -171,6 +178,15 @@ async def test_a_heartbeat_does_not_keep_a_run_from_pausing_and_ends_with_it(no_
 
     assert (await run(custom(asks_while_beating), scripted()))["outcome"] == "interrupted"
     assert beats[0].cancelled()
+
+
+async def test_an_arm_that_polls_in_steps_does_not_keep_a_run_from_pausing(no_patience):
+    async def listens(ctx):
+        while not await ctx.receive():
+            await asyncio.sleep(0.01)
+
+    team = Parallel("p", [custom(listens), Python("asks", asks)])
+    assert (await run(team, scripted()))["outcome"] == "interrupted"
 
 
 async def test_a_task_that_a_step_leaves_behind_is_no_agent():
