@@ -38,7 +38,7 @@ async def _request(host: Host, step: StepId, step_input: dict[str, Json], action
 async def ask_agent(host: Host, step: StepId, target: Branch, text: str, *, create: bool) -> Json:
     """Give a retained agent a turn. Its answer has the keys `text` and `value`."""
     step_input = {"agent": address_of(target), "message": text}
-    ask = partial(host.mailboxes().ask, host, step, target, text, create)
+    ask = partial(host.retained_agents().ask, host, step, target, text, create)
     return await _request(host, step, step_input, ask)
 
 
@@ -115,7 +115,7 @@ class AgentRef:
         """Leave a message for its next step, without giving it a turn or waiting for it."""
         host = self._host
         step = host.next_step()
-        post = partial(host.mailboxes().post, host, step, self._branch, text)
+        post = partial(host.retained_agents().post, host, step, self._branch, text)
         return _request(host, step, {"post": self.address}, post)
 
     def has(self, kind: str, name: str) -> Awaitable[bool]:
@@ -139,18 +139,18 @@ class AgentRef:
     def abort(self) -> Awaitable[None]:
         """Stop it and all below it. They keep their history and storage."""
         self._require_own(self._branch, "abort")
-        abort = partial(self._host.mailboxes().abort, self._branch)
+        abort = partial(self._host.retained_agents().abort, self._branch)
         return _request(self._host, self._host.next_step(), {"abort": self.address}, abort)
 
     def delete(self) -> Awaitable[None]:
         """Stop it and all below it, and wipe them. It is safe to repeat."""
         self._require_own(self._branch, "delete")
-        delete = partial(self._host.mailboxes().delete, self._branch)
+        delete = partial(self._host.retained_agents().delete, self._branch)
         return _request(self._host, self._host.next_step(), {"delete": self.address}, delete)
 
     async def _child(self, step: StepId, target: Branch) -> "AgentRef":
         host = self._host
-        create = partial(host.mailboxes().reach, host, target, text=None, create=True)
+        create = partial(host.retained_agents().reach, host, target, text=None, create=True)
         await _request(host, step, {"child": address_of(target)}, create)
         return AgentRef(host, target)
 

@@ -390,7 +390,7 @@ class AgentHost:
     def registry(self) -> Registry:
         return self._thread.registry
 
-    def mailboxes(self) -> RetainedAgents:
+    def retained_agents(self) -> RetainedAgents:
         return self._run.retained
 
     # Models and MCP servers
