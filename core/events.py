@@ -11,13 +11,14 @@ from typing import Literal, TypedDict
 
 from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.messages import Handback, Message, ToolCall, Usage
+from agent_cockpit.core.messages import Cutoff, Handback, Message, Removal, ToolCall, Usage
 from agent_cockpit.core.text.secrets import Identifier
 
 Outcome = Literal["success", "error", "interrupted", "aborted"]
 Ending = Literal["complete", "failed", "cancelled", "lost"]
 Basis = Literal["recorded", "rules", "input"]
 """A request is recorded, worked out from the source's rules, or only an input that is guessed."""
+VisitEnding = Ending | Literal["paused"]
 
 CANCELLED = "The run was cancelled."
 """The error of a run that was aborted on purpose, so that its children were not lost."""
@@ -102,6 +103,7 @@ class DeltasEnded(Event):
     message_id: Identifier
     tool_calls: tuple[ToolCall, ...] = ()
     usage: Usage | None = None
+    cutoff: Cutoff | None = None
 
 
 @dataclass(slots=True, kw_only=True)
@@ -118,6 +120,41 @@ class MessageRetracted(Event):
     """An attempt at a reply died, and another will replace it."""
 
     message_id: Identifier
+
+
+@dataclass(slots=True, kw_only=True)
+class MessagesRemoved(Event):
+    """These messages of this branch have left the conversation. They stay in view, marked.
+
+    One that is still streaming stays partial. One that a later whole state, snapshot or
+    `MessageDone` holds again stands again. Unknown ids are passed over.
+    """
+
+    message_ids: tuple[Identifier, ...]
+    why: Removal = "removed"
+
+
+@dataclass(slots=True, kw_only=True)
+class CallFailed(Event):
+    """The tool of a call on this branch raised, and no model will be given a result."""
+
+    call_id: Identifier
+    error: str
+
+
+@dataclass(slots=True, kw_only=True)
+class CallLeftToClient(Event):
+    """The server does not run this call. Its result is the client's to give, in a later run."""
+
+    call_id: Identifier
+
+
+@dataclass(slots=True, kw_only=True)
+class ArtifactSaved(Event):
+    """The author has saved a file, which is kept outside the conversation and the state."""
+
+    name: str
+    version: int | None = None
 
 
 @dataclass(slots=True, kw_only=True)
@@ -138,10 +175,54 @@ class StateSynced(Event):
 
 @dataclass(slots=True, kw_only=True)
 class StateUpdated(Event):
-    """Keys written on a branch. With a `node`, it also says that this node has finished."""
+    """Keys written to the state of a branch, by the author.
+
+    With a `node`, it also says that this node has finished, and a reducer may yet merge the values.
+    Where there are visits, `VisitEnded.wrote` is then the record of who wrote them.
+    """
 
     values: dict[str, Json] = field(default_factory=dict)
     messages: tuple[Message, ...] = ()
+    writer: Branch | None = None
+    """The branch that the author works on, if it is not the one that holds the state."""
+
+
+@dataclass(slots=True, kw_only=True)
+class VisitStarted(Event):
+    """A graph node begins to run on this branch, or an agent begins a turn.
+
+    Until it ends, it owns the branch's events whose node or author has its name. The latest visit
+    that is open on the branch owns the rest. To start an id again goes on with a paused visit,
+    and after any other ending it begins another.
+    """
+
+    visit_id: Identifier
+    """No two visits that are open in a thread have the same."""
+    name: Identifier
+    input: Json = None
+    """What it was given, without the conversation so far. None if that is not known."""
+    superstep: int | None = None
+    """The visits of one graph step run at the same time, in whatever order they are reported."""
+    within: Identifier | None = None
+    """The id of the visit that runs this one, such as that of a subgraph's node or a sequence."""
+
+
+@dataclass(slots=True, kw_only=True)
+class VisitEnded(Event):
+    """A visit is over. One that is never reported ends with its child, or with the run."""
+
+    visit_id: Identifier
+    ending: VisitEnding = "complete"
+    error: str | None = None
+    wrote: dict[str, Json] = field(default_factory=dict)
+    """What it returned for the state, before any reducer. This changes no state by itself.
+
+    Leave out what a `StateUpdated` with no `node` has reported already.
+    """
+    also_wrote: tuple[str, ...] = ()
+    """Further keys, whose values are messages and so are not repeated here."""
+    holder: Branch | None = None
+    """The branch whose state it wrote to, if that is not its own, as for an arm of a fan-out."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -162,9 +243,12 @@ class Forked(Event):
 
 @dataclass(slots=True, kw_only=True)
 class Spent(Event):
-    """Usage that the source ties to no message."""
+    """Usage that the source ties to no message or request, and has not reported elsewhere."""
 
-    usage: Usage
+    usage: Usage | None
+    """None if models ran out of sight, so that every total above lacks their part."""
+    covers_run: bool = False
+    """It includes each call of this run that gave no count of its own."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -207,7 +291,11 @@ class Joined(Event):
 
 @dataclass(slots=True, kw_only=True)
 class ModelCalled(Event):
-    """A request, as the first `kept` ids of this agent's previous one here, then `added`."""
+    """A request, as the first `kept` ids of this agent's previous one here, then `added`.
+
+    Recorded requests follow on from recorded ones, and the others from the others. A recorded one
+    replaces one that was worked out for the same reply, however late it comes.
+    """
 
     kept: int
     added: tuple[Identifier, ...]
@@ -218,6 +306,27 @@ class ModelCalled(Event):
     """None if it is that of the previous request, or is not known."""
     tools: tuple[Identifier, ...] | None = None
     """Their names; None likewise."""
+    model: Identifier | None = None
+    """None likewise."""
+    messages: tuple[Message, ...] = ()
+    """Messages of `added` exactly as they were sent, which a transcript may lack or hold otherwise.
+
+    Each is given once in a thread, and again if it changes. Its id then stands for it.
+    """
+
+
+@dataclass(slots=True, kw_only=True)
+class ModelEnded(Event):
+    """A model call is over. It is needed only for what the reply itself does not say."""
+
+    message_id: Identifier
+    """As its `ModelCalled` or its deltas gave it. A call that had neither takes any new id."""
+    reply_id: Identifier | None = None
+    """The id of its reply, if that has turned out to be another."""
+    usage: Usage | None = None
+    """It is counted once, even if the reply has it too."""
+    error: str | None = None
+    """Why it failed. Whatever it had streamed is a dead attempt."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -257,6 +366,10 @@ class Asked(Event):
     call_id: Identifier | None = None
     form: dict[str, Json] | None = None
     """What an attached server's client needs, to put the answer as that server expects it."""
+    description: str = ""
+    """What the app has written for whoever must decide."""
+    decisions: tuple[Identifier, ...] | None = None
+    """Those that are allowed, such as `approve`, `edit`, `reject`, `respond`. None if not said."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -299,10 +412,12 @@ class Stored(Event):
 
 @dataclass(slots=True, kw_only=True)
 class Directed(Event):
-    """A node says what comes after it."""
+    """A node says what comes after it. A `transfer` hands the turn from the author to `target`."""
 
     action: Literal["route", "transfer", "exit_loop"]
     target: str = ""
+    call_id: Identifier | None = None
+    """The tool call that did it, which is then no work of its own."""
 
 
 @dataclass(slots=True, kw_only=True)

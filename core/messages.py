@@ -6,7 +6,11 @@ from typing import Literal
 from agent_cockpit.core.formats.json import Json, parse_json
 from agent_cockpit.core.text.secrets import Identifier
 
-Role = Literal["user", "assistant", "tool"]
+Role = Literal["user", "assistant", "tool", "system"]
+Cutoff = Literal["limit", "filter"]
+"""What stopped a model before it had finished: a token limit, or a content filter."""
+Removal = Literal["removed", "summarized", "rewound", "dead attempt"]
+"""Why a message is no longer part of the conversation."""
 
 
 @dataclass(slots=True)
@@ -14,27 +18,58 @@ class Usage:
     """Usage is what one or more model calls have consumed."""
 
     input_tokens: int = 0
+    """All that was sent, whether it was cached or not, and the prompts of built-in tools."""
     output_tokens: int = 0
+    """All that was written, thinking included."""
     cost: float | None = None
     """In US dollars, of the calls whose price is known."""
+    thinking_tokens: int = 0
+    """The part of the output that was thinking."""
+    cached_tokens: int = 0
+    """The part of the input that was read from a cache."""
+    cache_write_tokens: int = 0
+    """The part of the input that was written to a cache."""
+    model: Identifier | None = None
+    """Of a single call. If it is given and `cost` is not, the view looks up the price."""
+    provider: Identifier | None = None
+    """Who served that model, as the source names them. Without it the model's name decides."""
+    # The view keeps these three for its totals. No event carries them.
+    calls: int = field(default=0, compare=False, repr=False)
+    uncounted: int = field(default=0, compare=False, repr=False)
+    """How many of the calls gave no count of tokens."""
+    unpriced: int = field(default=0, compare=False, repr=False)
+    """How many of the calls have no known cost. The uncounted are among them."""
 
     @property
     def total_tokens(self) -> int:
         return self.input_tokens + self.output_tokens
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether no figure lacks a part. A cost of None claims nothing, so it lacks nothing."""
+        return not self.uncounted and (self.cost is None or not self.unpriced)
+
     def __add__(self, other: "Usage") -> "Usage":
-        cost = other.cost
-        if self.cost is not None:
-            cost = self.cost + (other.cost or 0)
-        return Usage(
-            self.input_tokens + other.input_tokens,
-            self.output_tokens + other.output_tokens,
-            cost,
-        )
+        return self._with(other, sign=1)
 
     def __sub__(self, other: "Usage") -> "Usage":
-        refund = -other.cost if other.cost else other.cost
-        return self + Usage(-other.input_tokens, -other.output_tokens, refund)
+        return self._with(other, sign=-1)
+
+    def _with(self, other: "Usage", sign: int) -> "Usage":
+        cost = self.cost
+        if other.cost is not None:
+            cost = (cost or 0) + sign * other.cost
+        return Usage(
+            input_tokens=self.input_tokens + sign * other.input_tokens,
+            output_tokens=self.output_tokens + sign * other.output_tokens,
+            cost=cost,
+            thinking_tokens=self.thinking_tokens + sign * other.thinking_tokens,
+            cached_tokens=self.cached_tokens + sign * other.cached_tokens,
+            cache_write_tokens=self.cache_write_tokens + sign * other.cache_write_tokens,
+            calls=self.calls + sign * other.calls,
+            uncounted=self.uncounted + sign * other.uncounted,
+            unpriced=self.unpriced + sign * other.unpriced,
+        )
 
 
 def add_usage(known: Usage | None, more: Usage | None) -> Usage | None:
@@ -85,6 +120,7 @@ class Message:
     id: Identifier
     role: Role
     author: Identifier | None = None
+    """Who wrote it. A message in the user's role that code wrote must name its node or agent."""
     text: str = ""
     thinking: str = ""
     tool_calls: tuple[ToolCall, ...] = ()
@@ -98,6 +134,10 @@ class Message:
     """Where a failed tool raised. It is for the user, and no model is sent it."""
     hidden: tuple[Identifier, ...] | None = None
     """The markers that stand for secrets in a tool's result. None if that was not noted."""
+    cutoff: Cutoff | None = None
+    """For a reply, what stopped its model early."""
+    is_summary: bool = False
+    """It stands in for earlier messages, which models are no longer sent."""
 
 
 @dataclass(slots=True)

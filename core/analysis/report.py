@@ -15,7 +15,9 @@ from agent_cockpit.core.view.transcript import Entry
 FORMAT = 1
 
 
-def report(view: RunView, about: About) -> dict[str, Json]:
+def report(view: RunView, about: About, *, with_requests: bool = True) -> dict[str, Json]:
+    """Each request lists its whole history, so only a report without them is linear in size."""
+    requests = view.requests.all if with_requests else []
     return {
         "format": FORMAT,
         "source": about.source,
@@ -29,7 +31,7 @@ def report(view: RunView, about: About) -> dict[str, Json]:
         "run_usage": usage_as_json(view.run_usage),
         "children": [_child(child) for child in view.children.all],
         "pending": [_question(question) for question in view.pending.values()],
-        "requests": [_request(request) for request in view.requests.all],
+        "requests": [_request(request) for request in requests],
         "findings": [_finding(finding) for finding in findings_of(view)],
     }
 

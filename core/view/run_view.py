@@ -223,7 +223,8 @@ class RunView:
             self._messages.adopt(stream, entry)
 
     def _spent(self, stream: Stream, event: ev.Spent) -> None:
-        self._spending.spend(stream, event.usage)
+        if event.usage:
+            self._spending.spend(stream, event.usage)
 
     # State
 
@@ -387,6 +388,13 @@ _HANDLERS: dict[type[ev.Event], Callable[[RunView, Stream, Any], None]] = {
     ev.Joined: RunView._joined,
     ev.Drifted: RunView._drifted,
     ev.Directed: RunView._pass_over,
+    ev.MessagesRemoved: RunView._pass_over,
+    ev.CallFailed: RunView._pass_over,
+    ev.CallLeftToClient: RunView._pass_over,
+    ev.ArtifactSaved: RunView._pass_over,
+    ev.VisitStarted: RunView._pass_over,
+    ev.VisitEnded: RunView._pass_over,
+    ev.ModelEnded: RunView._pass_over,
     ev.Stored: RunView._pass_over,
     ev.Idled: RunView._pass_over,
     ev.AgentCreated: RunView._pass_over,

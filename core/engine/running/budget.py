@@ -31,7 +31,7 @@ class Budget:
     def apply(self, event: ev.Event) -> None:
         if isinstance(event, ev.MessageDone):
             self.pay(event.step, event.message.usage)
-        elif isinstance(event, ev.Spent):
+        elif isinstance(event, ev.Spent) and event.usage:
             self.spent += event.usage
         elif isinstance(event, ev.AgentCreated) and event.step:
             self._created += 1
