@@ -22,7 +22,7 @@ from agent_cockpit.core.analysis.wording import activity, tokens
 from agent_cockpit.core.models.scripted import load_script
 from agent_cockpit.core.sources.files.driver import FileDriver
 from agent_cockpit.core.sources.files.framing import Framer
-from agent_cockpit.core.sources.files.inputs import Input
+from agent_cockpit.core.sources.files.inputs import Input, InputChunk
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.headless import Printer
 from tests.support import RECORDINGS, texts
@@ -46,7 +46,7 @@ class Pieces(Input):
 
     async def chunks(self, follow=False):
         for piece in filter(None, self.pieces):
-            yield piece, False
+            yield InputChunk(piece, is_fresh=False)
 
 
 def content(path):
