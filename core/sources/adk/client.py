@@ -19,7 +19,7 @@ from agent_cockpit.core.sources.decoding.loose_json import (
     string,
     strings,
 )
-from agent_cockpit.core.sources.live.answers import GivenAnswer
+from agent_cockpit.core.sources.live.answers import AnsweredQuestion
 from agent_cockpit.core.sources.live.client import PATIENCE, Client, RemoteThread
 from agent_cockpit.core.sources.live.paths import path
 
@@ -87,7 +87,7 @@ class AdkClient(Client):
     def message(self, text: str) -> Json:
         return [{"text": text}]
 
-    def answers(self, answers: Sequence[GivenAnswer]) -> Json:
+    def answers(self, answers: Sequence[AnsweredQuestion]) -> Json:
         return [answer_part(given.asked, given.answer) for given in answers]
 
     async def run(self, request: Json) -> None:

@@ -11,7 +11,7 @@ from agent_cockpit.core.sources.ag_ui.conversation import Conversation
 from agent_cockpit.core.sources.ag_ui.decoder import AgUiDecoder
 from agent_cockpit.core.sources.ag_ui.interrupts import resume_fields
 from agent_cockpit.core.sources.decoding.loose_json import JsonObject, mapping, nested, new_id
-from agent_cockpit.core.sources.live.answers import GivenAnswer
+from agent_cockpit.core.sources.live.answers import AnsweredQuestion
 from agent_cockpit.core.sources.live.client import PATIENCE, Client, RemoteThread
 from agent_cockpit.core.sources.live.paths import path
 from agent_cockpit.core.store.sealing import require_restored
@@ -71,7 +71,7 @@ class AgUiClient(Client):
     def message(self, text: str) -> Json:
         return {"messages": [{"id": new_id(), "role": "user", "content": text}]}
 
-    def answers(self, answers: Sequence[GivenAnswer]) -> Json:
+    def answers(self, answers: Sequence[AnsweredQuestion]) -> Json:
         return resume_fields(answers)
 
     async def run(self, request: Json) -> None:

@@ -17,7 +17,7 @@ from agent_cockpit.core.sources.decoding.loose_json import (
     typed_value,
 )
 from agent_cockpit.core.sources.langgraph import interrupts as langgraph
-from agent_cockpit.core.sources.live.answers import GivenAnswer
+from agent_cockpit.core.sources.live.answers import AnsweredQuestion
 
 
 def question(interrupt: JsonObject, calls: Mapping[str, ToolCall], origin: ev.Origin) -> ev.Asked:
@@ -55,14 +55,14 @@ def hinted_question(event: JsonObject, origin: ev.Origin) -> ev.Asked:
     return langgraph.question("", value, origin)
 
 
-def resume_fields(answers: Sequence[GivenAnswer]) -> JsonObject:
+def resume_fields(answers: Sequence[AnsweredQuestion]) -> JsonObject:
     if _needs_langgraph_command(answers):
         command = {"resume": langgraph.resume_argument(answers)}
         return {"forwardedProps": {"command": command}}
     return {"resume": [_resume_entry(given) for given in answers]}
 
 
-def _needs_langgraph_command(answers: Sequence[GivenAnswer]) -> bool:
+def _needs_langgraph_command(answers: Sequence[AnsweredQuestion]) -> bool:
     """ag-ui-langgraph fails on a `resume` with two entries, and by default gives no ids."""
     forms = [mapping(given.asked.form) for given in answers]
     if not all(forms):
@@ -70,7 +70,7 @@ def _needs_langgraph_command(answers: Sequence[GivenAnswer]) -> bool:
     return len(forms) > 1 or not forms[0].get("has_outcome")
 
 
-def _resume_entry(given: GivenAnswer) -> JsonObject:
+def _resume_entry(given: AnsweredQuestion) -> JsonObject:
     asked = given.asked
     answer = given.answer
     if asked.form:

@@ -24,7 +24,7 @@ from agent_cockpit.core.sources.langgraph.directory import ServerDirectory
 from agent_cockpit.core.sources.langgraph.history import Checkpoint, ThreadHistory
 from agent_cockpit.core.sources.langgraph.interrupts import BREAKPOINT, resume_argument
 from agent_cockpit.core.sources.langgraph.parts import INTERRUPT_KEY
-from agent_cockpit.core.sources.live.answers import GivenAnswer
+from agent_cockpit.core.sources.live.answers import AnsweredQuestion
 from agent_cockpit.core.sources.live.client import Client, Follow, RemoteThread
 from agent_cockpit.core.sources.live.paths import path
 from agent_cockpit.core.sources.live.rejoining import RejoinTries
@@ -100,7 +100,7 @@ class LangGraphClient(Client):
     def message(self, text: str) -> Json:
         return {"input": {"messages": [{"type": "human", "content": text, "id": new_id()}]}}
 
-    def answers(self, answers: Sequence[GivenAnswer]) -> Json:
+    def answers(self, answers: Sequence[AnsweredQuestion]) -> Json:
         resume = resume_argument(answers)  # It refuses a denied breakpoint too.
         if any(given.asked.question_id == BREAKPOINT for given in answers):
             return {"input": None}

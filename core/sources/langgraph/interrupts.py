@@ -17,7 +17,7 @@ from agent_cockpit.core.sources.decoding.loose_json import (
     string,
     typed_value,
 )
-from agent_cockpit.core.sources.live.answers import GivenAnswer
+from agent_cockpit.core.sources.live.answers import AnsweredQuestion
 from agent_cockpit.core.text.secrets import without_secrets
 
 BREAKPOINT = "breakpoint"
@@ -103,7 +103,7 @@ def _wording(value: Json) -> str:
     return text.strip()
 
 
-def resume_argument(answers: Sequence[GivenAnswer]) -> Json:
+def resume_argument(answers: Sequence[AnsweredQuestion]) -> Json:
     """The `resume` of a command: values by interrupt id or, where there are no ids, just one."""
     values = {given.asked.question_id: resume_value(given.asked, given.answer) for given in answers}
     if all(nested(given.asked.form, "has_id") for given in answers):

@@ -12,7 +12,7 @@ from agent_cockpit.core.text.secrets import markers_for
 
 
 @dataclass(frozen=True, slots=True)
-class GivenAnswer:
+class AnsweredQuestion:
     """This is an answer together with its question, which says how the server wants it put."""
 
     asked: ev.Asked

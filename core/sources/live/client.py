@@ -13,7 +13,7 @@ from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.formats.sse import Frame
 from agent_cockpit.core.sources.decoding.decoder import Decoder
 from agent_cockpit.core.sources.decoding.frames import events_of, skipped_kinds
-from agent_cockpit.core.sources.live.answers import GivenAnswer
+from agent_cockpit.core.sources.live.answers import AnsweredQuestion
 
 Emit = Callable[[Iterable[ev.Event]], None]
 Follow = Callable[[], Awaitable[None]]
@@ -22,8 +22,8 @@ PATIENCE = 600
 """Seconds of silence, on a wire with no heartbeat. To hang up ends the run, so it is long."""
 
 
-class Endpoint(Protocol):
-    """An endpoint is a server as the driver knows it, whatever the transport."""
+class RemoteServer(Protocol):
+    """This is a server as the driver knows it, whatever the transport."""
 
     shown: str
     """Its URL as it may be shown and stored."""
@@ -54,7 +54,7 @@ class Client(ABC):
     emit: Emit
     """The driver sets it."""
 
-    def __init__(self, server: Endpoint, user: str) -> None:
+    def __init__(self, server: RemoteServer, user: str) -> None:
         self.server = server
         self.user = user
         self.agent = ""
@@ -88,7 +88,7 @@ class Client(ABC):
         """The request that sends this."""
 
     @abstractmethod
-    def answers(self, answers: Sequence[GivenAnswer]) -> Json:
+    def answers(self, answers: Sequence[AnsweredQuestion]) -> Json:
         """The request that gives these. Raises InputError for one that the server cannot take."""
 
     @abstractmethod

@@ -12,7 +12,7 @@ from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.driver import Ability, About, Answer, Sink
 from agent_cockpit.core.errors import CockpitError, InputError, JournalError, ServerError
 from agent_cockpit.core.run_status import NOTHING_RUNNING, STILL_READING, RunStatus
-from agent_cockpit.core.sources.live.answers import GivenAnswer
+from agent_cockpit.core.sources.live.answers import AnsweredQuestion
 from agent_cockpit.core.sources.live.client import Client, Follow
 from agent_cockpit.core.sources.live.repeats import Repeats
 from agent_cockpit.core.sources.live.silence import SilenceAlarm
@@ -66,7 +66,7 @@ class ServerDriver:
         self._silence = SilenceAlarm(self._record)
         self._questions: dict[str, ev.Asked] = {}
         """Those that are open, and that Cockpit can answer."""
-        self._unsent_answers: dict[str, GivenAnswer] = {}
+        self._unsent_answers: dict[str, AnsweredQuestion] = {}
         self._run_task: asyncio.Task[None] | None = None
         self._watch_task: asyncio.Task[None] | None = None
         self._chores: set[asyncio.Task[None]] = set()
@@ -242,10 +242,10 @@ class ServerDriver:
 
     # Answering.
 
-    def _checked_answer(self, question_id: str, answer: Answer) -> GivenAnswer:
+    def _checked_answer(self, question_id: str, answer: Answer) -> AnsweredQuestion:
         if question_id not in self._questions:
             raise InputError("That question cannot be answered from Cockpit, or no longer waits.")
-        given = GivenAnswer(self._questions[question_id], answer)
+        given = AnsweredQuestion(self._questions[question_id], answer)
         given.refuse_markers()
         self.client.answers([given])  # It raises if the server could not take this.
         return given
