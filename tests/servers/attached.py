@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import asynccontextmanager
 
+from agent_cockpit.core.events import Delta
 from agent_cockpit.core.sources.connect import connect
 from agent_cockpit.core.sources.live.http import Server
 from agent_cockpit.core.view.run_view import RunView
@@ -14,9 +15,12 @@ class GuardedView(RunView):
     def __init__(self):
         super().__init__()
         self.leaks = []
+        self.after_delta = lambda: None
 
     def apply(self, event):
         super().apply(event)
+        if isinstance(event, Delta):
+            self.after_delta()
         spoken = [str(e.text) for e in self.parent.transcript.entries if e.role != "tool"]
         self.leaks += [text for text in spoken if "CHILD" in text]
 
@@ -36,7 +40,8 @@ async def driver_for(url, agent="lead", thread=None, watch=False):
 
 @asynccontextmanager
 async def attached(*arguments, **options):
-    driver, view = await driver_for(*arguments, **options), GuardedView()
+    driver = await driver_for(*arguments, **options)
+    view = GuardedView()
     try:
         await driver.open(view.apply, attended=True)
         yield driver, view
@@ -49,7 +54,8 @@ class Proxy:
     """Passes connections on to a port, until they are cut."""
 
     def __init__(self, url):
-        self._port, self._writers = int(url.rpartition(":")[2]), []
+        self._port = int(url.rpartition(":")[2])
+        self._writers = []
 
     async def __aenter__(self):
         self._listener = await asyncio.start_server(self._relay, "127.0.0.1", 0)

@@ -41,12 +41,14 @@ def environment(folder):
 
 @contextmanager
 def serving(name, factory, command, ready):
-    folder, port = factory.mktemp(name), free_port()
+    folder = factory.mktemp(name)
+    port = free_port()
     shutil.copytree(HERE / name, folder, dirs_exist_ok=True)
     (folder / ".adk").mkdir()
     (folder / ".adk" / "config.json").write_text('{"telemetry": false}')
     program, *arguments = command.format(port=port).split()
-    url, log = f"http://127.0.0.1:{port}", folder / "server.log"
+    url = f"http://127.0.0.1:{port}"
+    log = folder / "server.log"
     with log.open("w") as out:
         process = subprocess.Popen(
             [ENVS / name / "bin" / program, *arguments],

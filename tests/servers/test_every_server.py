@@ -14,7 +14,8 @@ pytestmark = pytest.mark.real_server
 
 async def test_the_app_shows_a_child_running_then_complete_and_answers_its_approval(served):
     served.gate.touch()
-    driver, view = await driver_for(served.url, served.agent), GuardedView()
+    driver = await driver_for(served.url, served.agent)
+    view = GuardedView()
     app = CockpitApp(driver, view, partial(driver.send, "go and publish"))
     async with app.run_test(size=LARGE) as pilot:
         await until(view.is_held)

@@ -29,8 +29,8 @@ async def test_a_connection_cut_in_a_child_is_rejoined_with_no_gap_or_repeat(ser
         turn = asyncio.create_task(driver.send("go"))
         await until(view.is_held)
         (reply,) = view.children.all[0].transcript.streaming
-        streamed, fold = [], view._speech.add_delta
-        view._speech.add_delta = lambda *given: (fold(*given), streamed.append(str(reply.text)))
+        streamed = []
+        view.after_delta = lambda: streamed.append(str(reply.text))
         proxy.cut()
         served.gate.unlink()
         await turn

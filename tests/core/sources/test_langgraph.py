@@ -163,7 +163,8 @@ async def test_a_foreign_file_says_what_was_expected(content, saved):
 
 
 async def test_messages_without_ids_are_shown_once_each(saved):
-    asked, said = {"role": "user", "content": "again"}, {"role": "assistant", "content": "yes"}
+    asked = {"role": "user", "content": "again"}
+    said = {"role": "assistant", "content": "yes"}
     view = await saved(
         sse(
             ("values", {"messages": [asked]}),
@@ -197,7 +198,8 @@ async def test_an_error_inside_a_child_does_not_end_the_run(saved):
 
 
 def test_a_bare_integer_is_a_sibling_not_a_level():
-    first, second = parse_namespace("tools:x"), parse_namespace("tools:x|1")
+    first = parse_namespace("tools:x")
+    second = parse_namespace("tools:x|1")
     assert len(second) == 1
     assert first != second
 
