@@ -296,7 +296,7 @@ class ServerDriver:
     def _record(self, event: ev.Event) -> None:
         self._seq += 1
         numbered = replace(event, seq=self._seq)
-        self._writer.append(replace(numbered, raw=None))
+        self._writer.append(numbered)
         self._publish(numbered)
 
     def _publish(self, event: ev.Event) -> None:

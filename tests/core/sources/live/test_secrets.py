@@ -45,6 +45,8 @@ def calls(**args):
 
 
 HOLDING_A_KEY = {
+    "reply": says("Use ", KEY, " there."),
+    "split reply": says(f"Use {KEY[:9]}", f"{KEY[9:]} there."),
     "arguments": calls(key=KEY),
     "result": [{"type": "TOOL_CALL_RESULT", "toolCallId": "c1", "content": KEY}],
     "state": [{"type": "STATE_SNAPSHOT", "snapshot": {"deploy": {"with": KEY}}}],
