@@ -25,6 +25,7 @@ from agent_cockpit.core.models import caps
 from agent_cockpit.core.sources.ag_ui import patches
 from agent_cockpit.core.sources.decoding import frames
 from agent_cockpit.core.sources.files import gunzip
+from agent_cockpit.core.sources.live import http
 from agent_cockpit.core.store.playback import SavedThread
 from agent_cockpit.core.store.sqlite import SqliteJournal
 from agent_cockpit.core.view.run_view import RunView
@@ -261,6 +262,15 @@ def test_the_limits_on_input_are_listed_with_their_values():
         "Time in which only keep-alives come": f"{caps.LONGEST_FILLER_SECONDS / 60:g} minutes",
         "The body of a model server's error": (
             f"{caps.LONGEST_ERROR / 1024:g} KiB, or {caps.LONGEST_ERROR_SECONDS} s"
+        ),
+        "The body of an attached server's error": (
+            f"{http._ERROR_LIMIT.size / 1024:g} KiB, or {http._ERROR_LIMIT.seconds} s"
+        ),
+        "Its answer while Cockpit detects its kind": (
+            f"{http._PROBE_LIMIT.size / MIB:g} MiB, or {http._PROBE_LIMIT.seconds} s"
+        ),
+        "Any other JSON reply from it": (
+            f"{http._JSON_LIMIT.size / MIB:g} MiB, or {http._JSON_LIMIT.seconds} s"
         ),
         "A traceback": f"{LONGEST_TRACEBACK:,} characters",
         "What a generator yields as a function node or `ctx.step`": (
