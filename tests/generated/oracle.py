@@ -1,0 +1,219 @@
+"""Compares Cockpit's report of an app with the app's own log. Nothing here asks Cockpit."""
+
+import itertools
+import json
+from collections import Counter
+from dataclasses import dataclass
+
+from tests.generated.apps.log import Owner, markers
+from tests.generated.trials import prompt
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    kind: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class _Places:
+    """How many times a reply is shown in the parent's conversation, and among the children."""
+
+    parent: int
+    children: int
+
+
+_RIGHT_PLACES = {
+    Owner.PARENT: [_Places(1, 0)],
+    Owner.CHILD: [_Places(0, 1)],
+    Owner.SHARED: [_Places(1, 0), _Places(1, 1)],
+    Owner.EITHER: [_Places(1, 0), _Places(0, 1), _Places(0, 0)],
+    Owner.HIDDEN: [_Places(0, 0), _Places(0, 1)],
+}
+
+
+def disagreements(trial):
+    if trial.failure:
+        return [Disagreement("run", trial.failure)]
+    found = []
+    for kind, check in _CHECKS.items():
+        found += [Disagreement(kind, detail) for detail in check(trial)]
+    return found
+
+
+def _outcome(trial):
+    report = trial.report
+    if report["outcome"] != trial.plan.outcome:
+        yield f"it is {report['outcome']} ({report['error']}), not {trial.plan.outcome}"
+    if bool(report["pending"]) != (trial.plan.outcome == "interrupted"):
+        yield f"{len(report['pending'])} questions are pending"
+    if trial.plan.outcome == "success":
+        some_call_failed = any(call.failed for call in trial.calls)
+        for child in report["children"]:
+            may_have_failed = child["status"] == "error" and some_call_failed
+            if child["status"] != "complete" and not may_have_failed:
+                yield f"the child {child['name']} is {child['status']} after a success"
+
+
+def _replies(trial):
+    in_parent = _by_marker(trial.report["transcript"])
+    in_children = _by_marker(_childrens_messages(trial.report))
+    for call in trial.calls:
+        if call.marker is None:
+            continue
+        parents = in_parent.get(call.marker, [])
+        childrens = in_children.get(call.marker, [])
+        if call.failed:
+            if any(_stands(message) and not message["partial"] for message in parents + childrens):
+                yield f"{call.marker} failed, but reads as whole"
+            continue
+        places = _Places(len(parents), len(childrens))
+        is_removed = call.marker in trial.removed
+        if places not in _RIGHT_PLACES[call.owner] and not (is_removed and places == _Places(0, 0)):
+            yield f"{call.marker} belongs to the {call.owner}, but has {places}"
+        for message in parents + childrens:
+            if message["text"] != call.text or message["partial"]:
+                yield f"{call.marker} is partial, or reads {message['text']!r}"
+        if call.owner != Owner.EITHER and any(_stands(each) == is_removed for each in parents):
+            yield f"{call.marker} is {'not ' if is_removed else 'wrongly '}marked as removed"
+
+
+def _order(trial):
+    said = [call.marker for call in trial.calls if call.marker and not call.failed]
+    shown = [marker for marker in _by_marker(trial.report["transcript"]) if marker in said]
+    if shown != sorted(shown, key=said.index):
+        yield f"the conversation runs {shown}"
+
+
+def _prompts(trial):
+    """The user's messages are all there, and nothing else is put down to the user."""
+    transcript = trial.report["transcript"]
+    users = [each for each in transcript if each["role"] == "user" and _stands(each)]
+    shown = [each["text"] for each in users if each["author"] in (None, "user")]
+    sent = [prompt(turn) for turn in range(1, trial.plan.turns + 1)]
+    standing = [text for text in sent if markers(text)[0] not in trial.removed]
+    if shown != standing:
+        yield f"the user said {standing}, not {shown}"
+
+
+def _requests(trial):
+    """Each exact request is one that a model got, and each that a model got is there."""
+    texts = {}
+    for message in trial.report["transcript"] + _childrens_messages(trial.report):
+        arguments = [call["args"] for call in message["tool_calls"]]
+        texts[message["id"]] = f"{message['text']} {json.dumps(arguments)}"
+    unmatched = list(trial.calls)
+    inexact = 0
+    for request in trial.report["requests"]:
+        if not request["exact"]:
+            inexact += 1
+            continue
+        sent = [request["instruction"] or "", *(texts.get(id, "") for id in request["saw"])]
+        sent += [_unescaped(request["messages"])]
+        saw = set(markers("\n".join(sent)))
+        equal = [call for call in unmatched if set(call.saw) == saw]
+        if not equal:
+            yield f"no model got the request of {request['agent']}: {sorted(saw)}"
+            continue
+        call = min(equal, key=lambda call: len(list(_request_details(request, call))))
+        unmatched.remove(call)
+        yield from _request_details(request, call)
+    missing = [call for call in unmatched if call.owner != Owner.HIDDEN and not call.failed]
+    if len(missing) > inexact:
+        yield f"{len(missing) - inexact} are missing, such as {missing[0].saw}"
+
+
+def _request_details(request, call):
+    if sorted(request["tools"]) != call.tools:
+        yield f"{call.speaker} had the tools {call.tools}, not {request['tools']}"
+    if call.model not in (request["model"] or ""):
+        yield f"{call.speaker} asked {call.model}, not {request['model']}"
+    if not call.failed and not _is_usage_of(request["usage"], [call]):
+        yield f"a request of {call.speaker} has the usage {request['usage']}"
+
+
+def _usage(trial):
+    usage = trial.report["usage"]
+    if not _is_usage_of(usage, trial.calls):
+        yield f"it is {usage}, and the models counted {_tokens(trial.calls)}"
+
+
+def _tokens(calls):
+    return {
+        "input_tokens": sum(call.input_tokens for call in calls),
+        "output_tokens": sum(call.output_tokens for call in calls),
+    }
+
+
+def _is_usage_of(usage, calls):
+    """Usage may be unknown or too low, if it says so."""
+    if usage is None:
+        return True
+    if usage["complete"]:
+        return all(usage[key] == count for key, count in _tokens(calls).items())
+    return all(usage[key] <= count for key, count in _tokens(calls).items())
+
+
+def _visits(trial):
+    """Of the nodes and agents that log their visits, the finished ones are there, in order."""
+    names = {visit.name for visit in trial.visits}
+    reported = [visit for visit in trial.report["visits"] if visit["name"] in names]
+    finished = [visit for visit in reported if visit["status"] == "complete"]
+    shown = _in_settled_order(trial, [_described(each["name"], each["wrote"]) for each in finished])
+    made = [_described(visit.name, visit.wrote) for visit in trial.visits if not visit.failed]
+    logged = _in_settled_order(trial, made)
+    if shown != logged:
+        extra = list(Counter(shown) - Counter(logged))
+        lacking = list(Counter(logged) - Counter(shown))
+        yield f"they lack {lacking} and add {extra}" if extra or lacking else f"they run {shown}"
+    if trial.plan.outcome == "error" and trial.visits and trial.visits[-1].failed:
+        name = trial.visits[-1].name
+        if not any(visit["name"] == name and visit["error"] for visit in reported):
+            yield f"no visit of {name} has its error"
+
+
+def _described(name, wrote):
+    return " ".join([name, *sorted(wrote)])
+
+
+def _in_settled_order(trial, visits):
+    """The same visits, with those that ran at once sorted."""
+    settled = []
+    groups = itertools.groupby(visits, lambda visit: visit.split()[0] in trial.plan.concurrent)
+    for is_concurrent, group in groups:
+        settled += sorted(group) if is_concurrent else group
+    return settled
+
+
+def _by_marker(messages):
+    """The replies among these messages, under each marker that they hold."""
+    replies = {}
+    for message in messages:
+        if message["role"] == "assistant":
+            for marker in markers(message["text"]):
+                replies.setdefault(marker, []).append(message)
+    return replies
+
+
+def _childrens_messages(report):
+    return [message for child in report["children"] for message in child["messages"]]
+
+
+def _stands(message):
+    return not message["removed"]
+
+
+def _unescaped(value):
+    return json.dumps(value, ensure_ascii=False).replace("\\n", " ")
+
+
+_CHECKS = {
+    "outcome": _outcome,
+    "replies": _replies,
+    "order": _order,
+    "prompts": _prompts,
+    "requests": _requests,
+    "usage": _usage,
+    "visits": _visits,
+}
+KINDS = ("run", *_CHECKS)
