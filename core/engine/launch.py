@@ -16,7 +16,7 @@ from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.models.base import Model
 from agent_cockpit.core.models.endpoint import PRESETS
-from agent_cockpit.core.models.servers import Destination, Server, choose_destinations
+from agent_cockpit.core.models.servers import Destination, ModelServer, choose_destinations
 from agent_cockpit.core.models.spec import SCRIPT, TEAM_MODELS, anchored, open_model, provider_of
 from agent_cockpit.core.store.codec import read_fields
 from agent_cockpit.core.store.journal import Journal, Thread, check_thread_name
@@ -34,7 +34,7 @@ class ModelSettings:
 
     model: str | None = None
     """The spec that takes the place of every agent's own."""
-    servers: dict[str, Server] = field(default_factory=dict)
+    servers: dict[str, ModelServer] = field(default_factory=dict)
     """By provider."""
 
 
@@ -117,22 +117,22 @@ def _remembered(thread: Thread, team: Team) -> ModelSettings:
     settings = thread.settings
     if "servers" in settings:
         stored = settings["servers"]
-        servers = {provider: read_fields(Server, stored[provider]) for provider in stored}
+        servers = {provider: read_fields(ModelServer, stored[provider]) for provider in stored}
     else:
         servers = _servers_of_first_format(settings, team)
     return ModelSettings(settings.get("model"), servers)
 
 
-def _servers_of_first_format(settings: Mapping[str, Json], team: Team) -> dict[str, Server]:
+def _servers_of_first_format(settings: Mapping[str, Json], team: Team) -> dict[str, ModelServer]:
     """The first release kept one URL, and sent every provider's requests to it."""
     specs = [settings.get("model") or agent.model or team.model for agent in _model_agents(team)]
     providers = _providers_of([spec for spec in specs if spec])
     if settings.get("base_url"):
         # With several providers it is not known whose it is, so the user must give it again.
-        server = Server(settings["base_url"], is_given=True, is_partial=len(providers) > 1)
+        server = ModelServer(settings["base_url"], is_given=True, is_partial=len(providers) > 1)
         return dict.fromkeys(providers, server)
     if "openai" in providers:
-        return {"openai": Server(settings.get("openai_url") or PRESETS["openai"].url)}
+        return {"openai": ModelServer(settings.get("openai_url") or PRESETS["openai"].url)}
     return {}
 
 

@@ -19,7 +19,7 @@ _HARMLESS_PARAMETER = "api-version="
 
 
 @dataclass(frozen=True, slots=True)
-class Server:
+class ModelServer:
     """What a thread remembers of the server that one provider's requests went to."""
 
     url: str
@@ -36,13 +36,13 @@ class Destination:
 
     base_url: str | None
     """None leaves it to the environment and the provider."""
-    server: Server
+    server: ModelServer
 
 
 def choose_destinations(
     providers: Sequence[str],
     base_url: str | None,
-    remembered: Mapping[str, Server],
+    remembered: Mapping[str, ModelServer],
     *,
     environment_may_move: bool,
 ) -> dict[str, Destination]:
@@ -100,7 +100,7 @@ def _urls_by_provider(base_url: str, providers: Sequence[str]) -> dict[str, str]
     return urls
 
 
-def _return_to(known: Server, provider: str) -> Destination:
+def _return_to(known: ModelServer, provider: str) -> Destination:
     # The environment may hold the same address, with the credentials that were not stored.
     usual = _usual_server(provider)
     if usual and usual.url == known.url and (usual.is_partial or not known.is_partial):
@@ -113,7 +113,7 @@ def _return_to(known: Server, provider: str) -> Destination:
     return Destination(known.url, known)
 
 
-def _usual_server(provider: str) -> Server | None:
+def _usual_server(provider: str) -> ModelServer | None:
     """None if the environment holds no usable one, which is no fault in a thread with its own."""
     try:
         return _server_at(usual_url(provider))
@@ -121,11 +121,11 @@ def _usual_server(provider: str) -> Server | None:
         return None
 
 
-def _server_at(url: str, *, is_given: bool = False) -> Server:
+def _server_at(url: str, *, is_given: bool = False) -> ModelServer:
     parts = urlsplit(url)
     parameters = [parameter for parameter in parts.query.split("&") if parameter]
     kept = [parameter for parameter in parameters if parameter.startswith(_HARMLESS_PARAMETER)]
     stored = without_credentials(url).rstrip("/")
     if kept:
         stored += "?" + "&".join(kept)
-    return Server(stored, is_given, is_partial="@" in parts.netloc or kept != parameters)
+    return ModelServer(stored, is_given, is_partial="@" in parts.netloc or kept != parameters)
