@@ -10,6 +10,7 @@ repeated, whichever arm finishes first. Journals hold this text, so it must neve
     3/brief/2:writer#4               A step: the fourth slot of the agent at that path
     3/brief/2:writer#4!approval0     A record that goes with a step or a path, named by its suffix
     3/!strict                        A flag of the run as a whole
+    episode, command/<token>         Flags of a thread on workers, which belong to no run
 
 An agent's name holds none of `/ : ~ # ! @`, so the text can always be taken apart again.
 """
@@ -123,6 +124,18 @@ class StepId(str):
     def overlap(cls, run: int) -> "StepId":
         """Two agents of the run have worked on one branch at once."""
         return cls(f"{run_prefix(run)}!overlap")
+
+    # Flags of a thread on workers
+
+    @classmethod
+    def episode(cls) -> "StepId":
+        """The flag that holds the token of the command which last set the thread going."""
+        return cls("episode")
+
+    @classmethod
+    def receipt(cls, token: str) -> "StepId":
+        """The flag that the command with this token has been obeyed or refused."""
+        return cls(f"command/{token}")
 
     # Taking an id apart
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.driver import Ability, Answer
+from agent_cockpit.core.engine.step_ids import StepId
 from agent_cockpit.core.store.journal import Thread
 from agent_cockpit.core.workers.journal import PostgresJournal
 
@@ -29,13 +30,9 @@ class Receipt(NamedTuple):
     """Events after this one follow from the command."""
 
 
-def receipt_id(token: str) -> str:
-    return f"command/{token}"
-
-
 def find_receipt(journal: PostgresJournal, thread: Thread, token: str) -> Receipt | None:
     """None until the command in the letter with this token has been obeyed or refused."""
-    record = journal.step(thread, receipt_id(token))
+    record = journal.step(thread, StepId.receipt(token))
     if record is None:
         return None
     return Receipt(*record.result)

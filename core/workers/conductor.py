@@ -12,6 +12,7 @@ from functools import partial
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.driver import Answer
 from agent_cockpit.core.engine.driver import TeamDriver
+from agent_cockpit.core.engine.step_ids import StepId
 from agent_cockpit.core.engine.team.team import Team
 from agent_cockpit.core.errors import CockpitError, JournalError, MismatchError, describe
 from agent_cockpit.core.formats.json import Json
@@ -22,14 +23,12 @@ from agent_cockpit.core.store.sealing import require_restored
 from agent_cockpit.core.store.writer import ThreadWriter
 from agent_cockpit.core.tasks import in_thread, spawn, spawn_all
 from agent_cockpit.core.workers import inbox, roster
-from agent_cockpit.core.workers.commands import Command, Receipt, find_receipt, receipt_id
+from agent_cockpit.core.workers.commands import Command, Receipt, find_receipt
 from agent_cockpit.core.workers.database import Database
 from agent_cockpit.core.workers.dispatch import Dispatcher
 from agent_cockpit.core.workers.journal import PostgresJournal
 from agent_cockpit.core.workers.queues import Queues
 
-_EPISODE = "episode"
-"""The id of the flag that holds the dispatcher's episode."""
 _TAKEOVER = "takeover"
 """Stands for a command's token when no command began the run."""
 _BATCH_SECONDS = 0.02
@@ -123,7 +122,7 @@ class Conductor:
         """Go on with the run of a conductor that has died, if there is one."""
         if not await in_thread(self._journal.is_driven, self._thread):
             return
-        episode = await in_thread(self._journal.step, self._thread, _EPISODE)
+        episode = await in_thread(self._journal.step, self._thread, StepId.episode())
         if episode:
             self._dispatcher.episode = episode.result
         # An answer may have been taken, and its step not yet stored.
@@ -147,7 +146,9 @@ class Conductor:
             require_restored(command)
         except MismatchError as error:
             refusal = f"The worker's environment differs from this one. {error}"
-            self._flag(receipt_id(letter.token), Receipt(refusal, self._driver.thread.next_seq()))
+            self._flag(
+                StepId.receipt(letter.token), Receipt(refusal, self._driver.thread.next_seq())
+            )
         else:
             await self._carry_out(command, letter.token)
         await self._writer.flush()
@@ -169,7 +170,7 @@ class Conductor:
         """A message that joins a run under way stays in that run's episode."""
         if not self._run_tasks:
             self._dispatcher.episode = token
-            self._flag(_EPISODE, token)
+            self._flag(StepId.episode(), token)
 
     async def _give_order(self, command: Command, token: str) -> None:
         seq = self._driver.thread.next_seq()
@@ -178,7 +179,7 @@ class Conductor:
             await self._apply(command)
         except CockpitError as error:
             refusal = str(error)
-        self._flag(receipt_id(token), Receipt(refusal, seq))
+        self._flag(StepId.receipt(token), Receipt(refusal, seq))
 
     async def _apply(self, command: Command) -> None:
         driver = self._driver
@@ -227,7 +228,7 @@ class Conductor:
     def _confirm(self, refusal: str | None) -> None:
         assert self._unconfirmed is not None
         receipt = Receipt(refusal, self._driver.thread.next_seq())
-        self._flag(receipt_id(self._unconfirmed), receipt)
+        self._flag(StepId.receipt(self._unconfirmed), receipt)
         self._unconfirmed = None
         self._confirmed.set()
 

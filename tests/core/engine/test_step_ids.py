@@ -19,6 +19,8 @@ def test_ids_are_the_text_that_journals_hold():
     assert ROOT.order() == "3/brief!order"
     assert TURN.asked() == "3/@a-b/77:chat!asked"
     assert TURN.ended() == "3/@a-b/77:chat!ended"
+    assert StepId.episode() == "episode"
+    assert StepId.receipt("7f") == "command/7f"
 
 
 def test_an_id_gives_back_what_it_was_built_from():
