@@ -195,6 +195,17 @@ class StepId(str):
                 names.append(without_slot.partition("~")[0])
         return names
 
+    def paths_down(self) -> list["StepId"]:
+        """Each path that this is under, from the outermost to its own."""
+        run, *parts = self.path.split("/")
+        paths = []
+        path = run
+        for part in parts:
+            path = f"{path}/{part}"
+            if not part.startswith(_RETAINED):
+                paths.append(StepId(path))
+        return paths
+
     def is_under(self, path: str) -> bool:
         """Whether this is that path, or a step or path below it. The path's own flags are not."""
         if not self.startswith(path):

@@ -11,7 +11,7 @@ from agent_cockpit.core import events as ev
 from agent_cockpit.core.engine.agents.delegation import ASK, TASK, TRANSFER
 from agent_cockpit.core.engine.agents.model_call import ModelStep, call_model
 from agent_cockpit.core.engine.agents.node import Member, Node, Problem, names_of
-from agent_cockpit.core.engine.agents.state import fill
+from agent_cockpit.core.engine.agents.state import fill, keys_in
 from agent_cockpit.core.engine.agents.tool_calls import AnyTool, ToolCalls
 from agent_cockpit.core.engine.host import Host
 from agent_cockpit.core.engine.limits import LimitError
@@ -51,6 +51,9 @@ class Agent(Node):
         yield from self._listed("delegates", certain=False)
         yield from self._listed("transfers", certain=False)
         yield from self._listed("retains", certain=False)
+
+    def keys_read(self) -> list[str]:
+        return keys_in(self.instruction)
 
     def check(self) -> Iterator[Problem]:
         yield from self._tool_problems()

@@ -65,6 +65,10 @@ class Node(ABC):
         """The keys that it is known to write."""
         return [self.output] if self.output else []
 
+    def keys_read(self) -> Iterable[str]:
+        """The state keys that it is known to read."""
+        return ()
+
     def _listed(self, key: str, *, certain: bool) -> Iterator[Member]:
         for number, agent in enumerate(getattr(self, key)):
             yield Member((key, number), agent, certain)

@@ -221,6 +221,11 @@ class Python(Node):
         elif not inspect.iscoroutinefunction(self.python):
             yield Problem(where, f"{self.name!r} takes a context, so write it with 'async def'.")
 
+    def keys_read(self) -> Iterable[str]:
+        if self._takes_context():
+            return ()
+        return list(make_tool(self.python).spec.parameters["properties"])
+
     def _takes_context(self) -> bool:
         parameters = list(inspect.signature(self.python).parameters.values())
         if not parameters:

@@ -61,6 +61,19 @@ def look_up(state: Mapping[str, Json], key: str) -> Json:
     return value
 
 
+def keys_behind(dotted: str) -> list[str]:
+    """The state keys in which `look_up` may find this."""
+    return [dotted, dotted.partition(".")[0]]
+
+
+def keys_in(instruction: str) -> list[str]:
+    """The state keys from which `fill` may take a value."""
+    keys = []
+    for placeholder in _PLACEHOLDER.finditer(instruction):
+        keys += keys_behind(placeholder["key"])
+    return keys
+
+
 def fill(instruction: str, state: Mapping[str, Json], declared: Collection[str]) -> str:
     """Put state into `{key}` and `{key?}`, in one pass. Other braces stay as they are."""
 

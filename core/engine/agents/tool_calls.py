@@ -129,7 +129,7 @@ class ToolCalls:
         if call.malformed is not None:
             return Failed(f"The arguments are not a JSON object: {call.malformed[:500]}")
         if call.name == TRANSFER and self.transfers:
-            return self._transfer(step, call.args.get("agent_name"))
+            return self._transfer(step, call)
         if call.name == ASK and self.retains:
             return await ask_retained(self.host, step, call, self.retains)
 
@@ -139,24 +139,26 @@ class ToolCalls:
             return Failed(f"There is no tool {call.name!r}. {suggest(call.name, offered)}")
         tool.check(call.args)
         if tool is EXIT_LOOP:
-            return self._exit_loop(step)
+            return self._exit_loop(step, call)
         if tool is ASK_USER:
             return await self._ask_user(step, call)
         return await self._run(step, call, tool)
 
-    def _transfer(self, step: StepId, target: Json) -> Outcome:
+    def _transfer(self, step: StepId, call: ToolCall) -> Outcome:
+        target: Json = call.args.get("agent_name")
         if target not in self.transfers:
             hint = suggest(str(target), self.transfers)
             return Failed(f"agent_name {target!r} is not one of your agents. {hint}")
         if self.ends_turn:
             return Failed("The turn has already been handed over.")
         self.ends_turn = True
-        self.host.emit(ev.Directed(**self.host.origin(step), action="transfer", target=target))
+        origin = self.host.origin(step)
+        self.host.emit(ev.Directed(**origin, action="transfer", target=target, call_id=call.id))
         return Returned(f"Transferred to {target}.")
 
-    def _exit_loop(self, step: StepId) -> Outcome:
+    def _exit_loop(self, step: StepId, call: ToolCall) -> Outcome:
         self.ends_turn = True
-        self.host.emit(ev.Directed(**self.host.origin(step), action="exit_loop"))
+        self.host.emit(ev.Directed(**self.host.origin(step), action="exit_loop", call_id=call.id))
         return Returned("The loop is over.")
 
     async def _ask_user(self, step: StepId, call: ToolCall) -> Outcome:

@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Segment
 from agent_cockpit.core.engine.agents.node import Member, Node, Problem, name_of, names_of
-from agent_cockpit.core.engine.agents.state import as_data, look_up
+from agent_cockpit.core.engine.agents.state import as_data, keys_behind, look_up
 from agent_cockpit.core.engine.host import ChildSpec, Host
 from agent_cockpit.core.engine.limits import LimitError
 from agent_cockpit.core.engine.results import Result
@@ -134,6 +134,9 @@ class Map(Node):
 
     def state_keys(self) -> abc.Iterable[str]:
         return [*super().state_keys(), self.item]
+
+    def keys_read(self) -> abc.Iterable[str]:
+        return keys_behind(self.over)
 
     async def run(self, host: Host) -> Result:
         arms = [self._arm_for(host, item) for item in self._items(host)]

@@ -212,7 +212,7 @@ class Turns:
         run = self._run
         kind = self._kind_of(turn.branch)
         scope = Scope(turn.branch, dict(run.history.states[turn.branch]))
-        host = AgentHost(run, kind, turn.path, scope, failures=turn.failures)
+        host = AgentHost(run, kind, turn.path, scope, failures=turn.failures, brief=turn.text)
         host.emitter.child_started(turn.text, turn.sender)
         try:
             result = await host.run_apart()

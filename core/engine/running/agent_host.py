@@ -33,6 +33,7 @@ from agent_cockpit.core.engine.results import Result
 from agent_cockpit.core.engine.running.children import Children
 from agent_cockpit.core.engine.running.emitter import Emitter
 from agent_cockpit.core.engine.running.joins import join, why_dead
+from agent_cockpit.core.engine.running.phases import Phase
 from agent_cockpit.core.engine.running.restored import RestoredValues
 from agent_cockpit.core.engine.running.run import Run
 from agent_cockpit.core.engine.running.steps import Steps
@@ -71,18 +72,22 @@ class AgentHost:
         horizon: Horizon | None = None,
         depth: int = 0,
         part: Json = None,
+        brief: str | None = None,
+        within: str | None = None,
     ) -> None:
+        """`brief` is the message that it starts from, and `within` the visit that runs it."""
         if branch is None:
             branch = scope.branch
         self.name = name
         self.path = path
         self.depth = depth
         self.part = part
-        self.emitter = Emitter(name, path, branch, run.thread, run.outlet)
+        self.emitter = Emitter(name, path, branch, run.thread, run.outlet, within)
         self.steps = Steps(failures, run.replay, run.outlet, run.activity)
         self._run = run
         self._thread = run.thread
         self._scope = scope
+        self._brief = brief
         self._horizon = horizon or {}
         self._slots = 0
         self._running_here = 0
@@ -114,6 +119,37 @@ class AgentHost:
 
     async def run(self) -> Result:
         """Run the agent. Its failure is a result; only the journal's ends the run."""
+        # An arm of a graph is only a part of that graph's visit.
+        if self.part is None:
+            self.emitter.visit_started(self._input())
+        try:
+            result = await self._run_to_result()
+        except asyncio.CancelledError:
+            if self._run.phases.current is not Phase.PAUSING:
+                self.emitter.visit_ended("cancelled")
+            raise
+        self._end_visit(result)
+        return result
+
+    def _input(self) -> dict[str, Json]:
+        """The state that the agent is known to read, and its brief. The conversation is apart."""
+        values = self._scope.values
+        keys = self._thread.team.agents[self.name].keys_read()
+        input = {key: values[key] for key in keys if key in values}
+        if self._brief is not None:
+            input.setdefault("input", self._brief)
+        return input
+
+    def _end_visit(self, result: Result) -> None:
+        if not result.failed:
+            self.emitter.visit_ended("complete")
+        elif result.handbacks[0].id == short_id(self.path):
+            self.emitter.visit_ended("failed", result.handbacks[0].text)
+        else:
+            # The error shows on the agent that raised it, and not on each that hands it on.
+            self.emitter.visit_ended("failed")
+
+    async def _run_to_result(self) -> Result:
         try:
             result = await self._run_agent()
         except (JournalError, MismatchError):
@@ -156,6 +192,8 @@ class AgentHost:
         result = await agent.run(self)
         target = self.emitter.directions.get("transfer")
         if target:
+            if not agent.output:  # Otherwise it has yet to write what its successor hands back.
+                self._end_visit(result)
             transferred = await self.run_here(target, self.next_slot(), dynamic=True)
             result = transferred.handed_on()
         has_output = not (result.broke or self.steps.setbacks.blocker)
@@ -230,7 +268,9 @@ class AgentHost:
         values = as_stored(values)
         self._scope.values |= values
         self._scope.writes |= values
-        self.emitter.emit_on(self._scope.branch, ev.StateUpdated(**self.origin(), values=values))
+        holder = self._scope.branch
+        writer = None if self.branch == holder else self.branch
+        self.emitter.emit_on(holder, ev.StateUpdated(**self.origin(), values=values, writer=writer))
 
     def stored(self, branch: Branch) -> Mapping[str, Json]:
         return RestoredValues(self._run.history.storage(self.name, branch))
@@ -321,6 +361,7 @@ class AgentHost:
             failures=self.steps.setbacks.failures,
             horizon=self._horizon,
             depth=self._depth_below(dynamic),
+            within=self.emitter.visit,
         )
         host.emitter.above = self.emitter
         self._running_here += 1
@@ -371,6 +412,8 @@ class AgentHost:
                 horizon=horizon,
                 depth=self._depth_below(spec.dynamic),
                 part=spec.part,
+                brief=spec.brief,
+                within=self.emitter.visit,
             )
 
         with self._calling():

@@ -1,6 +1,7 @@
 """Starts an agent's children, and sees each one through the user's stops and retries."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
@@ -16,7 +17,7 @@ from agent_cockpit.core.engine.running.orders import Handle, Siblings
 from agent_cockpit.core.engine.running.phases import Phase
 from agent_cockpit.core.engine.running.run import Run
 from agent_cockpit.core.engine.running.steps import Setbacks, Steps
-from agent_cockpit.core.engine.step_ids import Order
+from agent_cockpit.core.engine.step_ids import Order, StepId
 from agent_cockpit.core.formats.json import Json
 
 _STOPPED = "The user stopped it."
@@ -135,9 +136,26 @@ class Children:
             await attempt.steps.flag(emitter.path.order(), order)
         origin = emitter.origin(emitter.path.discarded(order))
         emitter.emit_on(emitter.first_branch, ev.ChildDiscarded(**origin, retried=order == "retry"))
+        for branch, ids in _messages_under(emitter.path, self._run.thread.last_run).items():
+            origin = emitter.origin(emitter.path.discarded(order))
+            removed = ev.MessagesRemoved(**origin, message_ids=tuple(ids), why="dead attempt")
+            emitter.emit_on(branch, removed)
 
     def _recorded_order(self, attempt: Attempt) -> Order | None:
         record = self._run.replay.records.get(attempt.emitter.path.order())
         if record is None:
             return None
         return "stop" if record.result == "stop" else "retry"
+
+
+def _messages_under(path: StepId, events: Sequence[ev.Event]) -> dict[Branch, dict[str, None]]:
+    """By branch, the ids of all that the agent at this path and those below it began to say."""
+    ids: defaultdict[Branch, dict[str, None]] = defaultdict(dict)
+    for event in events:
+        if not StepId(event.step or "").is_under(path):
+            continue
+        if isinstance(event, ev.MessageDone):
+            ids[event.branch][event.message.id] = None
+        elif isinstance(event, ev.ModelCalled | ev.MessageMoved):
+            ids[event.branch][event.message_id] = None
+    return ids

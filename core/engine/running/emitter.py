@@ -8,6 +8,7 @@ from agent_cockpit.core.branch import Branch
 from agent_cockpit.core.engine.running.open_thread import OpenThread
 from agent_cockpit.core.engine.running.outlet import Outlet
 from agent_cockpit.core.engine.step_ids import StepId, short_id
+from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.messages import Message
 
 
@@ -15,7 +16,13 @@ class Emitter:
     """An Emitter sends the events of one agent, and knows where they have left that agent."""
 
     def __init__(
-        self, name: str, path: StepId, branch: Branch, thread: OpenThread, outlet: Outlet
+        self,
+        name: str,
+        path: StepId,
+        branch: Branch,
+        thread: OpenThread,
+        outlet: Outlet,
+        within: str | None = None,
     ) -> None:
         self.name = name
         self.path = path
@@ -27,6 +34,9 @@ class Emitter:
         self.directions: dict[str, str] = {}
         """The target of each action, such as `route`, with which it has said what comes next."""
         self.replies: list[Message] = []
+        self.visit = within
+        """The id of the innermost visit that is open here: its own, or else the one around it."""
+        self._within = within
         self._thread = thread
         self._outlet = outlet
         self._counts: Counter[tuple[str | None, type]] = Counter()
@@ -90,6 +100,22 @@ class Emitter:
     def child_cancelled(self) -> None:
         ended = ev.ChildEnded(**self.origin(), ending="cancelled", result="It was stopped.")
         self.broadcast(replace(ended, branch=self.first_branch))
+
+    def visit_started(self, input: Json) -> None:
+        self.visit = short_id(self.path)
+        started = ev.VisitStarted(
+            **self.origin(), visit_id=self.visit, name=self.name, input=input, within=self._within
+        )
+        self.broadcast(started)
+
+    def visit_ended(self, ending: ev.Ending, error: str | None = None) -> None:
+        """End the agent's own visit, if that is open."""
+        if self.visit is None or self.visit == self._within:
+            return
+        origin = self.origin()
+        origin["branch"] = self.first_branch
+        self.broadcast(ev.VisitEnded(**origin, visit_id=self.visit, ending=ending, error=error))
+        self.visit = self._within
 
     def is_own(self, event: ev.Event) -> bool:
         """Whether this node wrote the event, rather than relaying it from a sub-agent."""

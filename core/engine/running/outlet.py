@@ -1,7 +1,7 @@
 """The way from a run's agents to the journal and the screen."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from agent_cockpit.core import events as ev
@@ -12,6 +12,7 @@ from agent_cockpit.core.engine.running.budget import Budget
 from agent_cockpit.core.engine.running.open_thread import OpenThread
 from agent_cockpit.core.engine.running.phases import Phase, Phases, Trigger
 from agent_cockpit.core.engine.running.replay import Replay
+from agent_cockpit.core.engine.running.visits import RepeatedVisits
 from agent_cockpit.core.engine.step_ids import StepId
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.store.codec import as_stored
@@ -33,7 +34,7 @@ class Outlet:
         replay: Replay,
         phases: Phases,
         activity: Activity,
-        earlier: Iterable[ev.Event],
+        earlier: Sequence[ev.Event],
     ) -> None:
         self._thread = thread
         self._history = history
@@ -42,6 +43,7 @@ class Outlet:
         self._phases = phases
         self._activity = activity
         self._emitted = {event.mark: _content(event) for event in earlier if event.mark}
+        self._visits = RepeatedVisits(earlier)
         self._reopened: set[Branch] = set()
         self._held_events: list[ev.Event] = []
         self._held_flags: list[StepRecord] = []
@@ -52,10 +54,25 @@ class Outlet:
             self._history.apply(event)
             if self._is_repeat(event):
                 return
-        self._budget.apply(event)
         if self._emitted:
-            for length in range(1, len(event.branch) + 1):
-                self._reopened.add(event.branch[:length])
+            self._pass_on_resumed(event)
+        else:
+            self._pass_on(event)
+
+    def _pass_on_resumed(self, event: ev.Event) -> None:
+        is_catching_up = self._phases.current is Phase.CATCHING_UP
+        if self._visits.withholds(event, is_catching_up=is_catching_up):
+            return
+        news: list[ev.Event] = [*self._visits.released_by(event), event]
+        if len(news) > 1:
+            news = [replace(each, seq=self._thread.next_seq()) for each in news]
+        for each in news:
+            for length in range(1, len(each.branch) + 1):
+                self._reopened.add(each.branch[:length])
+            self._pass_on(each)
+
+    def _pass_on(self, event: ev.Event) -> None:
+        self._budget.apply(event)
         if self._phases.may_store:
             self._thread.publish(event)
         else:
@@ -103,4 +120,9 @@ class Outlet:
 
 
 def _content(event: ev.Event) -> ev.Event:
+    """What makes two events the same. The first release did not give all of their fields."""
+    if isinstance(event, ev.Directed):
+        event = replace(event, call_id=None)
+    elif isinstance(event, ev.StateUpdated):
+        event = replace(event, writer=None)
     return replace(event, seq=0, time=None, attempt=0)
