@@ -20,8 +20,8 @@ def markdown_blocks(view: RunView, about: About) -> Iterator[str]:
     if findings:
         yield "## Findings"
     for finding in findings:
-        yield f"**{finding.rule}**"
-        yield _fenced(f"{finding.message}\nFix: {finding.fix}")
+        yield f"**{finding.heading}**"
+        yield _fenced("\n".join([finding.message, *finding.details()]))
     yield "## Transcript"
     yield from _stream(view.parent)
     for node in view.children.tree.walk():

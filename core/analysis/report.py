@@ -58,7 +58,9 @@ def _request(request: Request) -> Json:
 def _finding(finding: Finding) -> Json:
     return {
         "rule": finding.rule,
+        "severity": finding.severity,
         "message": finding.message,
+        "evidence": [{"label": each.label, "text": each.text} for each in finding.evidence],
         "fix": finding.fix,
         "agents": list(finding.agents),
         "child": _key(finding.stream),

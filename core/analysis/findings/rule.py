@@ -3,11 +3,30 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 
+from agent_cockpit.core.formats.json import Json, as_text
+from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.facts import Occurrence, OwnedMessage
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Stream
+from agent_cockpit.core.view.transcript import Entry
+
+Severity = Literal["error", "warning"]
+_LONGEST_EVIDENCE = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """One thing that the record shows, such as a value that was lost, on one short line."""
+
+    label: str
+    text: str
+
+    @classmethod
+    def of(cls, label: str, value: Json) -> "Evidence":
+        text = one_line(as_text(value), _LONGEST_EVIDENCE)
+        return cls(one_line(label, _LONGEST_EVIDENCE), text or "(nothing)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +42,34 @@ class Finding:
     message_id: str | None = None
     at: int | None = None
     """The view's count of events when it happened. None if it is about how a stream stands."""
+    severity: Severity = "error"
+    evidence: tuple[Evidence, ...] = ()
+    state_key: str | None = None
+    """The key of its stream's state that it is about."""
+    cause: Hashable = None
+    """Of one rule's findings with the same cause, only the first is listed."""
+    explains: tuple[Hashable, ...] = ()
+    """What it accounts for, such as a message or a child."""
+    follows_from: tuple[Hashable, ...] = ()
+    """It is not listed while another finding explains one of these."""
+
+    @property
+    def heading(self) -> str:
+        return self.rule if self.severity == "error" else f"{self.rule} (warning)"
+
+    @property
+    def entry(self) -> Entry | None:
+        """The message at which it arose."""
+        return self.stream.transcript.by_id.get(self.message_id or "")
+
+    def details(self) -> list[str]:
+        """Its evidence and its fix, a line each."""
+        lines = [f"{each.label}: {each.text}" for each in self.evidence]
+        return [*lines, f"Fix: {one_line(self.fix, 2000)}"]
+
+    def as_text(self) -> str:
+        first_line = f"{self.heading}: {one_line(self.message, 2000)}"
+        return "\n  ".join([first_line, *self.details()])
 
 
 @dataclass(frozen=True, slots=True)
