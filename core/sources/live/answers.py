@@ -41,6 +41,8 @@ class AnsweredQuestion:
             return f"denied: {answer.text}" if answer.text else "denied"
         if self.asked.kind == "question":
             return f"answered: {answer.text}"
-        if answer.args is not None:
+        if answer.args is not None and answer.args != self.asked.args:
             return "approved with other arguments"
+        if answer.text:
+            return f"answered in its place: {answer.text}"
         return "approved"
