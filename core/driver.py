@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from typing import Literal, NoReturn, Protocol
+from typing import Literal, NoReturn, Protocol, runtime_checkable
 
 from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.events import Event
@@ -32,7 +32,7 @@ class Answer:
 
     approve: bool = True
     text: str = ""
-    """The reply to a question, or the reason for a denial."""
+    """The reply to a question, or the reason for a denial, or a result in place of a call's."""
     args: dict[str, Json] | None = None
     """Arguments to run an approved tool with, in place of the model's."""
 
@@ -76,6 +76,31 @@ class Driver(Protocol):
 
     async def close(self) -> None:
         """Stop, store what is left, and let go of the thread."""
+
+
+@dataclass(frozen=True, slots=True)
+class InputForm:
+    """This says what a run can be started with, besides a message."""
+
+    template: Json
+    """A value of the right shape, for the user to fill in."""
+    schema: dict[str, Json] | None
+    takes_text: bool
+    """Whether a plain message can start a run too."""
+
+
+@runtime_checkable
+class InputDriver(Protocol):
+    """An InputDriver is a Driver that may also start a run with JSON."""
+
+    async def input_form(self) -> InputForm | None:
+        """None if its source takes only messages."""
+
+    async def check_input(self, value: Json) -> None:
+        """Raises InputError for a value that does not fit."""
+
+    async def send_input(self, value: Json, text: str = "") -> None:
+        """Start a run with this, and with a message too if there is text."""
 
 
 class Recording:

@@ -1,6 +1,6 @@
 """The flags that answer questions, which `resume` and `attach` share."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from functools import wraps
 from typing import Any
@@ -23,6 +23,12 @@ _OPTIONS = (
     click.option("--edit", multiple=True, metavar="ID=JSON", help="Approve with these arguments."),
     click.option("--answer", multiple=True, metavar="ID=TEXT", help="Answer a question."),
 )
+_WAYS = {
+    "approve": "--approve ID|all",
+    "edit": "--edit ID=JSON",
+    "respond": "--answer ID=TEXT",
+    "reject": "--deny ID|all",
+}
 
 
 def answer_options(command: Command) -> Command:
@@ -60,11 +66,15 @@ class AnswerFlags:
         return bool(self.approve or self.deny or self.edit or self.answer)
 
     def to_questions(
-        self, pending: Mapping[str, OpenQuestion], yes: str | None = None
+        self,
+        pending: Mapping[str, OpenQuestion],
+        yes: str | None = None,
+        per_call: Callable[[Mapping[str, Answer]], Mapping[str, Answer]] = dict,
     ) -> dict[str, Answer]:
         """The answers by question id. `all` covers what is open now, never what is asked later.
 
-        With `yes`, approving a question that wants words gives it those.
+        With `yes`, approving a question that wants words gives it those. `per_call` turns an
+        answer to a whole batch into one for each of its calls.
         """
         answers = {}
         for id, question in pending.items():
@@ -72,7 +82,7 @@ class AnswerFlags:
                 answers[id] = self._denial()
             elif "all" in self.approve and (question.kind == "approval" or yes):
                 answers[id] = Answer()
-        answers.update(self._by_id())
+        answers.update(per_call(self._by_id()))
         if yes:
             for id, question in pending.items():
                 if question.kind == "question" and answers.get(id) == Answer():
@@ -110,13 +120,16 @@ class AnswerFlags:
 
 
 def ways_to_answer(pending: Mapping[str, OpenQuestion]) -> str:
-    kinds = {question.kind for question in pending.values()}
-    ways = []
-    if "approval" in kinds:
-        ways += ["--approve ID|all", "--edit ID=JSON"]
-    if "question" in kinds:
-        ways.append("--answer ID=TEXT")
-    return f"{', '.join(ways)} or --deny ID|all"
+    possible: set[str] = set()
+    for question in pending.values():
+        if question.kind == "approval":
+            possible.update(("approve", "edit", "reject"))
+        elif question.kind == "question":
+            possible.update(("respond", "reject"))
+    ways = [way for decision, way in _WAYS.items() if decision in possible]
+    if len(ways) <= 1:
+        return "".join(ways)
+    return f"{', '.join(ways[:-1])} or {ways[-1]}"
 
 
 def _approval_with(id: str, arguments: str) -> Answer:

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, get_args
 import click
 
 from agent_cockpit.cli.answers import AnswerFlags, answer_options, ways_to_answer
+from agent_cockpit.cli.given import GivenJson, given_options
 from agent_cockpit.cli.options import output_options, piped_prompt, say
 from agent_cockpit.cli.present import Output, show
 from agent_cockpit.cli.tables import print_table, when
 from agent_cockpit.core.driver import Source
-from agent_cockpit.core.errors import InputError
-from agent_cockpit.core.formats.json import strict_json
+from agent_cockpit.core.errors import CockpitError, InputError
+from agent_cockpit.core.formats.json import Json, strict_json
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.run_view import RunView
 
@@ -30,6 +31,15 @@ class _Chosen:
     offer: "Offer"
     thread: str | None
     """None starts a new one."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Start:
+    """This is what the command line says to do once the thread is open."""
+
+    prompt: str
+    input: Json
+    answers: AnswerFlags
 
 
 @click.command()
@@ -48,6 +58,7 @@ class _Chosen:
     help="Give a stream up after this much silence.",
 )
 @click.option("--transcript-node", "nodes", multiple=True, metavar="NAME", help="As for replay.")
+@given_options
 @answer_options
 @output_options
 def attach(
@@ -61,34 +72,49 @@ def attach(
     watch: bool,
     timeout: float | None,
     nodes: tuple[str, ...],
+    given: GivenJson,
     answers: AnswerFlags,
     output: Output,
 ) -> None:
     """Talk to the LangGraph, ADK or AG-UI server at URL. With no PROMPT, pick or list."""
     from agent_cockpit.core.sources.connect import connect
     from agent_cockpit.core.sources.live.http import Server
+    from agent_cockpit.core.sources.live.options import RunOptions
 
-    if not (answers or watch):
+    has_input = given.input is not None
+    if not (answers or watch or has_input):
         prompt = piped_prompt(prompt)
-    if answers and (prompt or not thread):
-        raise InputError("Answers need the --thread that is waiting, and no prompt.")
-    if watch and (prompt or answers or not (thread or output.is_app)):
+    starts_run = bool(prompt) or has_input
+    if answers and (starts_run or not thread):
+        raise InputError("Answers need the --thread that is waiting, and no prompt or --input.")
+    if watch and (starts_run or answers or not (thread or output.is_app)):
         raise InputError("--watch needs the --thread to follow, and no prompt or answers.")
+    options = RunOptions(
+        context=given.context,
+        config=given.config,
+        state=given.state,
+        wants_requests=output.with_requests,
+    )
+    if options.given() and not (starts_run or answers or output.is_app):
+        flag = next(iter(options.given()))
+        raise InputError(f"--{flag} goes with a run. Give a prompt, --input or answers too.")
     server = Server(url, _headers(header), timeout)
 
     async def visit() -> int:
         try:
             offer = await connect(server, source, agent, user)
-            if not (thread or prompt or output.is_app):
+            offer.client.options = options
+            if not (thread or starts_run or output.is_app):
                 return await _list(offer, output)
             chosen = _Chosen(offer, thread)
             if output.is_app and not thread:
-                picked = await _pick(offer, has_prompt=bool(prompt), watch=watch)
+                picked = await _pick(offer, has_prompt=starts_run, watch=watch)
                 if picked is None:
                     return 0
                 chosen = picked
             driver = await chosen.offer.open(chosen.thread, watch=watch)
-            return await _converse(driver, RunView(nodes), output, prompt, answers)
+            start = _Start(prompt or "", given.input, answers)
+            return await _converse(driver, RunView(nodes), output, start)
         finally:
             await server.close()
 
@@ -109,20 +135,28 @@ def _headers(given: tuple[str, ...]) -> dict[str, str]:
     return headers
 
 
-async def _converse(
-    driver: "ServerDriver", view: RunView, output: Output, prompt: str | None, answers: AnswerFlags
-) -> int:
+async def _converse(driver: "ServerDriver", view: RunView, output: Output, start: _Start) -> int:
+    try:
+        await driver.check_options()
+        if start.input is not None:
+            await driver.check_input(start.input)
+    except CockpitError:
+        await driver.close()
+        raise
+
     async def opening() -> None:
         await driver.wait()
-        if prompt:
-            await driver.send(prompt)
-        elif answers:
-            given = answers.to_questions(view.pending, yes="true")
+        if start.input is not None:
+            await driver.send_input(start.input, start.prompt)
+        elif start.prompt:
+            await driver.send(start.prompt)
+        elif start.answers:
+            given = start.answers.to_questions(view.pending, "true", driver.answers_per_call)
             if not given:
                 raise InputError("Nothing on this thread is waiting for an answer.")
             await driver.resume(given)
 
-    speaks = bool(prompt or answers)
+    speaks = bool(start.prompt or start.answers) or start.input is not None
     begin = opening if speaks or not output.is_app else None
     status = await show(driver, view, output, begin, "Message", prints_past=not speaks)
     if not driver.is_empty:

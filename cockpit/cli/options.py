@@ -19,6 +19,15 @@ from agent_cockpit.core.text.display import clean
 Command = Callable[..., None]
 
 
+requests_option = click.option(
+    "--no-requests",
+    "with_requests",
+    flag_value=False,
+    default=True,
+    help="Neither ask a server for the models' requests, nor report them.",
+)
+
+
 def output_options(command: Command) -> Command:
     """Gives the command one `output` in place of these flags."""
 
@@ -30,16 +39,23 @@ def output_options(command: Command) -> Command:
     @click.option("--json", "as_json", is_flag=True, help="Print only the JSON report, at the end.")
     @click.option("--screenshot", type=Path, metavar="FILE.svg", help="Headless, and draw the end.")
     @click.option("--size", default="120x36", metavar="COLSxROWS", help="Of the screenshot.")
+    @requests_option
     @wraps(command)
     def with_output(
-        headless: bool, as_json: bool, screenshot: Path | None, size: str, **others: Any
+        headless: bool,
+        as_json: bool,
+        screenshot: Path | None,
+        size: str,
+        with_requests: bool,
+        **others: Any,
     ) -> None:
         # Checked first, so that a run is not paid for in vain.
         if screenshot and (screenshot.suffix.lower() != ".svg" or not screenshot.parent.is_dir()):
             raise InputError(
                 "--screenshot needs a name that ends in .svg, in a folder that exists."
             )
-        command(output=Output(headless, as_json, screenshot, _size(size)), **others)
+        output = Output(headless, as_json, screenshot, _size(size), with_requests)
+        command(output=output, **others)
 
     return with_output
 

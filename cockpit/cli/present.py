@@ -12,7 +12,7 @@ from agent_cockpit.core.analysis.report import report
 from agent_cockpit.core.driver import Driver, Opening
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.events import Event
-from agent_cockpit.core.formats.json import strict_json
+from agent_cockpit.core.formats.json import Json, strict_json
 from agent_cockpit.core.tasks import spawn
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.headless import Printer
@@ -33,6 +33,7 @@ class Output:
     json: bool
     screenshot: Path | None = None
     size: tuple[int, int] = (120, 36)
+    with_requests: bool = True
 
     @property
     def is_app(self) -> bool:
@@ -64,7 +65,7 @@ async def show(
         if output.is_app:
             await _in_app(driver, view, opening, invitation)
         else:
-            await _as_text(driver, view, opening, output.json, prints_past or opening is None)
+            await _as_text(driver, view, opening, output, prints_past or opening is None)
     finally:
         await driver.close()
     if output.screenshot:
@@ -98,8 +99,9 @@ async def _in_app(
 
 
 async def _as_text(
-    driver: Driver, view: RunView, opening: Opening | None, as_json: bool, prints_past: bool
+    driver: Driver, view: RunView, opening: Opening | None, output: Output, prints_past: bool
 ) -> None:
+    as_json = output.json
     tune_for_text()
     out = stdout()
     printer = Printer(view, sys.stderr if as_json else out, sys.stderr, speech=not as_json)
@@ -123,8 +125,12 @@ async def _as_text(
     printer.summarise()
     out.flush()
     if as_json:
-        # ASCII, so that no escape or bidi control in it can reach a terminal.
-        print(strict_json(report(view, driver.about), indent=2), file=out, flush=True)
+        print_json(report(view, driver.about, with_requests=output.with_requests))
+
+
+def print_json(value: Json) -> None:
+    # ASCII, so that no escape or bidi control in it can reach a terminal.
+    print(strict_json(value, indent=2), file=stdout(), flush=True)
 
 
 class _Pipe:

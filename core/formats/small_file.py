@@ -1,4 +1,4 @@
-"""Reads a team file or a script, however it was saved."""
+"""Reads a team file, a script or a run's JSON, however it was saved."""
 
 import gzip
 import re
@@ -38,7 +38,7 @@ def _read_bytes(path: Path) -> bytes:
     if len(data) > LARGEST:
         raise InputError(
             f"{path} is larger than {LARGEST >> 20} MiB, the most that Cockpit reads of a team "
-            "file or script. Check the path, or build the team in Python."
+            "file, script or input. Check the path. A larger team can be built in Python."
         )
     return data
 

@@ -2,7 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Sequence
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
@@ -13,7 +13,9 @@ from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.formats.sse import Frame
 from agent_cockpit.core.sources.decoding.decoder import Decoder
 from agent_cockpit.core.sources.decoding.frames import events_of, skipped_kinds
+from agent_cockpit.core.sources.decoding.loose_json import JsonObject
 from agent_cockpit.core.sources.live.answers import AnsweredQuestion
+from agent_cockpit.core.sources.live.options import Part, RunOptions
 
 Emit = Callable[[Iterable[ev.Event]], None]
 Follow = Callable[[], Awaitable[None]]
@@ -50,6 +52,8 @@ class Client(ABC):
     KEEPS_THREADS: ClassVar[bool] = True
     """Whether the server can list threads and give their history."""
     HAS_HEARTBEAT: ClassVar[bool] = False
+    TAKES: ClassVar[tuple[Part, ...]] = ()
+    """What it can send, of the JSON that a user may give."""
     decoder: Decoder
     emit: Emit
     """The driver sets it."""
@@ -60,6 +64,9 @@ class Client(ABC):
         self.agent = ""
         self.thread = ""
         """The server's id for the thread."""
+        self.options = RunOptions()
+        self.schemas: Mapping[Part, JsonObject] = {}
+        """The driver has them fetched before it asks for a message or an input."""
         self.clock: Callable[[], float] = time.time
 
     @abstractmethod
@@ -94,6 +101,21 @@ class Client(ABC):
     @abstractmethod
     async def run(self, request: Json) -> None:
         """Stream one run to its end. If the server refuses it, raise and emit nothing."""
+
+    def input(self, value: Json, text: str) -> Json:
+        """The request that starts a run with this JSON, and with a message if there is text.
+
+        Only a client that takes "input" is asked. Raises InputError if it cannot be sent.
+        """
+        raise NotImplementedError
+
+    async def fetch_schemas(self) -> Mapping[Part, JsonObject]:
+        """The JSON Schema of each part that the server describes, for the chosen agent."""
+        return {}
+
+    def takes_text(self) -> bool:
+        """Whether a plain message can start a run."""
+        return True
 
     def accepts(self, agent: str) -> bool:
         """Whether this names an agent in a way that the list of them does not show."""

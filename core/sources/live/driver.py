@@ -9,11 +9,15 @@ from typing import NoReturn
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import ROOT, Branch
-from agent_cockpit.core.driver import Ability, About, Answer, Sink
+from agent_cockpit.core.driver import Ability, About, Answer, InputForm, Sink
 from agent_cockpit.core.errors import CockpitError, InputError, JournalError, ServerError
+from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.run_status import NOTHING_RUNNING, STILL_READING, RunStatus
 from agent_cockpit.core.sources.live.answers import AnsweredQuestion
+from agent_cockpit.core.sources.live.batches import answers_per_call
 from agent_cockpit.core.sources.live.client import Client, Follow
+from agent_cockpit.core.sources.live.inputs import RunInputs
+from agent_cockpit.core.sources.live.questions import ServerQuestions
 from agent_cockpit.core.sources.live.repeats import Repeats
 from agent_cockpit.core.sources.live.silence import SilenceAlarm
 from agent_cockpit.core.store.hiding import hiding
@@ -64,9 +68,8 @@ class ServerDriver:
         self._seq = 0
         self._repeats = Repeats()
         self._silence = SilenceAlarm(self._record)
-        self._questions: dict[str, ev.Asked] = {}
-        """Those that are open, and that Cockpit can answer."""
-        self._unsent_answers: dict[str, AnsweredQuestion] = {}
+        self._questions = ServerQuestions(all_together=client.ANSWERS_TOGETHER)
+        self._inputs = RunInputs(client, title)
         self._run_task: asyncio.Task[None] | None = None
         self._watch_task: asyncio.Task[None] | None = None
         self._chores: set[asyncio.Task[None]] = set()
@@ -83,7 +86,7 @@ class ServerDriver:
         if not self._is_open:
             return STILL_READING
         if ability == "answer":
-            return None if self._questions else "Nothing here can be answered from Cockpit."
+            return None if self._questions.open else "Nothing here can be answered from Cockpit."
         if ability == "resume":
             return "An attached run goes on when you answer its questions, or send a message."
         if ability == "stop" and not self._is_busy:
@@ -97,6 +100,7 @@ class ServerDriver:
         self._attended = attended
         pages = self._writer.journal.pages(self._writer.thread, restored=True)
         await play(pages, self._replay, ev.CUT_OFF)
+        self._emit(self._questions.never_sent())
         if self._watch:
             self._watch_task = spawn(self._to_a_recorded_end(self.client.watch()))
         elif not self._is_new:
@@ -113,24 +117,40 @@ class ServerDriver:
 
     async def send(self, text: str, to: Branch = ROOT, *, create: bool = False) -> None:
         self._check_allowed("send", to)
-        self._unsent_answers.clear()
-        request = self.client.message(text)
-        await asyncio.shield(self._start(partial(self.client.run, request)))
+        await asyncio.shield(self._start(partial(self._send_new, None, text)))
+
+    async def check_options(self) -> None:
+        """Raises InputError for a context, config or state that the server would not take."""
+        await self._inputs.check_options()
+
+    async def input_form(self) -> InputForm | None:
+        return await self._inputs.form()
+
+    async def check_input(self, value: Json) -> None:
+        await self._inputs.check("input", value)
+
+    async def send_input(self, value: Json, text: str = "") -> None:
+        await self.check_input(value)
+        self._check_allowed("send", ROOT)
+        await asyncio.shield(self._start(partial(self._send_new, value, text)))
+
+    def answers_per_call(self, answers: Mapping[str, Answer]) -> dict[str, Answer]:
+        """The same answers, with one to a whole batch given to each of its calls."""
+        return answers_per_call(answers, self._questions.open.values())
 
     async def resume(self, answers: Mapping[str, Answer]) -> None:
         checked = {id: self._checked_answer(id, answer) for id, answer in answers.items()}
-        unanswered = self._questions.keys() - answers.keys()
-        if self.client.ANSWERS_TOGETHER and unanswered:
+        if missing := self._questions.missing_from(checked):
             raise InputError(
-                f"{self._title} takes all answers at once. "
-                f"Answer these too: {', '.join(sorted(unanswered))}"
+                f"{self._title} takes these answers all at once. "
+                f"Answer these too: {', '.join(missing)}"
             )
-        self._unsent_answers |= checked
+        self._questions.unsent |= checked
         await asyncio.shield(self._start(self._send_answers))
 
     def answer(self, question_id: str, answer: Answer) -> None:
         given = self._checked_answer(question_id, answer)
-        self._unsent_answers[question_id] = given
+        self._questions.unsent[question_id] = given
         self._emit([given.as_event()])
         if not self._is_busy:
             self._do_chore(self._start(self._send_answers))
@@ -162,6 +182,7 @@ class ServerDriver:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
+            self._take_back_unsent_answers()
             await self.client.server.close()
         finally:
             self._silence.stop()
@@ -192,10 +213,25 @@ class ServerDriver:
         self._run_task = spawn(self._follow_and_answer(follow))
         return self._run_task
 
+    async def _send_new(self, value: Json, text: str) -> None:
+        request = await self._inputs.request(value, text)
+        self._questions.unsent.clear()
+        await self._run(request)
+
+    async def _run(self, request: Json) -> None:
+        starts_before = self._status.starts
+        try:
+            await self.client.run(request)
+        except CockpitError:
+            if self._status.starts != starts_before:
+                self._inputs.drop_state()
+            raise
+        self._inputs.drop_state()
+
     async def _follow_and_answer(self, follow: Follow) -> None:
         await self._to_a_recorded_end(follow())
         # Answers that were given while the run was still going.
-        while self._unsent_answers and self._has_enough_answers and not self._status.is_running:
+        while self._questions.can_send and not self._status.is_running:
             await self._to_a_recorded_end(self._send_answers())
 
     async def _to_a_recorded_end(self, streaming: Awaitable[None]) -> None:
@@ -243,34 +279,35 @@ class ServerDriver:
     # Answering.
 
     def _checked_answer(self, question_id: str, answer: Answer) -> AnsweredQuestion:
-        if question_id not in self._questions:
+        if question_id not in self._questions.open:
             raise InputError("That question cannot be answered from Cockpit, or no longer waits.")
-        given = AnsweredQuestion(self._questions[question_id], answer)
+        given = AnsweredQuestion(self._questions.open[question_id], answer)
         given.refuse_markers()
         self.client.answers([given])  # It raises if the server could not take this.
         return given
 
-    @property
-    def _has_enough_answers(self) -> bool:
-        if self.client.ANSWERS_TOGETHER:
-            return self._questions.keys() <= self._unsent_answers.keys()
-        return True
-
     async def _send_answers(self) -> None:
-        if not self._has_enough_answers:
+        if not self._questions.can_send:
             return
-        answers = list(self._unsent_answers.values())
-        self._unsent_answers.clear()
+        answers = list(self._questions.unsent.values())
+        self._questions.unsent.clear()
         for given in answers:
-            if given.asked.question_id in self._questions:
+            if given.asked.question_id in self._questions.open:
                 self._emit([given.as_event()])
         starts_before = self._status.starts
         try:
-            await self.client.run(self.client.answers(answers))
+            await self._run(self.client.answers(answers))
         except CockpitError:
             if self._status.starts == starts_before:
                 self._emit(given.asked for given in answers)  # Refused, so they are still open.
             raise
+
+    def _take_back_unsent_answers(self) -> None:
+        """The server never got them, so the record must show their questions as open."""
+        answers = list(self._questions.unsent.values())
+        self._questions.unsent.clear()
+        if answers:
+            self._emit(given.asked for given in answers)
 
     # The path of an event: from the journal or the client, to the front end.
 
@@ -284,7 +321,7 @@ class ServerDriver:
 
     def _emit(self, events: Iterable[ev.Event]) -> None:
         for heard in events:
-            if isinstance(heard, ev.Asked) and heard.question_id in self._unsent_answers:
+            if isinstance(heard, ev.Asked) and heard.question_id in self._questions.unsent:
                 continue
             for event in self._repeats.without(heard):
                 self._record(event)
@@ -303,17 +340,8 @@ class ServerDriver:
         assert self._sink is not None
         self.is_empty = False
         self._status.apply(event)
-        self._track_questions(event)
+        self._questions.apply(event)
         self.client.recall(event)
         if isinstance(event, ev.RunStarted):
             event = replace(event, advice=dict(self._advice))
         self._sink(event)
-
-    def _track_questions(self, event: ev.Event) -> None:
-        has_succeeded = isinstance(event, ev.RunEnded) and event.outcome == "success"
-        if has_succeeded or isinstance(event, ev.RunStarted):
-            self._questions.clear()
-        elif isinstance(event, ev.Asked) and event.kind:
-            self._questions.setdefault(event.question_id, event)
-        elif isinstance(event, ev.Answered):
-            self._questions.pop(event.question_id, None)
