@@ -42,6 +42,9 @@ class Scripted(BaseChatModel):
     def _llm_type(self):
         return "scripted"
 
+    def next_reply(self, messages):
+        return next_reply(messages)
+
     def bind_tools(self, tools, **_):
         return self
 
@@ -55,7 +58,7 @@ class Scripted(BaseChatModel):
         def chunk(content="", **fields):
             return ChatGenerationChunk(message=AIMessageChunk(content, **fields))
 
-        text, calls = next_reply(messages)
+        text, calls = self.next_reply(messages)
         async for word in words_of(text):
             yield chunk(word)
         for index, (name, args) in enumerate(calls):
