@@ -9,7 +9,7 @@ from agent_cockpit.core.address import address_of, home_of, is_retained, parse_a
 from agent_cockpit.core.branch import Segment, check_depth, is_within, key_of
 from agent_cockpit.core.classifier import classify
 from agent_cockpit.core.engine.registry import Registry
-from agent_cockpit.core.engine.running.agent_host import _all
+from agent_cockpit.core.engine.running.activity import Activity
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.messages import Message, Usage
 
@@ -165,4 +165,4 @@ async def test_of_errors_raised_together_the_first_is_reported():
         raise InputError(text)
 
     with pytest.raises(InputError, match="first"):
-        await _all(map(fail, ("first", "second")))
+        await Activity().run_all(map(fail, ("first", "second")))
