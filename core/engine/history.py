@@ -16,6 +16,9 @@ Horizon = Mapping[int, int]
 
 Content = Message | Handback
 
+COCKPIT = "cockpit"
+"""The author of what Cockpit itself says to a model."""
+
 _APART = ("tool", "retained")
 _NO_RESULT = "This call was cut off before it gave a result."
 
@@ -200,4 +203,4 @@ def _in_call_order(reply: Message, results: list[Message]) -> Iterator[Message]:
         if call.id in arrived:
             yield arrived[call.id]
         else:
-            yield Message(f"{reply.id}-{call.id}", "tool", text=_NO_RESULT, tool_call_id=call.id)
+            yield Message(f"{reply.id}-{call.id}", "tool", COCKPIT, _NO_RESULT, tool_call_id=call.id)

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+from agent_cockpit.core.errors import AgentError
 from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.messages import Message, ToolCall, Usage
+from agent_cockpit.core.messages import Cutoff, Message, ToolCall, Usage
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +33,15 @@ class ModelReply:
     tool_calls: tuple[ToolCall, ...] = ()
     usage: Usage | None = None
     native: Json = None
+    cutoff: Cutoff | None = None
+
+
+class NoAnswerError(AgentError):
+    """A model call has failed, and may have used tokens all the same."""
+
+    def __init__(self, message: str, usage: Usage | None) -> None:
+        super().__init__(message)
+        self.usage = usage
 
 
 class Listener(Protocol):
@@ -39,8 +49,11 @@ class Listener(Protocol):
 
     def delta(self, text: str = "", thinking: str = "") -> None: ...
 
-    def retry(self, reason: str) -> None:
-        """Forget the deltas so far: another attempt follows."""
+    def retry(self, reason: str, usage: Usage | None) -> None:
+        """Forget the deltas so far: another attempt follows.
+
+        `usage` is what the dead attempt used: none at all if it was refused, and None if unknown.
+        """
 
     def warn(self, warning: str) -> None: ...
 

@@ -1,9 +1,9 @@
 """Decides from a provider's finish reason whether its reply is an answer."""
 
 import re
+from dataclasses import replace
 
-from agent_cockpit.core.errors import AgentError
-from agent_cockpit.core.models.base import Listener, ModelReply
+from agent_cockpit.core.models.base import Listener, ModelReply, NoAnswerError
 from agent_cockpit.core.text.display import one_line
 
 # OpenAI's reasons, and those that TGI, Together, Mistral, Z.ai and gateways use in their place.
@@ -30,32 +30,36 @@ _BROKEN_OFF = re.compile(
 )
 
 
-def check_ending(reason: str | None, reply: ModelReply, agent: str, listener: Listener) -> None:
-    """Raise AgentError if the reply is no answer, and warn if it may be only part of one."""
+def as_answer(reason: str | None, reply: ModelReply, agent: str, listener: Listener) -> ModelReply:
+    """The reply, marked if it was cut. Raises NoAnswerError if there is nothing to use in it."""
     if reason is None:
-        raise AgentError(
+        raise NoAnswerError(
             "The reply ended without a finish reason, so it may be incomplete. "
-            "Check the server's log, then resume."
+            "Check the server's log, then resume.",
+            reply.usage,
         )
     word = reason.lower()
     if word in _WHOLE:
-        return
+        return reply
     shown = one_line(reason, 60)
     lack = _what_is_lacking(reply)
     if _OUT_OF_TOKENS.search(word):
         if lack:
-            raise AgentError(
+            raise NoAnswerError(
                 f"The server's token limit cut the reply off {lack} (finish reason: {shown}). "
-                "Raise the server's limit or context size, then resume."
+                "Raise the server's limit or context size, then resume.",
+                reply.usage,
             )
         listener.warn(f"{agent}'s reply was cut short by the server's token limit.")
-    elif lack or _BROKEN_OFF.search(word):
-        raise AgentError(
+        return replace(reply, cutoff="limit")
+    if lack or _BROKEN_OFF.search(word):
+        raise NoAnswerError(
             f"The server cut the reply off (finish reason: {shown}), so it is no answer. "
-            "Resume to try again."
+            "Resume to try again.",
+            reply.usage,
         )
-    else:
-        listener.warn(f"{agent}'s reply may be incomplete: its finish reason {shown!r} is unknown.")
+    listener.warn(f"{agent}'s reply may be incomplete: its finish reason {shown!r} is unknown.")
+    return reply
 
 
 def _what_is_lacking(reply: ModelReply) -> str | None:

@@ -18,7 +18,7 @@ from agent_cockpit.core.formats.json import Json, as_text
 from agent_cockpit.core.messages import Message, ToolCall, Usage
 from agent_cockpit.core.models.base import Listener, ModelReply, ModelRequest, ToolSpec
 from agent_cockpit.core.models.caps import ReplyMeter
-from agent_cockpit.core.models.endings import check_ending
+from agent_cockpit.core.models.endings import as_answer
 from agent_cockpit.core.models.endpoint import admit_url, quote_server
 from agent_cockpit.core.models.native_http import capped_client, current_meter
 from agent_cockpit.core.models.prices import priced
@@ -68,8 +68,8 @@ class NativeProviderModel:
         except Exception as error:
             raise AgentError(meter.overrun or self._explain(error)) from None
         reply = _reply_of(response)
-        check_ending(response.finish_reason, reply, request.agent, listener)
-        return await priced(reply, self._provider, self.name, response.usage.cache_read_tokens)
+        reply = await priced(reply, self._provider, self.name, response.usage.cache_read_tokens)
+        return as_answer(response.finish_reason, reply, request.agent, listener)
 
     async def close(self) -> None:
         await self._cleanup.aclose()
@@ -182,15 +182,26 @@ def _reply_of(response: ai.ModelResponse) -> ModelReply:
         ToolCall.parse(part.tool_call_id, part.tool_name, as_text(part.args or {}))
         for part in response.tool_calls
     )
-    usage = None
-    if response.usage.total_tokens:
-        usage = Usage(response.usage.input_tokens, response.usage.output_tokens)
+    usage = _usage_of(response)
     native: Json = None
     # Providers refuse a later request that lacks the signatures of a call's thinking.
     if calls and any(_is_signed(part) for part in response.parts):
         parts = _PARTS.dump_python(list(response.parts), mode="json")
         native = {"provider": response.provider_name, "parts": parts}
     return ModelReply(response.text or "", response.thinking or "", calls, usage, native)
+
+
+def _usage_of(response: ai.ModelResponse) -> Usage | None:
+    counts = response.usage
+    if not counts.total_tokens:
+        return None
+    return Usage(
+        counts.input_tokens,
+        counts.output_tokens,
+        thinking_tokens=counts.output_reasoning_tokens,
+        cached_tokens=counts.cache_read_tokens,
+        cache_write_tokens=counts.cache_write_tokens,
+    )
 
 
 def _is_signed(part: ai.ModelResponsePart) -> bool:

@@ -13,9 +13,10 @@ from agent_cockpit.core.errors import AgentError, InputError, describe
 from agent_cockpit.core.formats.encoding import decode
 from agent_cockpit.core.formats.json import Json, parse_json
 from agent_cockpit.core.formats.sse import SseParser
-from agent_cockpit.core.models.base import Listener, ModelReply, ModelRequest
+from agent_cockpit.core.models.base import Listener, ModelReply, ModelRequest, NoAnswerError
+from agent_cockpit.core.messages import Usage
 from agent_cockpit.core.models.caps import ReplyMeter, start_of_error
-from agent_cockpit.core.models.endings import check_ending
+from agent_cockpit.core.models.endings import as_answer
 from agent_cockpit.core.models.endpoint import Endpoint, quote_server
 from agent_cockpit.core.models.openai_wire import (
     Quirk,
@@ -39,6 +40,8 @@ class _Transient(Exception):
     def __init__(self, reason: str, retry_after: float | None = None) -> None:
         super().__init__(reason)
         self.retry_after = retry_after
+        self.usage: Usage | None = None
+        self.had_begun = False
 
 
 class OpenAICompatibleModel:
@@ -63,7 +66,9 @@ class OpenAICompatibleModel:
 
     async def reply(self, request: ModelRequest, listener: Listener) -> ModelReply:
         def announce(state: RetryCallState) -> None:
-            listener.retry(f"retrying in {state.upcoming_sleep:.3g}s: {_failure(state)}")
+            failure = _failure(state)
+            used = failure.usage if failure.had_begun else Usage()
+            listener.retry(f"retrying in {state.upcoming_sleep:.3g}s: {failure}", used)
 
         retrying = AsyncRetrying(
             retry=retry_if_exception_type(_Transient),
@@ -76,9 +81,10 @@ class OpenAICompatibleModel:
         try:
             return await retrying(self._attempt, request, listener)
         except _Transient as error:
-            raise AgentError(
+            raise NoAnswerError(
                 f"{self._endpoint.shown} failed {ATTEMPTS} times; the last time, {error}. "
-                "Check the server, then resume."
+                "Check the server, then resume.",
+                error.usage,
             ) from None
 
     async def close(self) -> None:
@@ -106,15 +112,27 @@ class OpenAICompatibleModel:
     async def _attempt(self, request: ModelRequest, listener: Listener) -> ModelReply:
         reader = ReplyReader(listener)
         try:
+            await self._receive(request, reader)
+        except _Transient as failure:
+            failure.usage = (await self._priced(reader)).usage
+            failure.had_begun = reader.has_begun
+            raise
+        except AgentError as failure:
+            raise NoAnswerError(str(failure), (await self._priced(reader)).usage) from None
+        return as_answer(reader.finish_reason, await self._priced(reader), request.agent, listener)
+
+    async def _priced(self, reader: ReplyReader) -> ModelReply:
+        reply = reader.reply()
+        return await priced(reply, self._endpoint.preset.prices, self.name, reader.cached_tokens)
+
+    async def _receive(self, request: ModelRequest, reader: ReplyReader) -> None:
+        try:
             await self._exchange(request, reader)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             raise self._unreachable(error) from None
         except httpx.RequestError as error:
             if reader.finish_reason is None:
                 raise _Transient(f"the connection dropped ({type(error).__name__})") from None
-        reply = reader.reply()
-        check_ending(reader.finish_reason, reply, request.agent, listener)
-        return await priced(reply, self._endpoint.preset.prices, self.name, reader.cached_tokens)
 
     async def _exchange(self, request: ModelRequest, reader: ReplyReader) -> None:
         quirks = self._quirks
@@ -125,6 +143,7 @@ class OpenAICompatibleModel:
             if not response.is_success:
                 said = await start_of_error(response.aiter_bytes())
                 raise self._refusal(response, decode(said, errors="replace"), quirks)
+            reader.has_begun = True
             await self._read(response, reader)
 
     async def _read(self, response: httpx.Response, reader: ReplyReader) -> None:
@@ -220,12 +239,15 @@ def _retry_after(header: str) -> float | None:
     return None
 
 
-def _failure(state: RetryCallState) -> BaseException | None:
-    return state.outcome.exception() if state.outcome else None
+def _failure(state: RetryCallState) -> _Transient:
+    """The one that is about to be retried."""
+    failure = state.outcome.exception() if state.outcome else None
+    assert isinstance(failure, _Transient)
+    return failure
 
 
 def _wait(state: RetryCallState) -> float:
     failure = _failure(state)
-    if isinstance(failure, _Transient) and failure.retry_after is not None:
+    if failure.retry_after is not None:
         return failure.retry_after
     return FIRST_BACKOFF * 2.0 ** (state.attempt_number - 1)

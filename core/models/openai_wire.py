@@ -83,12 +83,32 @@ def error_text(body: Json) -> str:
     return as_text(body)
 
 
+def _usage_of(counts: Json) -> Usage:
+    of_input = counts.get("prompt_tokens_details") or {}
+    of_output = counts.get("completion_tokens_details") or {}
+    usage = Usage(
+        input_tokens=int(counts["prompt_tokens"]),
+        output_tokens=int(counts.get("completion_tokens") or 0),
+        thinking_tokens=int(of_output.get("reasoning_tokens") or 0),
+        cached_tokens=int(of_input.get("cached_tokens") or 0),
+        cache_write_tokens=int(of_input.get("cache_write_tokens") or 0),
+    )
+    # Some servers leave thinking out of `completion_tokens`, and count it only in the total.
+    left_out = int(counts.get("total_tokens") or 0) - usage.total_tokens
+    if left_out > 0:
+        usage.output_tokens += left_out
+        usage.thinking_tokens = usage.thinking_tokens or left_out
+    return usage
+
+
 class ReplyReader:
     """A ReplyReader gathers one reply from its chunks, and passes its text on as it comes."""
 
     def __init__(self, listener: Listener) -> None:
         self.finish_reason: str | None = None
         self.cached_tokens = 0
+        self.has_begun = False
+        """Whether the server has taken the request on, and so may charge for it."""
         self.meter = ReplyMeter()
         self._listener = listener
         self._text: list[str] = []
@@ -108,9 +128,8 @@ class ReplyReader:
             self.finish_reason = as_text(choice["finish_reason"])
 
     def _read_usage(self, usage: Json) -> None:
-        self._usage = Usage(int(usage["prompt_tokens"]), int(usage.get("completion_tokens") or 0))
-        details = usage.get("prompt_tokens_details") or {}
-        self.cached_tokens = int(details.get("cached_tokens") or 0)
+        self._usage = _usage_of(usage)
+        self.cached_tokens = self._usage.cached_tokens
 
     def _read_delta(self, delta: Json) -> None:
         text = as_text(delta.get("content") or delta.get("refusal") or "")

@@ -11,7 +11,7 @@ from agent_cockpit.core.engine.step_ids import short_id
 from agent_cockpit.core.engine.tools.outcome import Failed, Outcome
 from agent_cockpit.core.errors import AgentError
 from agent_cockpit.core.messages import Usage
-from agent_cockpit.core.models.base import Listener, ModelReply, ModelRequest
+from agent_cockpit.core.models.base import Listener, ModelReply, ModelRequest, NoAnswerError
 from agent_cockpit.core.store.codec import read_fields
 from agent_cockpit.core.store.journal import Thread
 from agent_cockpit.core.store.sealing import seal
@@ -26,6 +26,7 @@ from agent_cockpit.core.workers.news import (
     Fact,
     JobOutcome,
     News,
+    NoAnswer,
     OverLimit,
     Retrying,
     Said,
@@ -121,6 +122,8 @@ class Dispatcher:
             raise CutOffError
         if isinstance(outcome, OverLimit):
             raise LimitError(outcome.error)
+        if isinstance(outcome, NoAnswer):
+            raise NoAnswerError(outcome.error, outcome.usage)
         return outcome
 
 
@@ -142,7 +145,7 @@ async def _follow(
                 return news.fact.outcome
             if isinstance(news.fact, Began):
                 if latest_attempt and listener:
-                    listener.retry("its worker died")
+                    listener.retry("its worker died", None)
                 latest_attempt = news.attempt
                 note = "waiting for the model" if listener else ""
                 host.broadcast(ev.Progress(**host.origin(), note=note, worker=news.fact.worker))
@@ -157,6 +160,6 @@ def _tell(listener: Listener, fact: Fact) -> None:
     if isinstance(fact, Said):
         listener.delta(fact.text, fact.thinking)
     elif isinstance(fact, Retrying):
-        listener.retry(fact.reason)
+        listener.retry(fact.reason, fact.usage)
     elif isinstance(fact, Cautioned):
         listener.warn(fact.warning)

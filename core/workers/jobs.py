@@ -17,7 +17,7 @@ from agent_cockpit.core.engine.tools.outcome import Failed, Returned
 from agent_cockpit.core.errors import MismatchError, describe
 from agent_cockpit.core.events import Delta, Event
 from agent_cockpit.core.messages import Usage
-from agent_cockpit.core.models.base import Model, ModelReply, ModelRequest, ToolSpec
+from agent_cockpit.core.models.base import Model, ModelReply, ModelRequest, NoAnswerError, ToolSpec
 from agent_cockpit.core.store.codec import read_fields
 from agent_cockpit.core.store.sealing import require_restored, seal, unseal
 from agent_cockpit.core.store.split_keys import SplitKeys
@@ -32,6 +32,7 @@ from agent_cockpit.core.workers.news import (
     Fact,
     JobOutcome,
     News,
+    NoAnswer,
     OverLimit,
     Retrying,
     Said,
@@ -75,9 +76,9 @@ class _Relay:
     def delta(self, text: str = "", thinking: str = "") -> None:
         self._split_keys.add_delta(Delta(message_id="", text=text, thinking=thinking))
 
-    def retry(self, reason: str) -> None:
+    def retry(self, reason: str, usage: Usage | None) -> None:
         self._split_keys = SplitKeys(self._pass_on)
-        self._tell(Retrying(reason))
+        self._tell(Retrying(reason, usage))
 
     def warn(self, warning: str) -> None:
         self._tell(Cautioned(warning))
@@ -118,6 +119,8 @@ class Jobs:
         usage = None
         if job.request and isinstance(outcome, Returned):
             usage = read_fields(ModelReply, outcome.value).usage
+        elif isinstance(outcome, NoAnswer):
+            usage = outcome.usage
         self._outbox.add(job.thread, News(job.id, "", Done(outcome, usage)))
         await self._outbox.flush()
 
@@ -151,6 +154,10 @@ class Jobs:
                 return OverLimit(str(error))
         try:
             return Returned(await self._models[job.agent].reply(job.request, relay))
+        except NoAnswerError as error:
+            if error.usage is None:
+                raise
+            return NoAnswer(describe(error), error.usage)
         finally:
             relay.finish()
 

@@ -20,7 +20,15 @@ class OverLimit:
     error: str
 
 
-JobOutcome = Outcome | CutOff | OverLimit
+@dataclass(frozen=True, slots=True)
+class NoAnswer:
+    """A model call has failed after using these tokens."""
+
+    error: str
+    usage: Usage
+
+
+JobOutcome = Outcome | CutOff | OverLimit | NoAnswer
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +47,7 @@ class Said:
 @dataclass(frozen=True, slots=True)
 class Retrying:
     reason: str
+    usage: Usage | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +78,8 @@ def job_outcome_to_json(outcome: JobOutcome) -> dict[str, Json]:
         return {"cut_off": True}
     if isinstance(outcome, OverLimit):
         return {"error": outcome.error, "over_limit": True}
+    if isinstance(outcome, NoAnswer):
+        return {"error": outcome.error, "usage": outcome.usage}
     return outcome_to_json(outcome)
 
 
@@ -77,19 +88,21 @@ def job_outcome_from_json(stored: dict[str, Json]) -> JobOutcome:
         return CutOff()
     if stored.get("over_limit"):
         return OverLimit(stored["error"])
+    if "usage" in stored:
+        return NoAnswer(stored["error"], read_fields(Usage, stored["usage"]))
     return outcome_from_json(stored)
 
 
 def news_to_row(news: News) -> list[Json]:
-    """A database may hold rows that an earlier version wrote, so their form must not change."""
+    """A database may hold rows that an earlier version wrote, so each form must stay readable."""
     start = [news.job, news.attempt]
     match news.fact:
         case Began(worker):
             return [*start, "began", worker]
         case Said(text, thinking):
             return [*start, "delta", text, thinking]
-        case Retrying(reason):
-            return [*start, "retry", reason]
+        case Retrying(reason, usage):
+            return [*start, "retry", reason, usage]
         case Cautioned(warning):
             return [*start, "warn", warning]
         case Done(outcome, usage):
@@ -107,8 +120,10 @@ def _read_fact(stored: list[Json]) -> Fact:
             return Began(worker)
         case ["delta", text, thinking]:
             return Said(text, thinking)
-        case ["retry", reason]:
+        case ["retry", reason] | ["retry", reason, None]:
             return Retrying(reason)
+        case ["retry", reason, usage]:
+            return Retrying(reason, read_fields(Usage, usage))
         case ["warn", warning]:
             return Cautioned(warning)
         case ["done", outcome] | ["done", outcome, None]:

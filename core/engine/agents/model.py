@@ -13,6 +13,7 @@ from agent_cockpit.core.engine.agents.model_call import ModelStep, call_model
 from agent_cockpit.core.engine.agents.node import Member, Node, Problem, names_of
 from agent_cockpit.core.engine.agents.state import fill, keys_in
 from agent_cockpit.core.engine.agents.tool_calls import AnyTool, ToolCalls
+from agent_cockpit.core.engine.history import COCKPIT
 from agent_cockpit.core.engine.host import Host
 from agent_cockpit.core.engine.limits import LimitError
 from agent_cockpit.core.engine.results import Result
@@ -152,7 +153,7 @@ class Agent(Node):
                 f"({problems}). Simplify the type, or use a stronger model."
             )
         text = f"That does not fit the schema: {problems}. Answer again with JSON alone."
-        correction = Message(short_id(f"{reply.id} mend"), "user", "cockpit", text)
+        correction = Message(short_id(f"{reply.id} mend"), "user", COCKPIT, text)
         host.emit(ev.MessageDone(**host.origin(), message=correction))
 
     async def _gather_tools(self, host: Host) -> dict[str, AnyTool]:

@@ -9,7 +9,9 @@ from agent_cockpit.core.engine.limits import check_spending
 from agent_cockpit.core.engine.step_ids import StepId, short_id
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.messages import Message, ToolCall, Usage
-from agent_cockpit.core.models.base import ModelReply, ModelRequest, ToolSpec
+from agent_cockpit.core.models.base import ModelReply, ModelRequest, NoAnswerError, ToolSpec
+from agent_cockpit.core.errors import AgentError, describe
+from agent_cockpit.core.engine.history import COCKPIT
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,10 +40,19 @@ class _Broadcast:
     def retract(self) -> None:
         self._host.broadcast(ev.MessageRetracted(**self.origin(), message_id=self.message_id))
 
-    def retry(self, reason: str) -> None:
+    def retry(self, reason: str, usage: Usage | None) -> None:
+        if usage is None or usage.total_tokens:
+            self._host.broadcast(ev.Spent(**self.origin(), usage=usage))
         self.retract()
         self.attempt += 1
         self._host.broadcast(ev.Progress(**self.origin(), note=reason))
+
+    def fail(self, error: AgentError) -> None:
+        usage = error.usage if isinstance(error, NoAnswerError) else None
+        ended = ev.ModelEnded(
+            **self.origin(), message_id=self.message_id, usage=usage, error=describe(error)
+        )
+        self._host.broadcast(ended)
 
     def warn(self, warning: str) -> None:
         self._host.broadcast(ev.Warned(**self.origin(), warning=warning))
@@ -58,15 +69,10 @@ async def call_model(
     await host.receive(step)
     broadcast = _Broadcast(host, step)
     recall = host.recall()
-    sent = Sent(
-        ids=tuple(message.id for message in recall.messages),
-        instruction=instruction,
-        tools=tuple(tool.name for tool in tools),
-    )
     messages = recall.messages
     if messages and messages[-1].role == "assistant":
         # Many servers would take a last assistant message as the start of the reply.
-        messages += (Message(f"{broadcast.message_id}-continue", "user", text="Continue."),)
+        messages += (Message(f"{broadcast.message_id}-continue", "user", COCKPIT, "Continue."),)
     request = ModelRequest(host.name, instruction, messages, tools, recall.replies_so_far, schema)
 
     async def ask() -> Json:
@@ -74,8 +80,12 @@ async def call_model(
             check_spending(host.limits, await host.spent(), host.name)
             if broadcast.attempt:
                 broadcast.retract()
-            host.broadcast(_called(broadcast, sent, host.previous_request()))
-            reply = await host.reply(step, request, broadcast)
+            host.broadcast(_called(host, broadcast, request))
+            try:
+                reply = await host.reply(step, request, broadcast)
+            except AgentError as error:
+                broadcast.fail(error)
+                raise
         if host.limits.cost is not None and not _has_cost(reply):
             broadcast.warn(f"The cost of {host.model().name} is unknown, so limits.cost misses it.")
         record = asdict(reply) | {"user_spoke": host.has_mail()}
@@ -84,7 +94,11 @@ async def call_model(
             record["answer_json"] = final_json(reply.text)
         return record
 
-    step_input = {"instruction": instruction, "tools": sent.tools, "history": sent.ids}
+    step_input = {
+        "instruction": instruction,
+        "tools": [tool.name for tool in tools],
+        "history": [message.id for message in recall.messages],
+    }
     record = await host.step(step, step_input, ask)
     message = _message_of(record, step, host.name)
     host.emit(ev.MessageDone(**broadcast.origin(), message=message))
@@ -107,11 +121,18 @@ def _message_of(record: Json, step: StepId, author: str) -> Message:
         tool_calls=_with_ids(calls, step),
         usage=Usage(**record["usage"]) if record["usage"] else None,
         native=record["native"],
+        cutoff=record.get("cutoff"),
     )
 
 
-def _called(broadcast: _Broadcast, now: Sent, before: Sent) -> ev.ModelCalled:
+def _called(host: Host, broadcast: _Broadcast, request: ModelRequest) -> ev.ModelCalled:
     """Only what has changed, so that the journal does not hold each history again."""
+    before = host.previous_request()
+    now = Sent(
+        ids=tuple(message.id for message in request.messages),
+        instruction=request.instruction,
+        tools=tuple(tool.name for tool in request.tools),
+    )
     kept = _shared_start(now.ids, before.ids)
     return ev.ModelCalled(
         **broadcast.origin(),
@@ -120,6 +141,9 @@ def _called(broadcast: _Broadcast, now: Sent, before: Sent) -> ev.ModelCalled:
         message_id=broadcast.message_id,
         instruction=None if now.instruction == before.instruction else now.instruction,
         tools=None if now.tools == before.tools else now.tools,
+        model=host.model().name,
+        # No transcript holds most of what Cockpit adds to a conversation.
+        messages=tuple(each for each in request.messages[kept:] if each.author == COCKPIT),
     )
 
 

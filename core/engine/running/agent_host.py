@@ -134,10 +134,12 @@ class AgentHost:
     def _input(self) -> dict[str, Json]:
         """The state that the agent is known to read, and its brief. The conversation is apart."""
         values = self._scope.values
-        keys = self._thread.team.agents[self.name].keys_read()
+        keys = list(self._thread.team.agents[self.name].keys_read())
         input = {key: values[key] for key in keys if key in values}
         if self._brief is not None:
             input.setdefault("input", self._brief)
+        if "input" in keys and "input" not in input:
+            input["input"] = self.recall().latest
         return input
 
     def _end_visit(self, result: Result) -> None:

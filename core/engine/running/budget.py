@@ -31,7 +31,8 @@ class Budget:
     def apply(self, event: ev.Event) -> None:
         if isinstance(event, ev.MessageDone):
             self.pay(event.step, event.message.usage)
-        elif isinstance(event, ev.Spent) and event.usage:
+        elif isinstance(event, ev.Spent | ev.ModelEnded) and event.usage:
+            # Attempts that gave no answer. Each has one event, however often its step is tried.
             self.spent += event.usage
         elif isinstance(event, ev.AgentCreated) and event.step:
             self._created += 1
