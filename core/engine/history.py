@@ -203,4 +203,6 @@ def _in_call_order(reply: Message, results: list[Message]) -> Iterator[Message]:
         if call.id in arrived:
             yield arrived[call.id]
         else:
-            yield Message(f"{reply.id}-{call.id}", "tool", COCKPIT, _NO_RESULT, tool_call_id=call.id)
+            yield Message(
+                f"{reply.id}-{call.id}", "tool", COCKPIT, _NO_RESULT, tool_call_id=call.id
+            )

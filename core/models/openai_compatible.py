@@ -13,8 +13,8 @@ from agent_cockpit.core.errors import AgentError, InputError, describe
 from agent_cockpit.core.formats.encoding import decode
 from agent_cockpit.core.formats.json import Json, parse_json
 from agent_cockpit.core.formats.sse import SseParser
-from agent_cockpit.core.models.base import Listener, ModelReply, ModelRequest, NoAnswerError
 from agent_cockpit.core.messages import Usage
+from agent_cockpit.core.models.base import Listener, ModelReply, ModelRequest, NoAnswerError
 from agent_cockpit.core.models.caps import ReplyMeter, start_of_error
 from agent_cockpit.core.models.endings import as_answer
 from agent_cockpit.core.models.endpoint import Endpoint, quote_server

@@ -1,10 +1,37 @@
-"""Keeps a model from passing a marker to a tool, which could write it in the secret's place."""
+"""Gives a model markers in the place of secrets, and keeps it from passing one on to a tool."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+from agent_cockpit.core.engine.tools.builtin import ASK_USER
 from agent_cockpit.core.formats.json import Json, as_text
 from agent_cockpit.core.messages import Message
-from agent_cockpit.core.text.secrets import markers_in
+from agent_cockpit.core.text.secrets import known_secrets, markers_in
+
+
+def as_sent(messages: tuple[Message, ...]) -> tuple[Message, ...]:
+    """The conversation without the secrets that code, or another agent, has put into it."""
+    secrets = known_secrets()
+    if not secrets.spellings:
+        return messages
+    sent = []
+    for message in messages:
+        if secrets.may_be_in(message.text) and not _is_sent_as_it_is(message):
+            message = replace(message, text=secrets.hide(message.text))
+        sent.append(message)
+    return tuple(sent)
+
+
+def _is_sent_as_it_is(message: Message) -> bool:
+    """A model gets its own replies back, and whatever the user has typed to it."""
+    if message.role == "tool":
+        return message.author == ASK_USER.spec.name
+    return message.role == "assistant" or message.author in ("user", None)
+
+
+def warning_of(what: str, markers: Sequence[str]) -> str:
+    """What the user is told when a model is given something with markers in it."""
+    return f"{what} was changed to hide a secret. The model sees {', '.join(markers)} in its place."
 
 
 def our_markers_in(args: dict[str, Json], instruction: str, seen: Sequence[Message]) -> list[str]:

@@ -11,7 +11,7 @@ from agent_cockpit.core import events as ev
 from agent_cockpit.core.engine.agents.delegation import ASK, TASK, TRANSFER
 from agent_cockpit.core.engine.agents.model_call import ModelStep, call_model
 from agent_cockpit.core.engine.agents.node import Member, Node, Problem, names_of
-from agent_cockpit.core.engine.agents.state import fill, keys_in
+from agent_cockpit.core.engine.agents.state import Instruction, fill, keys_in
 from agent_cockpit.core.engine.agents.tool_calls import AnyTool, ToolCalls
 from agent_cockpit.core.engine.history import COCKPIT
 from agent_cockpit.core.engine.host import Host
@@ -104,7 +104,7 @@ class Agent(Node):
         instruction = self._full_instruction(host, schema)
         calls = ToolCalls(
             host=host,
-            instruction=instruction,
+            instruction=instruction.sent,
             tools=tools,
             delegates=names_of(self.delegates),
             transfers=names_of(self.transfers),
@@ -133,12 +133,12 @@ class Agent(Node):
             "Raise 'steps' under 'limits' if it needs more, then resume."
         )
 
-    def _full_instruction(self, host: Host, schema: Json) -> str:
+    def _full_instruction(self, host: Host, schema: Json) -> Instruction:
         instruction = fill(self.instruction, host.state, host.state_keys)
         if not schema:
             return instruction
         ask_for_json = f"Give your final answer as JSON alone, to this schema: {as_text(schema)}"
-        return f"{instruction}\n\n{ask_for_json}"
+        return instruction.followed_by(f"\n\n{ask_for_json}")
 
     def _output_of(self, step: ModelStep) -> Json:
         """Raises ValidationError if the answer does not fit `output_type`."""

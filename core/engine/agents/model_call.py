@@ -1,17 +1,21 @@
 """One call to a model, streamed live and recorded as a step."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 
 from agent_cockpit.core import events as ev
+from agent_cockpit.core.engine.agents.markers import as_sent, warning_of
 from agent_cockpit.core.engine.agents.reply_json import final_json, first_json
+from agent_cockpit.core.engine.agents.state import Instruction
+from agent_cockpit.core.engine.history import COCKPIT
 from agent_cockpit.core.engine.host import Host, Sent
 from agent_cockpit.core.engine.limits import check_spending
 from agent_cockpit.core.engine.step_ids import StepId, short_id
+from agent_cockpit.core.errors import AgentError, describe
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.messages import Message, ToolCall, Usage
 from agent_cockpit.core.models.base import ModelReply, ModelRequest, NoAnswerError, ToolSpec
-from agent_cockpit.core.errors import AgentError, describe
-from agent_cockpit.core.engine.history import COCKPIT
+from agent_cockpit.core.text.secrets import markers_for
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,25 +66,30 @@ class _Broadcast:
 
 
 async def call_model(
-    host: Host, instruction: str, tools: tuple[ToolSpec, ...], schema: Json
+    host: Host, instruction: Instruction, tools: tuple[ToolSpec, ...], schema: Json
 ) -> ModelStep:
     """Ask the agent's model for its next reply, and add that to the history."""
     step = host.next_step()
     await host.receive(step)
     broadcast = _Broadcast(host, step)
     recall = host.recall()
-    messages = recall.messages
+    messages = as_sent(recall.messages)
     if messages and messages[-1].role == "assistant":
         # Many servers would take a last assistant message as the start of the reply.
         messages += (Message(f"{broadcast.message_id}-continue", "user", COCKPIT, "Continue."),)
-    request = ModelRequest(host.name, instruction, messages, tools, recall.replies_so_far, schema)
+    request = ModelRequest(
+        host.name, instruction.sent, messages, tools, recall.replies_so_far, schema
+    )
 
     async def ask() -> Json:
         async with host.model_slot():
             check_spending(host.limits, await host.spent(), host.name)
             if broadcast.attempt:
                 broadcast.retract()
-            host.broadcast(_called(host, broadcast, request))
+            called = _called(host, broadcast, request)
+            for warning in _warnings_of_hiding(called, instruction, recall.messages, messages):
+                broadcast.warn(warning)
+            host.broadcast(called)
             try:
                 reply = await host.reply(step, request, broadcast)
             except AgentError as error:
@@ -95,7 +104,7 @@ async def call_model(
         return record
 
     step_input = {
-        "instruction": instruction,
+        "instruction": instruction.whole,
         "tools": [tool.name for tool in tools],
         "history": [message.id for message in recall.messages],
     }
@@ -104,6 +113,21 @@ async def call_model(
     host.emit(ev.MessageDone(**broadcast.origin(), message=message))
     answer_json = record.get("answer_json") or first_json(message.text)
     return ModelStep(message, record["user_spoke"], answer_json)
+
+
+def _warnings_of_hiding(
+    called: ev.ModelCalled,
+    instruction: Instruction,
+    said: tuple[Message, ...],
+    sent: tuple[Message, ...],
+) -> Iterator[str]:
+    """One for each part of the request that is new to this agent, and has had a secret hidden."""
+    if called.instruction is not None and instruction.markers:
+        yield warning_of(f"The instruction of {called.author}", instruction.markers)
+    for original, copy in zip(said[called.kept :], sent[called.kept :], strict=False):
+        if original.text != copy.text:
+            what = f"What {called.author} was given by {original.author}"
+            yield warning_of(what, markers_for(original.text))
 
 
 def _has_cost(reply: ModelReply) -> bool:

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 from copy import deepcopy
+from dataclasses import dataclass
 from types import MappingProxyType
 
 from agent_cockpit.core.engine.agents.reply_json import final_json
 from agent_cockpit.core.errors import AgentError, MismatchError
 from agent_cockpit.core.formats.json import Json, as_text, parse_json
+from agent_cockpit.core.text.secrets import known_secrets, with_markers
 
 _PLACEHOLDER = re.compile(r"\{(?P<key>\w[\w.-]*)(?P<optional>\?)?\}")
 
@@ -74,8 +76,24 @@ def keys_in(instruction: str) -> list[str]:
     return keys
 
 
-def fill(instruction: str, state: Mapping[str, Json], declared: Collection[str]) -> str:
+@dataclass(frozen=True, slots=True)
+class Instruction:
+    """An Instruction is an agent's instruction with the state filled in."""
+
+    whole: str
+    """With any secrets of the state. A step's input hash is taken of this."""
+    sent: str
+    """With markers in their place, as the model gets it."""
+    markers: tuple[str, ...] = ()
+
+    def followed_by(self, more: str) -> "Instruction":
+        return Instruction(self.whole + more, self.sent + more, self.markers)
+
+
+def fill(instruction: str, state: Mapping[str, Json], declared: Collection[str]) -> Instruction:
     """Put state into `{key}` and `{key?}`, in one pass. Other braces stay as they are."""
+    secrets = known_secrets()
+    markers: set[str] = set()
 
     def is_state_key(key: str) -> bool:
         return key in declared or key in state
@@ -95,4 +113,15 @@ def fill(instruction: str, state: Mapping[str, Json], declared: Collection[str])
             )
         return placeholder[0]
 
-    return _PLACEHOLDER.sub(value_of, instruction)
+    def without_secrets(placeholder: re.Match[str]) -> str:
+        text = value_of(placeholder)
+        name = placeholder["key"].rpartition(".")[2]
+        found = secrets.find(text, name)
+        markers.update(secret.marker for secret in found)
+        return with_markers(text, found)
+
+    whole = _PLACEHOLDER.sub(value_of, instruction)
+    if not secrets.may_be_in(whole):
+        return Instruction(whole, whole)
+    sent = _PLACEHOLDER.sub(without_secrets, instruction)
+    return Instruction(whole, sent, tuple(sorted(markers)))

@@ -16,7 +16,7 @@ from agent_cockpit.core.engine.agents.delegation import (
     task_spec,
     transfer_spec,
 )
-from agent_cockpit.core.engine.agents.markers import our_markers_in, refusal_of
+from agent_cockpit.core.engine.agents.markers import as_sent, our_markers_in, refusal_of, warning_of
 from agent_cockpit.core.engine.agents.once import DeclinedError, key_of_step, run_once
 from agent_cockpit.core.engine.host import Effect, Host, Question
 from agent_cockpit.core.engine.step_ids import StepId, short_id
@@ -119,10 +119,7 @@ class ToolCalls:
             result = replace(result, text=outcome.value)
         host.emit(ev.MessageDone(**host.origin(step), message=result))
         if outcome.hidden:
-            warning = (
-                f"The result of {call.name} was changed to hide a secret. "
-                f"The model sees {', '.join(outcome.hidden)} in its place."
-            )
+            warning = warning_of(f"The result of {call.name}", outcome.hidden)
             host.emit(ev.Warned(**host.origin(step), warning=warning))
 
     async def _outcome(self, step: StepId, call: ToolCall) -> Outcome:
@@ -199,7 +196,7 @@ class ToolCalls:
         # Every marker is in brackets, and most calls are spared a walk through the history.
         if tool in READ_ONLY or "[" not in as_text(args):
             return []
-        return our_markers_in(args, self.instruction, self.host.recall().messages)
+        return our_markers_in(args, self.instruction, as_sent(self.host.recall().messages))
 
     def _refuse(self, step: StepId, call: ToolCall, markers: Sequence[str]) -> Failed:
         warning = (

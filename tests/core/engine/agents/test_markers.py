@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from agent_cockpit import Answer, Limits, Python, Sequence, Team
+from agent_cockpit import Agent, Answer, Limits, Parallel, Python, Sequence, Team
 from agent_cockpit.core.engine.tools.files import MOST_CHARACTERS
 from tests.support import agent, call, calling, journal_bytes, resume, run, scripted, task
 
@@ -168,3 +168,61 @@ async def test_a_state_value_whose_secret_is_gone_does_not_stop_code_that_reads_
     monkeypatch.delenv("MY_API_KEY")
     assert (await run(team, scripted(), thread="t"))["outcome"] == "success"
     assert got == [5432] * 4
+
+
+def load_key():
+    return {"token": KEY}
+
+
+async def says_key(ctx):
+    ctx.say(f"The key is {KEY}.")
+
+
+async def briefs_with_key(ctx):
+    await ctx.run("reader", brief=f"Use {KEY}.")
+
+
+LOAD = Python("load", load_key, output="config")
+WAYS_TO_A_MODEL = {
+    "returned": Sequence("all", [LOAD, agent("reader")]),
+    "said": Sequence("all", [Python("custom", says_key), agent("reader")]),
+    "joined": Sequence("all", [Parallel("arms", [LOAD]), agent("reader")]),
+    "brief": Python("custom", briefs_with_key, agents=[agent("reader")]),
+    "delegate's result": agent("reader", delegates=[LOAD]),
+}
+
+
+@pytest.mark.parametrize("way", WAYS_TO_A_MODEL)
+async def test_a_key_from_code_reaches_no_model_and_the_user_is_told_once(way):
+    model = scripted(reader=[calling(task("load")), calling(call("missing")), "end"])
+    report = await run(WAYS_TO_A_MODEL[way], model)
+    assert KEY not in repr(model.requests)
+    assert MARKER in " ".join(model.heard("reader"))
+    (warning,) = report["warnings"]
+    assert warning.endswith(f"The model sees {MARKER} in its place.")
+
+
+async def test_a_key_in_the_state_is_hidden_in_an_instruction_and_cannot_be_written(save, saved):
+    async def keep(ctx):
+        ctx.set("config", {"token": KEY})
+
+    writer = Agent("writer", "Use {config.token}, from {config}.", tools=[save])
+    model = scripted(writer=[calling(call("save", lines=[MARKER])), "end"])
+    report = await run(Sequence("all", [Python("keep", keep), writer]), model)
+    sent = model.requests["writer"][0].instruction
+    assert sent == f'Use {MARKER}, from {{"token": "{MARKER}"}}.'
+    assert report["warnings"][0].startswith("The instruction of writer was changed")
+    assert saved == []
+
+
+async def test_a_marker_that_came_from_a_function_node_cannot_be_written(save, saved):
+    model = scripted(writer=[calling(call("save", lines=[MARKER])), "end"])
+    await run(Sequence("all", [LOAD, agent("writer", tools=[save])]), model)
+    assert saved == []
+    assert "The call was not made" in model.heard("writer")[-1]
+
+
+async def test_a_model_is_sent_a_key_that_the_user_types():
+    model = scripted()
+    await run(agent("a"), model, f"Use {KEY}.")
+    assert model.heard("a") == [f"Use {KEY}."]
