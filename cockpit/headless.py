@@ -1,30 +1,45 @@
 """Plain text as it happens, for pipes and logs."""
 
-from collections import Counter
+from collections import Counter, deque
+from itertools import takewhile
 from typing import NamedTuple, TextIO
 
 from agent_cockpit.core.analysis.findings.review import findings_of
 from agent_cockpit.core.analysis.wording import (
     call_label,
     counts,
+    marks,
     run_status,
+    speaker,
     spending,
     status_words,
+    whole_text,
 )
 from agent_cockpit.core.classifier import classify
 from agent_cockpit.core.events import Delta, Event
 from agent_cockpit.core.formats.json import as_text
 from agent_cockpit.core.text.display import clean, one_line, revealed
+from agent_cockpit.core.view.causes import SYNCS
+from agent_cockpit.core.view.facts import OwnedMessage
 from agent_cockpit.core.view.questions import OpenQuestion
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Stream
 from agent_cockpit.core.view.transcript import Entry, Notice
 
 
+class _StatusLine(NamedTuple):
+    prefix: str
+    text: str
+
+
+_Waiting = OwnedMessage | _StatusLine
+
+
 class Printer:
     """A Printer folds each event into a view, and prints what that changed.
 
-    The parent streams word by word. A child's lines come whole, each under its name.
+    The parent streams word by word, one reply at a time. Whatever else is said meanwhile waits
+    for that reply to end. A child's lines come whole, each under its name.
     """
 
     def __init__(self, view: RunView, out: TextIO, warnings: TextIO, *, speech: bool) -> None:
@@ -38,7 +53,11 @@ class Printer:
         self._labels = _Labels()
         self._open_line: Entry | None = None
         """The reply in whose middle the last line stands."""
+        self._backlog: deque[_Waiting] = deque()
+        """What waits for its turn, in order."""
+        self._queued: set[OwnedMessage] = set()
         # What is already out.
+        self._marks_printed: dict[Entry, list[str]] = {}
         self._streamed_text: dict[Entry, str] = {}
         self._calls_printed: dict[tuple[Stream, Entry], int] = {}
         """Of each message whose text is out. More calls may follow the text."""
@@ -50,7 +69,7 @@ class Printer:
         self._view.apply(event)
         changes = self._view.changes
         if not changes.children:
-            if not changes.items:
+            if not changes.items and not self._backlog:
                 return
             # Thinking is not printed, and a child's words wait until its message is whole.
             if type(event) is Delta and (not event.text or classify(event)):
@@ -61,17 +80,17 @@ class Printer:
                 self._status(child)
         for item, stream in changes.items.items():
             if isinstance(item, Entry):
-                if self._prints_messages:
-                    self._entry(stream, item)
-                if item.traceback:
-                    self._traceback(stream, item)
+                self._queue(OwnedMessage(stream, item))
             elif isinstance(item, Notice):
+                self._print_backlog()
                 self._notice(stream, item)
         for child in changes.children:
             self._status(child)
         changes.clear()
+        self._print_backlog()
 
     def summarise(self) -> None:
+        self._print_backlog(is_last=True)
         self._lines("", _summary(self._view))
         for finding in findings_of(self._view):
             self._lines("", f"  {finding.rule}: {one_line(finding.message)}", self._warnings)
@@ -86,14 +105,66 @@ class Printer:
         line = f"{one_line(child.name)} — {status}"
         if child.status == "error":
             line += f": {one_line(child.result)}"
-        self._lines(self._labels.prefix(child), line)
+        self._backlog.append(_StatusLine(self._labels.prefix(child), line))
+
+    def _queue(self, message: OwnedMessage) -> None:
+        stream, entry = message
+        if message in self._queued or entry.hidden:
+            return
+        if entry.phase == "streaming" and (isinstance(stream, Child) or not self._prints_messages):
+            return
+        self._queued.add(message)
+        self._backlog.insert(self._place_for(message), message)
+
+    def _place_for(self, message: OwnedMessage) -> int:
+        """The end, unless a state has put it before a message of its transcript that waits."""
+        items = message.stream.transcript.items
+        is_new = message not in self._calls_printed
+        if not self._backlog or not is_new or not isinstance(message.entry.cause, SYNCS):
+            return len(self._backlog)
+        later = set(takewhile(lambda item: item is not message.entry, reversed(items)))
+        for place, waiting in enumerate(self._backlog):
+            if isinstance(waiting, OwnedMessage) and waiting.entry in later:
+                return place
+        return len(self._backlog)
+
+    def _print_backlog(self, *, is_last: bool = False) -> None:
+        while self._backlog:
+            first = self._backlog[0]
+            if isinstance(first, _StatusLine):
+                self._lines(first.prefix, first.text)
+            elif not self._print_message(first) and not is_last:
+                return
+            self._backlog.popleft()
+            if isinstance(first, OwnedMessage):
+                self._queued.remove(first)
+
+    def _print_message(self, message: OwnedMessage) -> bool:
+        """As far as it has come. Returns whether what follows it may be printed."""
+        stream, entry = message
+        if self._prints_messages:
+            if self._awaits_its_place(message):
+                return False
+            self._entry(stream, entry)
+        if entry.traceback:
+            self._traceback(stream, entry)
+        return entry not in stream.transcript.streaming or isinstance(stream, Child)
+
+    def _awaits_its_place(self, message: OwnedMessage) -> bool:
+        """A subgraph's node may speak last, and only then put the subgraph's messages first."""
+        stream, entry = message
+        if not self._view.running or entry.phase != "whole" or entry in self._streamed_text:
+            return False
+        if message in self._calls_printed or isinstance(entry.cause, SYNCS):
+            return False
+        running = stream.running_children
+        return any(child.kind == "subgraph" and child.name == entry.node for child in running)
 
     def _entry(self, stream: Stream, entry: Entry) -> None:
-        if entry.hidden:
-            return
         if (stream, entry) in self._calls_printed:
             if entry.calls:
                 self._new_calls(stream, entry)
+            self._later_marks(stream, entry)
             return
         if stream.transcript.by_id.get(entry.id) is not entry:
             if self._streamed_text.pop(entry, None):
@@ -107,18 +178,34 @@ class Printer:
     def _finished_entry(self, stream: Stream, entry: Entry) -> None:
         prefix = self._labels.prefix(stream)
         text = str(entry.text)
+        remarks = marks(entry)
+        self._marks_printed[entry] = remarks
+        remark = f" ({', '.join(remarks)})" if remarks else ""
         if entry.role == "tool":
             was_printed_by_child = entry.answers is not None and bool(entry.answers.children)
             if not was_printed_by_child:
-                self._lines(prefix, f"  ← {one_line(text, 120)}")
+                self._lines(prefix, f"  ← {one_line(text, 120)}{remark}")
         elif entry in self._streamed_text:
             del self._streamed_text[entry]
-        elif text:
-            self._lines(prefix, f"{_speaker(entry)}: {text}")
+            if remark:
+                self._lines(prefix, remark.lstrip())
+        elif text or (remark and entry.calls):
+            self._lines(prefix, f"{speaker(entry)}{remark}: {text}")
         self._end_line()
         if entry.phase == "cut":
             self._lines(prefix, "(cut off here)")
         self._new_calls(stream, entry)
+
+    def _later_marks(self, stream: Stream, entry: Entry) -> None:
+        """What has been printed cannot be marked, so a line says what became of it."""
+        remarks = marks(entry)
+        printed = self._marks_printed.get(entry, [])
+        if remarks == printed:
+            return
+        self._marks_printed[entry] = remarks
+        news = [each for each in remarks if each not in printed] or ["back in the conversation"]
+        quoted = one_line(whole_text(entry), 60)
+        self._lines(self._labels.prefix(stream), f"({', '.join(news)}: {speaker(entry)}: {quoted})")
 
     def _new_calls(self, stream: Stream, entry: Entry) -> None:
         printed = self._calls_printed.get((stream, entry), 0)
@@ -156,7 +243,7 @@ class Printer:
         if self._open_line is not entry:
             self._end_line()
             continuation = "… " if printed else ""
-            self._write(f"{_speaker(entry)}: {continuation}")
+            self._write(f"{speaker(entry)}: {continuation}")
         self._write(clean(text[len(printed) :]))
         self._streamed_text[entry] = text
         self._open_line = entry
@@ -230,6 +317,10 @@ def _question_line(question: OpenQuestion) -> str:
     text = question.text
     if question.args is not None:
         text += f" {as_text(question.args)}"
+    if question.description and question.description not in text:
+        text += f" — {question.description}"
+    if question.decisions:
+        text += f" (allowed: {', '.join(question.decisions)})"
     asker = one_line(question.asker or "the run")
     return f"  {one_line(question.id)}  {asker} asks: {revealed(text)}"
 
@@ -239,10 +330,6 @@ def _awaits_its_name(child: Child) -> bool:
     if child.kind != "tool" or child.status != "running":
         return False
     return not child.agent_name and not child.transcript.items
-
-
-def _speaker(entry: Entry) -> str:
-    return "You" if entry.author == "user" else one_line(entry.author or entry.role)
 
 
 def _repeats_status(stream: Stream, notice: Notice) -> bool:

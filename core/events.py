@@ -83,6 +83,8 @@ class RunEnded(Event):
     outcome: Outcome | None = None
     """None when the stream merely stopped, and the view must judge by what is still open."""
     error: str | None = None
+    output: Json = None
+    """The run's answer as data, where it is more than the last reply."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -143,6 +145,16 @@ class CallFailed(Event):
 
 
 @dataclass(slots=True, kw_only=True)
+class ToolRan(Event):
+    """A tool has finished, whether or not a model called it or a message holds its result."""
+
+    name: Identifier
+    args: Json
+    result: str
+    call_id: Identifier | None = None
+
+
+@dataclass(slots=True, kw_only=True)
 class CallLeftToClient(Event):
     """The server does not run this call. Its result is the client's to give, in a later run."""
 
@@ -185,6 +197,17 @@ class StateUpdated(Event):
     messages: tuple[Message, ...] = ()
     writer: Branch | None = None
     """The branch that the author works on, if it is not the one that holds the state."""
+    joined: dict[str, tuple[Branch, ...]] | None = None
+    """For a join: by key, the arms that wrote it to their own states, in the order of merging."""
+
+
+@dataclass(slots=True, kw_only=True)
+class StatePatched(Event):
+    """The author changes the state of a branch by a JSON Patch, which is known to apply."""
+
+    patch: tuple[Json, ...]
+    writer: Branch | None = None
+    """As for `StateUpdated`."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -264,6 +287,8 @@ class ChildStarted(Event):
 
     name: Identifier | None = None
     call_id: Identifier | None = None
+    kind: Literal["branch", "subgraph"] | None = None
+    """For a child that had to be given its branch before the source showed which it is."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -408,6 +433,13 @@ class Stored(Event):
     key: Identifier
     held: list[Json]
     """The value in a list, which is empty when the key is removed."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Remembered(Event):
+    """What an attached server's client must send back in later runs, in that server's own terms."""
+
+    note: dict[str, Json]
 
 
 @dataclass(slots=True, kw_only=True)

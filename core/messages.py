@@ -49,6 +49,12 @@ class Usage:
         """Whether no figure lacks a part. A cost of None claims nothing, so it lacks nothing."""
         return not self.uncounted and (self.cost is None or not self.unpriced)
 
+    def if_known(self) -> "Usage | None":
+        """None for a total of calls of which not one was counted."""
+        if self.uncounted and self.uncounted >= self.calls and not self.total_tokens:
+            return None
+        return self
+
     def __add__(self, other: "Usage") -> "Usage":
         return self._with(other, sign=1)
 
@@ -81,6 +87,10 @@ def add_usage(known: Usage | None, more: Usage | None) -> Usage | None:
     return known + more
 
 
+def known_usage(total: Usage | None) -> Usage | None:
+    return total.if_known() if total else None
+
+
 def usage_as_json(usage: Usage | None) -> Json:
     if usage is None:
         return None
@@ -88,7 +98,10 @@ def usage_as_json(usage: Usage | None) -> Json:
         "input_tokens": usage.input_tokens,
         "output_tokens": usage.output_tokens,
         "total_tokens": usage.total_tokens,
+        "thinking_tokens": usage.thinking_tokens,
+        "cached_tokens": usage.cached_tokens,
         "cost": usage.cost,
+        "complete": usage.is_complete,
     }
 
 

@@ -18,5 +18,5 @@ def check_answers(pending: Mapping[str, OpenQuestion], answers: Mapping[str, Ans
             continue
         if question.kind == "question" and not answer.text:
             raise InputError(f"{id} is a question, and needs words: --answer {id}=TEXT")
-        if question.kind == "approval" and answer.text:
+        if question.kind == "approval" and answer.text and question.decisions is None:
             raise InputError(f"{id} is an approval. Use --approve {id} or --deny {id}.")

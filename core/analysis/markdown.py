@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 
 from agent_cockpit.core.analysis.findings.review import findings_of
-from agent_cockpit.core.analysis.wording import path_of, run_status, spending, status_words
+from agent_cockpit.core.analysis.wording import marks, path_of, run_status, spending, status_words
 from agent_cockpit.core.driver import About
 from agent_cockpit.core.formats.json import as_text
+from agent_cockpit.core.messages import Usage
 from agent_cockpit.core.text.display import clean, one_line
 from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.core.view.streams import Child, Stream
+from agent_cockpit.core.view.streams import Child, Stream, Visit
 from agent_cockpit.core.view.transcript import Entry, FanOut, Notice
 
 
@@ -27,6 +28,35 @@ def markdown_blocks(view: RunView, about: About) -> Iterator[str]:
     for node in view.children.tree.walk():
         if node.child:
             yield from _child(node.child)
+    if view.visits.all:
+        yield "## Visits"
+        yield "\n".join(_visit(number, visit) for number, visit in enumerate(view.visits.all, 1))
+    if view.usage:
+        yield from _usage_list("agent", view.spending.by_agent())
+        yield from _usage_list("model", view.spending.by_model())
+
+
+def _visit(number: int, visit: Visit) -> str:
+    name = _span(visit.name)
+    if isinstance(visit.stream, Child):
+        name += f" in {_span(path_of(visit.stream))}"
+    parts = [f"{number}. {name} — {visit.status}"]
+    if visit.error:
+        parts.append(_span(visit.error))
+    if visit.wrote:
+        parts.append("wrote " + ", ".join(_span(key) for key in visit.wrote))
+    if visit.usage:
+        parts.append(spending(visit.usage))
+    return " · ".join(parts)
+
+
+def _usage_list(kind: str, totals: dict[str | None, Usage]) -> Iterator[str]:
+    yield f"## Usage by {kind}"
+    rows = []
+    for name, total in totals.items():
+        label = _span(name) if name else f"Unknown {kind}"
+        rows.append(f"- {label}: {spending(total)}")
+    yield "\n".join(rows)
 
 
 def _summary(view: RunView, about: About) -> str:
@@ -59,8 +89,12 @@ def _stream(stream: Stream) -> Iterator[str]:
 
 
 def _message(entry: Entry) -> Iterator[str]:
-    cut = "" if entry.phase == "whole" else ", cut off"
-    yield f"**{_span(entry.author or entry.role)}** ({_kind_of(entry)}{cut})"
+    remarks = marks(entry)
+    if entry.role != "system":  # Its mark says so.
+        remarks.insert(0, _kind_of(entry))
+    if entry.phase != "whole":
+        remarks.append("cut off")
+    yield f"**{_span(entry.author or entry.role)}** ({', '.join(remarks)})"
     if entry.thinking.length:
         yield "Thinking:"
         yield _fenced(str(entry.thinking))

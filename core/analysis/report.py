@@ -2,36 +2,45 @@
 
 from agent_cockpit.core.analysis.findings.review import findings_of
 from agent_cockpit.core.analysis.findings.rule import Finding
+from agent_cockpit.core.analysis.output import output_of
+from agent_cockpit.core.analysis.sent import Got, Said, calls_of
 from agent_cockpit.core.analysis.warnings import warnings_of
+from agent_cockpit.core.analysis.wording import call_status
 from agent_cockpit.core.driver import About
 from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.messages import usage_as_json
+from agent_cockpit.core.messages import Handback, Message, ToolCall, Usage, usage_as_json
+from agent_cockpit.core.view.facts import Artifact
 from agent_cockpit.core.view.questions import OpenQuestion
 from agent_cockpit.core.view.requests import Request
 from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.core.view.streams import Child, Stream
-from agent_cockpit.core.view.transcript import Entry
+from agent_cockpit.core.view.streams import Child, Stream, Visit
+from agent_cockpit.core.view.transcript import Call, Entry
 
 FORMAT = 1
 
 
 def report(view: RunView, about: About, *, with_requests: bool = True) -> dict[str, Json]:
     """Each request lists its whole history, so only a report without them is linear in size."""
-    requests = view.requests.all if with_requests else []
     return {
         "format": FORMAT,
         "source": about.source,
         "thread": about.thread,
         "outcome": view.outcome or "aborted",
         "error": view.error,
+        "output": output_of(view),
         "warnings": warnings_of(view),
         "transcript": _messages(view.parent),
         "state": view.parent.state,
+        "state_writers": _state_writers(view.parent),
+        "artifacts": [_artifact(artifact) for artifact in view.artifacts],
         "usage": usage_as_json(view.usage),
         "run_usage": usage_as_json(view.run_usage),
+        "usage_by_agent": _usage_table("agent", view.spending.by_agent()),
+        "usage_by_model": _usage_table("model", view.spending.by_model()),
+        "visits": [_visit(visit) for visit in view.visits.all],
         "children": [_child(child) for child in view.children.all],
         "pending": [_question(question) for question in view.pending.values()],
-        "requests": [_request(request) for request in requests],
+        "requests": _requests(view) if with_requests else [],
         "findings": [_finding(finding) for finding in findings_of(view)],
     }
 
@@ -43,16 +52,91 @@ def _question(question: OpenQuestion) -> Json:
         "question": question.text,
         "kind": question.kind,
         "args": question.args,
+        "tool_call_id": question.call.request.id if question.call else None,
+        "description": question.description or None,
+        "allowed_decisions": None if question.decisions is None else list(question.decisions),
     }
 
 
-def _request(request: Request) -> Json:
+def _requests(view: RunView) -> list[Json]:
+    if not view.requests.all:
+        return []
+    said = Said(view)
+    return [_request(request, said) for request in view.requests.all]
+
+
+def _request(request: Request, said: Said) -> Json:
+    saw = []
+    messages = []
+    for sent in request.sent():
+        got = said.find(sent)
+        saw.append(sent if isinstance(sent, str) else (got or sent).id)
+        if got and not _is_in_report(got):
+            messages.append(_sent_message(got))
     return {
         "agent": request.call.author,
         "child": _key(request.stream),
         "exact": request.is_exact,
-        "saw": request.saw(),
+        "model": request.model,
+        "instruction": request.instruction,
+        "tools": list(request.tools) if request.knows_tools else None,
+        "saw": saw,
+        "messages": messages,
+        "reply": request.reply_id or None,
+        "error": request.error,
+        "usage": usage_as_json(request.usage),
     }
+
+
+def _is_in_report(got: Got) -> bool:
+    return isinstance(got, Entry) and not got.hidden
+
+
+def _sent_message(got: Got) -> Json:
+    if isinstance(got, Handback):
+        got = Message(got.id, "user", got.author, got.attributed())
+    return {
+        "id": got.id,
+        "role": got.role,
+        "author": got.author,
+        "text": str(got.text),
+        "tool_calls": [_call(call) for call in calls_of(got)],
+        "tool_call_id": got.tool_call_id,
+    }
+
+
+def _visit(visit: Visit) -> Json:
+    return {
+        "name": visit.name,
+        "child": _key(visit.stream),
+        "status": visit.status,
+        "input": visit.input,
+        "wrote": list(visit.wrote),
+        "error": visit.error,
+        "seconds": visit.elapsed(now=None),
+        "usage": usage_as_json(visit.usage),
+    }
+
+
+def _state_writers(stream: Stream) -> dict[str, Json]:
+    writes = stream.last_writes
+    return {key: writes[key].writer for key in stream.state if key in writes}
+
+
+def _artifact(artifact: Artifact) -> Json:
+    return {
+        "name": artifact.name,
+        "version": artifact.version,
+        "agent": artifact.author,
+        "child": _key(artifact.stream),
+    }
+
+
+def _usage_table(column: str, totals: dict[str | None, Usage]) -> list[Json]:
+    return [
+        {column: name, "calls": total.calls, "usage": usage_as_json(total.if_known())}
+        for name, total in totals.items()
+    ]
 
 
 def _finding(finding: Finding) -> Json:
@@ -79,12 +163,13 @@ def _child(child: Child) -> Json:
         "worker": child.worker,
         "status": child.status,
         "detail": child.detail,
-        "result": child.result if child.status == "complete" else None,
+        "result": child.answer if child.status == "complete" else None,
         "error": child.result if child.status == "error" else None,
         "tool_call_id": child.call_id,
         "attribution": _attribution(child),
         "messages": _messages(child),
         "state": child.state,
+        "state_writers": _state_writers(child),
         "usage": usage_as_json(child.usage),
         "subtree_usage": usage_as_json(child.subtree_usage),
     }
@@ -105,16 +190,26 @@ def _messages(stream: Stream) -> list[Json]:
 
 
 def _message(entry: Entry) -> Json:
-    requests = [call.request for call in entry.calls]
     return {
         "id": entry.id,
         "role": entry.role,
         "author": entry.author,
         "text": str(entry.text),
         "thinking": str(entry.thinking),
-        "tool_calls": [{"id": call.id, "name": call.name, "args": call.args} for call in requests],
+        "tool_calls": [_call(call.request) for call in entry.calls],
+        "call_outcomes": [_call_outcome(call) for call in entry.calls],
         "tool_call_id": entry.tool_call_id,
         "failed": entry.failed,
         "traceback": entry.traceback,
         "partial": entry.phase != "whole",
+        "cutoff": entry.cutoff,
+        "removed": entry.removed,
     }
+
+
+def _call(call: ToolCall) -> Json:
+    return {"id": call.id, "name": call.name, "args": call.args}
+
+
+def _call_outcome(call: Call) -> Json:
+    return {"status": call_status(call), "error": call.error}

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from agent_cockpit.core.messages import Handback
-from agent_cockpit.core.view.facts import OwnedMessage
+from agent_cockpit.core.analysis.sent import AS_SENT, Got, Said
+from agent_cockpit.core.analysis.wording import REMOVAL_WORDS
+from agent_cockpit.core.messages import Message
 from agent_cockpit.core.view.requests import Request
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Stream
@@ -22,41 +23,57 @@ class Missed:
 
 
 class Sight(NamedTuple):
-    got: list[Entry | Handback]
+    got: list[Got]
     missed: list[Missed]
     """The latest first."""
 
 
 def what_it_saw(view: RunView, request: Request) -> Sight:
-    said = _all_said(view)
-    ids = request.saw()
-    got: list[Entry | Handback] = []
-    for id in ids:
-        if id in said:
-            got.append(said[id].entry)
-        elif id in view.requests.published:
-            got.append(view.requests.published[id])
-    seen_ids = set(ids)
-    seen_texts = {str(message.text).strip() for message in got}
+    said = Said(view)
+    got = said.got_by(request)
+    seen_ids = {each.id for each in got}
+    seen_texts = {str(each.text).strip() for each in got}
+    retold = _retold_in(request, got)
     missed = []
-    for id, (stream, entry) in said.items():
+    for id, (stream, entry) in said.by_id.items():
         is_second_id = id != entry.id
         if is_second_id or id in seen_ids or not _could_have_been_sent(entry, request):
             continue
-        if not _came_another_way(request, stream, entry, seen_texts):
-            missed.append(Missed(stream, entry, _why(request, stream, entry)))
+        if _is_retold(entry, retold) or _came_another_way(request, stream, entry, seen_texts):
+            continue
+        missed.append(Missed(stream, entry, _why(request, stream, entry, seen_ids)))
     missed.sort(key=lambda each: each.entry.began.number, reverse=True)
     return Sight(got, missed)
 
 
-def _all_said(view: RunView) -> dict[str, OwnedMessage]:
-    """By id. Of a message that several streams hold, the first."""
-    said: dict[str, OwnedMessage] = {}
-    for stream in view.streams():
-        for id, entry in stream.transcript.by_id.items():
-            if id not in said:
-                said[id] = OwnedMessage(stream, entry)
-    return said
+def verdict(request: Request, sight: Sight) -> str:
+    """One sentence on what it missed. Only an exact request can be known to have missed nothing."""
+    count = len(sight.missed)
+    messages = "1 message" if count == 1 else f"{count} messages"
+    if request.is_exact:
+        return f"It missed {messages}." if count else "It missed nothing."
+    if count:
+        return f"It missed at least {messages}."
+    return "What it missed is not known, as this request was worked out and not recorded."
+
+
+def _retold_in(request: Request, got: list[Got]) -> str:
+    """The text that another framework's code has put together, which may quote any message."""
+    if not request.is_verbatim:
+        return ""
+    texts = [request.instruction or ""]
+    for each in got:
+        # A reply or a result is what it is. What is in the user's role may be built of others.
+        if isinstance(each, Message) or (isinstance(each, Entry) and each.role == "user"):
+            texts.append(str(each.text))
+    return "\n".join(texts)
+
+
+def _is_retold(entry: Entry, retold: str) -> bool:
+    text = str(entry.text).strip()
+    if text:
+        return text in retold
+    return bool(retold) and all(call.request.name in retold for call in entry.calls)
 
 
 def _could_have_been_sent(entry: Entry, request: Request) -> bool:
@@ -83,7 +100,11 @@ def _way_up(start: Stream, other: Stream) -> list[Child]:
     return [each for each in start.lineage() if isinstance(each, Child) and each not in shared]
 
 
-def _why(request: Request, writer: Stream, entry: Entry) -> str:
+def _why(request: Request, writer: Stream, entry: Entry, seen_ids: set[str]) -> str:
+    if f"{entry.id}{AS_SENT}" in seen_ids:
+        return "it was changed or cut short before it was sent"
+    if entry.removed and entry.removed_at <= request.made_at:
+        return REMOVAL_WORDS[entry.removed]
     own_way = _way_up(request.stream, writer)
     other_way = _way_up(writer, request.stream)
     for child in own_way:
@@ -99,6 +120,8 @@ def _why(request: Request, writer: Stream, entry: Entry) -> str:
         return "on a sibling's branch"
     if entry.phase != "whole" or (entry.ended and entry.ended.number > request.made_at):
         return "it had not been finished"
+    if request.is_verbatim:
+        return "the app did not put it in this request"
     if other_way and request.is_exact:
         return "on a branch below, of which a join publishes only the final reply"
     if other_way:

@@ -2,8 +2,9 @@
 
 from math import ceil
 
+from agent_cockpit.core.analysis.sent import calls_of
 from agent_cockpit.core.formats.json import as_text
-from agent_cockpit.core.messages import Usage
+from agent_cockpit.core.messages import Cutoff, Message, Removal, Usage
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Stream
@@ -13,6 +14,16 @@ _COUNTED = ("running", "queued", "waiting", "complete", "failed", "cancelled", "
 _OUTCOME_WORDS = {"success": "complete", "interrupted": "paused"}
 _CHARACTERS_PER_TOKEN = 4
 _TAIL = 200
+REMOVAL_WORDS: dict[Removal, str] = {
+    "removed": "removed from the conversation",
+    "summarized": "summarized away",
+    "rewound": "rewound",
+    "dead attempt": "left by a dead attempt",
+}
+_CUTOFF_WORDS: dict[Cutoff, str] = {
+    "limit": "cut off by the token limit",
+    "filter": "cut off by a content filter",
+}
 
 
 def status_words(child: Child) -> str:
@@ -56,13 +67,45 @@ def _name_as_target(child: Child) -> str:
 
 
 def call_status(call: Call) -> str:
-    if call.children:
-        return call.children[0].exact_status
+    if call.error is not None:
+        return "failed"
+    for child in call.children:
+        if not child.has_failed_itself:  # Another attempt may have followed one that failed.
+            return child.exact_status
     if call.result:
         return "failed" if call.result.failed else "complete"
+    if call.children:
+        return "failed"
     if call.abandoned:
-        return "lost"
-    return "waiting" if call.waiting else "running"
+        return "complete" if call.hands_over_to else "lost"
+    return "waiting" if call.waiting or call.is_clients else "running"
+
+
+def speaker(message: Entry | Message) -> str:
+    if isinstance(message, Entry) and message.is_from_user:
+        return "You"
+    return one_line(message.author or message.role)
+
+
+def marks(entry: Entry) -> list[str]:
+    """What a reader must know before taking this message for a part of the conversation."""
+    words = []
+    if entry.role == "system":
+        words.append("system message")
+    if entry.is_summary:
+        words.append("summary")
+    elif entry.role == "user" and not entry.is_from_user and not _is_brief(entry):
+        words.append("in the user's role")
+    if entry.cutoff:
+        words.append(_CUTOFF_WORDS[entry.cutoff])
+    if entry.removed:
+        words.append(REMOVAL_WORDS[entry.removed])
+    return words
+
+
+def _is_brief(entry: Entry) -> bool:
+    """All that a child is told comes in the user's role, which needs no remark."""
+    return bool(entry.cause.branch)
 
 
 def speaking_tail(stream: Stream) -> str | None:
@@ -93,7 +136,7 @@ def activity(child: Child) -> str:
 
 
 def _ended_with(child: Child) -> str:
-    text = child.result
+    text = child.answer
     if not text and child.transcript.last_reply:
         text = str(child.transcript.last_reply.text)
     if_nothing = "idle" if child.kind == "retained" else "handed back nothing"
@@ -108,13 +151,21 @@ def tokens(stream: Stream) -> str:
         characters += entry.text.length + entry.thinking.length
     if characters:
         return "~" + compact(counted + ceil(characters / _CHARACTERS_PER_TOKEN))
-    return compact(counted) if stream.usage else ""
+    if stream.usage is None:
+        return ""
+    return "≥" + compact(counted) if stream.usage.uncounted else compact(counted)
 
 
 def spending(usage: Usage) -> str:
+    if usage.if_known() is None:
+        return "tokens unknown"
     words = f"{compact(usage.total_tokens)} tokens"
+    if usage.uncounted:
+        words = f"at least {words}"
     if usage.cost is None:
         return words
+    if usage.unpriced:
+        return f"{words} · at least {dollars(usage.cost)}"
     return f"{words} · {dollars(usage.cost)}"
 
 
@@ -148,9 +199,10 @@ def duration(seconds: float | None) -> str:
     return f"{rest}s"
 
 
-def whole_text(entry: Entry) -> str:
+def whole_text(message: Entry | Message) -> str:
     """Its text and its calls, as a model gets them. Unlike the rest here, it is not clean."""
-    lines = [str(entry.text)] if entry.text.length else []
-    for call in entry.calls:
-        lines.append(f"{call.request.name} {as_text(call.request.args)}")
+    text = str(message.text)
+    lines = [text] if text else []
+    for call in calls_of(message):
+        lines.append(f"{call.name} {as_text(call.args)}")
     return "\n".join(lines)

@@ -151,7 +151,7 @@ class Attribution:
         self._children.note_change(child)
 
     def _settle(self, child: Child) -> None:
-        if child.call is None or child.call.result is None:
+        if child.call is None or child.call.result is None or child.has_failed_itself:
             return
         result = child.call.result
         self._children.settle(
@@ -164,10 +164,16 @@ class Attribution:
 
 def _has_rival(child: Child, call: Call, evidence: Evidence) -> bool:
     """Whether another child holds this call by evidence that is at least as good."""
-    for other in call.children:  # noqa: SIM110 - A generator here slows a wide batch down.
-        if other.evidence >= evidence and other is not child:
+    for other in call.children:
+        if other.evidence >= evidence and other is not child and not _is_retried(other, child):
             return True
     return False
+
+
+def _is_retried(holder: Child, newcomer: Child) -> bool:
+    """Whether the newcomer began after the holder had failed, with its call still open."""
+    is_open = holder.call is not None and holder.call.result is None
+    return holder.has_failed_itself and is_open and newcomer.began.number > holder.heard_at
 
 
 def _is_ended_by_result(child: Child, call: Call) -> bool:

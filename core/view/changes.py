@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from agent_cockpit.core.view.streams import Child, Stream
+from agent_cockpit.core.view.streams import Child, Stream, Visit
 from agent_cockpit.core.view.transcript import Item
 
 
@@ -22,15 +22,19 @@ class Changes:
     tree: bool = False
     """Whether the tree gained or lost a node."""
     removed: list[Child] = field(default_factory=list)
+    visits: dict[Visit, None] = field(default_factory=dict)
 
     def take(self) -> "Changes":
         """Hand over all so far, and start again with none."""
-        taken = Changes(self.items, self.children, self.states, self.tree, self.removed)
+        taken = Changes(
+            self.items, self.children, self.states, self.tree, self.removed, self.visits
+        )
         self.items = {}
         self.children = {}
         self.states = {}
         self.tree = False
         self.removed = []
+        self.visits = {}
         return taken
 
     def clear(self) -> None:
@@ -38,4 +42,5 @@ class Changes:
         self.children.clear()
         self.states.clear()
         self.removed.clear()
+        self.visits.clear()
         self.tree = False

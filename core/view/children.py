@@ -11,19 +11,27 @@ from agent_cockpit.core.view.clock import Clock
 from agent_cockpit.core.view.facts import Facts
 from agent_cockpit.core.view.streams import QUIET_SECONDS, Child, Detail, Status, Stream, TreeNode
 from agent_cockpit.core.view.transcript import FanOut
+from agent_cockpit.core.view.visits import Visits
+
+_PASSED_OVER = "The thread went on without an answer to the question that paused it."
 
 
 class Children:
     """Children holds every child of a thread, and is the only code that changes their status."""
 
-    def __init__(self, parent: Stream, clock: Clock, changes: Changes, facts: Facts) -> None:
+    def __init__(
+        self, parent: Stream, clock: Clock, changes: Changes, facts: Facts, visits: Visits
+    ) -> None:
         self.tree = TreeNode(ROOT)
         self.all: list[Child] = []
         self.running: dict[Child, None] = {}
         self.counts: Counter[str] = Counter()
         """How many children have each exact status."""
         self.run_is_resumed = False
+        self.passed_over: dict[Child, None] = {}
+        """Those that a pause left running, and that the new turn has not yet gone on with."""
         self._parent = parent
+        self._visits = visits
         self._clock = clock
         self._changes = changes
         self._facts = facts
@@ -86,6 +94,10 @@ class Children:
 
     def settle(self, child: Child, ending: Ending, result: str, *, why: str) -> None:
         """End a child, and whatever still runs below it."""
+        if child in self.passed_over:
+            ending = "cancelled"
+            result = _PASSED_OVER
+            why = "The next run did not go on with it"
         child.result = result
         self.note_change(child)
         for each in _with_those_that_end_with_it(child):
@@ -97,6 +109,17 @@ class Children:
                 self.set_status(each, "error", ending)
                 each.result = result
             self.fall_silent(each, whole=ending == "complete")
+            self._visits.end_those_of(each, ending, result)
+
+    def go_on_with(self, child: Child) -> None:
+        """It has been heard from, so neither it nor any above it was passed over."""
+        for each in (child, *child.ancestors()):
+            self.passed_over.pop(each, None)
+
+    def cancel_passed_over(self) -> None:
+        for child in list(self.passed_over):
+            if child.status == "running":  # It may just have ended with one above it.
+                self.settle(child, "cancelled", _PASSED_OVER, why="")
 
     def can_move(self, child: Child, owner: Child) -> bool:
         """Not if the child, or a group that goes with it, would end up below itself."""
@@ -133,6 +156,7 @@ class Children:
         for child in gone:
             self.counts[child.exact_status] -= 1
             self.running.pop(child, None)
+            self.passed_over.pop(child, None)
         self.all[:] = [child for child in self.all if child not in gone]
         self._detach(top)
         self._changes.tree = True
@@ -149,6 +173,7 @@ class Children:
         for call in transcript.open_calls:
             call.abandoned = True
             self._changes.items[call.entry] = stream
+            self._facts.message_changed(stream, call.entry)
         transcript.streaming.clear()
         transcript.open_calls.clear()
         stream.note = ""
@@ -159,9 +184,11 @@ class Children:
         if reply is None or not self.run_is_resumed:
             return
         for call in reply.calls:
-            if call.abandoned:
+            if call.abandoned or call.error:
                 call.abandoned = False
+                call.error = None
                 stream.transcript.open_calls[call] = None
+                self._facts.message_changed(stream, call.entry)
                 self._changes.items[call.entry] = stream
 
     def _node_at(self, branch: Branch, above: TreeNode) -> TreeNode:
@@ -196,6 +223,7 @@ class Children:
         child.began = self._clock.moment()
         child.ended = None
         child.result = ""
+        child.has_failed_itself = False
         child.heard_time = child.began.time
         child.began_after_superstep = child.owner.superstep
         self.note_change(child)
@@ -212,6 +240,7 @@ class Children:
             child.owner.heard_time = child.ended
         del child.owner.running_children[child]
         del self.running[child]
+        self.passed_over.pop(child, None)
         self._facts.child_ended(child)
 
     def _detach(self, child: Child) -> None:

@@ -2,15 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Container, Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, NamedTuple, TypeVar
 
 from agent_cockpit.core.branch import Branch
-from agent_cockpit.core.events import Drifted
+from agent_cockpit.core.events import Drifted, ToolRan
+from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.view.clock import Clock
 from agent_cockpit.core.view.requests import Request
-from agent_cockpit.core.view.streams import Child, Stream
-from agent_cockpit.core.view.transcript import Entry
+from agent_cockpit.core.view.runs import Run
+from agent_cockpit.core.view.streams import Child, Stream, Visit, Write
+from agent_cockpit.core.view.transcript import Call, Entry
 
 Thing = TypeVar("Thing", bound=Hashable)
 
@@ -81,7 +83,82 @@ class RequestAfterFanOut:
     """Its agent was on a branch that is another's."""
 
 
-Occurrence = Drift | RequestAfterFanOut
+@dataclass(frozen=True, slots=True, eq=False)
+class RequestMade:
+    """It comes again for the same call if an exact request replaces a worked-out one."""
+
+    stream: Stream
+    at: int
+    request: Request
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class StateMerged:
+    """The first whole state that followed some writes, which shows what reducers made of them."""
+
+    stream: Stream
+    at: int
+    writes: tuple[Write, ...]
+    values: dict[str, Json]
+    """Of the keys that were written."""
+    before: dict[str, Json]
+    """The whole state before."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Artifact:
+    """A file that an agent saved outside the conversation and the state."""
+
+    stream: Stream
+    at: int
+    name: str
+    version: int | None
+    author: str | None
+    visit: Visit | None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class ToolRun:
+    """A tool finished, which no message need show."""
+
+    stream: Stream
+    at: int
+    event: ToolRan
+    visit: Visit | None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class HandOver:
+    """One agent gave the turn to another."""
+
+    stream: Stream
+    at: int
+    giver: str | None
+    target: str
+    call: Call | None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class RunBoundary:
+    """A run began, was resumed, paused or ended."""
+
+    stream: Stream
+    at: int
+    run: Run
+    is_end: bool
+
+
+Occurrence = (
+    Drift
+    | RequestAfterFanOut
+    | RequestMade
+    | Write
+    | StateMerged
+    | Artifact
+    | ToolRun
+    | HandOver
+    | RunBoundary
+)
 """What shows only at one moment, as later events change the view. Each keeps that moment."""
 
 
@@ -96,13 +173,16 @@ class Facts:
         self.children: ChangeLog[Child] = ChangeLog(clock)
         """Those whose status, result, name or call changed."""
         self.messages: ChangeLog[OwnedMessage] = ChangeLog(clock)
-        """Those that were finished, corrected, cut off, moved or withdrawn."""
+        """Those that were finished, corrected, cut, moved or removed, or whose calls changed."""
+        self.visits: ChangeLog[Visit] = ChangeLog(clock)
+        """Those that began, wrote or ended."""
         self.erased_at = 0
         """The count of events when agents were last deleted. What was read before is void."""
         self._clock = clock
         self._ended_arms: defaultdict[Stream, dict[Child, None]] = defaultdict(dict)
         """By owner, the arms that have ended since its last request."""
         self._joined_groups: set[Branch] = set()
+        self._after_fan_out: dict[Request, RequestAfterFanOut] = {}
         self._drifted_agents: defaultdict[Stream, set[str | None]] = defaultdict(set)
 
     def message_changed(self, stream: Stream, entry: Entry) -> None:
@@ -121,6 +201,7 @@ class Facts:
 
     def requested(self, request: Request) -> None:
         stream = request.stream
+        self.occurrences.add(RequestMade(stream, self._clock.count, request))
         has_drifted = request.call.author in self._drifted_agents.get(stream, ())
         rightful_place = stream
         if has_drifted and isinstance(stream, Child):
@@ -131,9 +212,15 @@ class Facts:
             answers.extend(_answers_of(arm, was_joined))
         if answers:
             at = self._clock.count
-            self.occurrences.add(
-                RequestAfterFanOut(stream, at, request, tuple(answers), has_drifted)
-            )
+            after = RequestAfterFanOut(stream, at, request, tuple(answers), has_drifted)
+            self._after_fan_out[request] = after
+            self.occurrences.add(after)
+
+    def request_replaced(self, worked_out: Request, exact: Request) -> None:
+        self.occurrences.add(RequestMade(exact.stream, self._clock.count, exact))
+        after = self._after_fan_out.pop(worked_out, None)
+        if after:
+            self.occurrences.add(replace(after, request=exact))
 
     def drop_those_of(self, deleted: Container[Stream]) -> None:
         self.erased_at = self._clock.count
@@ -146,6 +233,9 @@ class Facts:
         for message in self.messages.since(0):
             if message.stream in deleted:
                 self.messages.remove(message)
+        for visit in self.visits.since(0):
+            if visit.stream in deleted:
+                self.visits.remove(visit)
 
 
 def _is_arm(child: Child) -> bool:

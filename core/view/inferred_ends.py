@@ -9,6 +9,7 @@ from agent_cockpit.core.view.children import Children
 from agent_cockpit.core.view.clock import Clock
 from agent_cockpit.core.view.messages import Messages
 from agent_cockpit.core.view.streams import Child, Stream
+from agent_cockpit.core.view.visits import Visits
 
 
 @dataclass(slots=True)
@@ -39,13 +40,14 @@ class InferredEnds:
     """
 
     def __init__(
-        self, parent: Stream, clock: Clock, children: Children, messages: Messages
+        self, parent: Stream, clock: Clock, children: Children, messages: Messages, visits: Visits
     ) -> None:
         self.signs = Signs()
         self._parent = parent
         self._clock = clock
         self._children = children
         self._messages = messages
+        self._visits = visits
         self._unplaced_ends: Counter[tuple[Stream, str]] = Counter()
         """By owner and node, the updates that could each mean any of several children."""
 
@@ -91,6 +93,9 @@ class InferredEnds:
         if parent.is_speaking():
             return _stopped("in the middle of a message")
         if signs.has_asked:
+            worker = self._child_at_work()
+            if worker:
+                return _stopped(f"while {worker.name!r} was still running")
             return Verdict("interrupted")
         parent_went_on_at = parent.synced_at or signs.spoke_at
         for child in parent.running_children:
@@ -108,6 +113,19 @@ class InferredEnds:
             return Verdict("success")
         return _stopped("before the run had done anything")
 
+    def _child_at_work(self) -> Child | None:
+        """One that was working beside a child that waits. A true pause lets it finish first."""
+        running = self._children.running
+        if not any(child.open_questions for child in running):
+            return None  # Any of them may be the one that asked.
+        for child in running:
+            if child.running_children or child in self._children.passed_over:
+                continue
+            waits = any(each.open_questions for each in (child, *child.ancestors()))
+            if not waits and _is_in_mid_turn(child):
+                return child
+        return None
+
     def _end_every_reply(self, stream: Stream) -> None:
         """Some wires never mark the last chunk of a reply."""
         for entry in list(stream.transcript.streaming):
@@ -118,15 +136,22 @@ class InferredEnds:
             if child.began_after_superstep is None:
                 child.began_after_superstep = superstep - 1
             its_superstep = child.began_after_superstep + 1
+            if self._will_be_reported(child):
+                continue
             if _is_left_behind(child, owner_is_further=superstep > its_superstep):
                 self._children.settle(
                     child, "complete", "", why="Its parent spoke from a later step"
                 )
 
+    def _will_be_reported(self, child: Child) -> bool:
+        """Whether a visit is open whose end will be the child's too."""
+        return bool(child.running_visits) or self._visits.is_running(child.invocation)
+
     def _settle_subgraphs(self, owner: Stream, node: str, update: ev.StateUpdated) -> None:
         """Settle the subgraphs of a finished node, once its updates can mean only those."""
         ends = self._unplaced_ends.pop((owner, node), 0) + 1
         twins = [child for child in owner.running_children if _is_subgraph_of(child, node)]
+        twins = [child for child in twins if not self._will_be_reported(child)]
         if not twins:
             return
         invocations = {child.invocation for child in twins}
@@ -159,9 +184,17 @@ def _is_left_behind(child: Child, *, owner_is_further: bool) -> bool:
 def _handed_back(update: ev.StateUpdated) -> str:
     if update.values:
         return as_text(update.values)
-    if update.messages:
-        return update.messages[-1].text
-    return ""
+    for message in reversed(update.messages):
+        # After the answer may come a call that hands back, and its result.
+        if message.role == "assistant" and not message.tool_calls:
+            return message.text
+    return update.messages[-1].text if update.messages else ""
+
+
+def _is_in_mid_turn(child: Child) -> bool:
+    if child.visits:
+        return bool(child.running_visits)
+    return bool(child.transcript.open_calls) or not _ends_with_reply(child)
 
 
 def _ends_with_reply(stream: Stream) -> bool:

@@ -1,9 +1,10 @@
 """Folds messages into their owner's transcript."""
 
 from collections.abc import Collection
+from itertools import count
 
-from agent_cockpit.core.events import Delta, DeltasEnded, Event
-from agent_cockpit.core.messages import Message, ToolCall, Usage
+from agent_cockpit.core.events import Delta, DeltasEnded, Event, StateSynced, StateUpdated
+from agent_cockpit.core.messages import Message, Removal, ToolCall, Usage
 from agent_cockpit.core.view.attribution import Attribution
 from agent_cockpit.core.view.causes import cause_of
 from agent_cockpit.core.view.changes import Changes
@@ -12,6 +13,7 @@ from agent_cockpit.core.view.facts import Facts
 from agent_cockpit.core.view.spending import Spending
 from agent_cockpit.core.view.streams import Child, Stream
 from agent_cockpit.core.view.transcript import Entry, GrowingText
+from agent_cockpit.core.view.visits import Visits
 
 
 class Messages:
@@ -24,6 +26,7 @@ class Messages:
         facts: Facts,
         attribution: Attribution,
         spending: Spending,
+        visits: Visits,
         transcript_nodes: Collection[str],
     ) -> None:
         self.hidden_nodes: Collection[str] = ()
@@ -34,6 +37,8 @@ class Messages:
         self._facts = facts
         self._attribution = attribution
         self._spending = spending
+        self._visits = visits
+        self._numbers = count(1)
         self._transcript_nodes = transcript_nodes
 
     def add_delta(self, stream: Stream, event: Delta) -> None:
@@ -42,6 +47,11 @@ class Messages:
         if entry is None:
             entry = self._start(stream, event, Message(event.message_id, "assistant"))
         if entry.phase != "streaming":
+            if entry.removed == "dead attempt":  # Another attempt takes its id.
+                entry.removed = None
+                entry.text = GrowingText()
+                entry.thinking = GrowingText()
+            self._spending.open(entry.id, stream, entry.author, entry.visit)
             entry.phase = "streaming"
             entry.filled_from = None
             transcript.streaming[entry] = None
@@ -55,6 +65,7 @@ class Messages:
     def end_deltas(self, stream: Stream, event: DeltasEnded) -> None:
         entry = stream.transcript.by_id.get(event.message_id)
         if entry:
+            entry.cutoff = event.cutoff or entry.cutoff
             self.close(stream, entry, event.tool_calls, event.usage)
 
     def close(
@@ -74,12 +85,14 @@ class Messages:
         entry = stream.transcript.by_id.get(message.id)
         if entry is None:
             entry = self._start(stream, event, message)
+        self._restore(stream, entry)
         self._fill(stream, entry, message, invocation)
         if entry.role == "tool":
             stream.transcript.expect_in_sync(entry)
 
     def sync(self, stream: Stream, event: Event, messages: tuple[Message, ...]) -> None:
         """Take in the messages of a state. It adds and corrects, but never erases."""
+        is_whole_state = not isinstance(event, StateUpdated)
         unplaced: list[Message] = []  # New ones wait for a known one, to go in before it.
         for message in messages:
             entry = stream.transcript.find_synced(message)
@@ -87,11 +100,39 @@ class Messages:
                 if not _is_inherited(stream, message):
                     unplaced.append(message)
                 continue
+            if not entry.is_in_state:
+                entry.is_in_state = True
+                self._facts.message_changed(stream, entry)
+            if entry.removed and is_whole_state:
+                self._restore(stream, entry)
             if unplaced and not entry.hidden:
                 self._insert(stream, event, unplaced, before=entry)
                 unplaced = []
             self._fill(stream, entry, message, None)
         self._insert(stream, event, unplaced, before=None)
+
+    def remove(self, stream: Stream, entry: Entry, why: Removal) -> None:
+        """It has left the conversation, but stays in view."""
+        transcript = stream.transcript
+        entry.removed = why
+        entry.removed_at = self._clock.count
+        # It may have been closed only because its node went on.
+        never_came_whole = entry.filled_from is None and entry.usage is None
+        if entry.phase == "streaming" or (why == "dead attempt" and never_came_whole):
+            entry.phase = "cut"
+            entry.ended = self._clock.moment()
+            transcript.streaming.pop(entry, None)
+            self._end_charge(entry)
+        for call in entry.calls:
+            if call in transcript.open_calls:
+                call.abandoned = True
+                del transcript.open_calls[call]
+        self._note_change(stream, entry)
+
+    def _restore(self, stream: Stream, entry: Entry) -> None:
+        if entry.removed:
+            entry.removed = None
+            self._note_change(stream, entry)
 
     def take_out(self, stream: Stream, message_id: str) -> Entry | None:
         entry = stream.transcript.by_id.get(message_id)
@@ -116,19 +157,26 @@ class Messages:
             entry = stream.transcript.by_id.get(message.id)  # A state may hold an id twice.
             if entry is None:
                 entry = self._start(stream, event, message, before)
+            entry.is_in_state = True
             self._fill(stream, entry, message, None)
 
     def _start(
         self, stream: Stream, event: Event, message: Message, before: Entry | None = None
     ) -> Entry:
+        author = _author_of(message, stream, event)
         entry = Entry(
             id=message.id,
             role=message.role,
-            author=_author_of(message, stream, event),
+            author=author,
+            number=next(self._numbers),
             node=event.node or event.author,
             began=self._clock.moment(),
             cause=cause_of(event, message),
         )
+        if not entry.is_from_user:
+            entry.visit = self._visits.owner_of(stream, event.node, author)
+        if entry.visit:
+            entry.visit.entries.append(entry)
         self._add(stream, entry, before)
         self._changes.items[entry] = stream
         return entry
@@ -150,11 +198,17 @@ class Messages:
         if is_whole and message is entry.filled_from:
             return
         entry.filled_from = message
+        if message.id != entry.id:
+            self._spending.join(entry.id, message.id)
         if is_whole and _adds_nothing(message, entry):
             return
         entry.text = GrowingText(message.text)
         entry.failed = message.failed
         entry.tool_call_id = message.tool_call_id
+        entry.cutoff = message.cutoff or entry.cutoff
+        entry.is_summary = message.is_summary or entry.is_summary
+        if entry.is_from_user and message.author:
+            entry.author = message.author
         if message.thinking:
             entry.thinking = GrowingText(message.thinking)
         if message.traceback:
@@ -164,7 +218,7 @@ class Messages:
             return
         call = stream.transcript.answer(entry)
         if call:
-            self._changes.items[call.entry] = stream
+            self._note_change(stream, call.entry)
             self._attribution.result_arrived(stream, call, invocation)
 
     def _finish(
@@ -180,7 +234,17 @@ class Messages:
         if new_calls:
             self._attribution.offer_calls(stream)
         if usage:
-            self._spending.set_usage(stream, entry, usage)
+            entry.usage = usage
+            charge = self._spending.open(entry.id, stream, entry.author, entry.visit)
+            self._spending.report(charge, usage)
+        else:
+            self._end_charge(entry)
+
+    def _end_charge(self, entry: Entry) -> None:
+        """A message that never streamed, and that no request names, may be no model's."""
+        charge = self._spending.find(entry.id)
+        if charge:
+            self._spending.close(charge)
 
     def _note_change(self, stream: Stream, entry: Entry) -> None:
         self._changes.items[entry] = stream
@@ -188,7 +252,7 @@ class Messages:
 
 
 def _adds_nothing(message: Message, entry: Entry) -> bool:
-    """A repeated message may leave out its usage, thinking and traceback."""
+    """A repeated message may leave out all but its text and calls."""
     return (
         message.text == str(entry.text)
         and message.tool_call_id == entry.tool_call_id
@@ -196,6 +260,9 @@ def _adds_nothing(message: Message, entry: Entry) -> bool:
         and message.usage in (None, entry.usage)
         and message.thinking in ("", str(entry.thinking))
         and message.traceback in ("", entry.traceback)
+        and message.cutoff in (None, entry.cutoff)
+        and (entry.is_summary or not message.is_summary)
+        and not (entry.is_from_user and message.author not in (None, "user"))
     )
 
 
@@ -204,8 +271,12 @@ def _author_of(message: Message, stream: Stream, event: Event) -> str | None:
         return message.author
     if message.role != "user":
         return event.author
-    # A tool child's first message is the brief from its caller.
-    if isinstance(stream, Child) and stream.kind == "tool" and not stream.transcript.items:
+    if not isinstance(stream, Child):
+        return "user"
+    # A tool child's first message is the brief from its caller. So is one that only a child's
+    # state holds, as the user's own would be in an ancestor's too.
+    is_first_of_tool = stream.kind == "tool" and not stream.transcript.items
+    if is_first_of_tool or isinstance(event, StateSynced):
         return stream.parent.name if stream.parent else "parent"
     return "user"
 

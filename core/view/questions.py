@@ -7,6 +7,7 @@ from agent_cockpit.core.events import Answered, Asked
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.children import Children
+from agent_cockpit.core.view.facts import Facts
 from agent_cockpit.core.view.streams import Child, Stream
 from agent_cockpit.core.view.transcript import Call, Level, Notice
 
@@ -22,6 +23,9 @@ class OpenQuestion:
     kind: str | None
     args: dict[str, Json] | None
     call: Call | None
+    description: str = ""
+    decisions: tuple[str, ...] | None = None
+    """Those that are allowed, if the source says."""
 
     @property
     def child(self) -> Child | None:
@@ -39,10 +43,11 @@ class _Mark:
 class Questions:
     """Questions keeps those that are open, and shows who and what waits for each."""
 
-    def __init__(self, children: Children, changes: Changes) -> None:
+    def __init__(self, children: Children, changes: Changes, facts: Facts) -> None:
         self.pending: dict[str, OpenQuestion] = {}
         self._children = children
         self._changes = changes
+        self._facts = facts
         self._marks: dict[str, _Mark] = {}
         """Of unanswered questions. One that is asked again after a pause keeps its place."""
 
@@ -57,7 +62,9 @@ class Questions:
             text=event.question,
             kind=event.kind,
             args=event.args,
-            call=stream.transcript.calls.get(event.call_id or ""),
+            call=_call_asked_about(stream, event),
+            description=event.description,
+            decisions=event.decisions,
         )
         self.pending[question.id] = question
         stream.note = question.text
@@ -101,7 +108,9 @@ class Questions:
     def _set_waiting(self, question: OpenQuestion, waiting: bool) -> None:
         if question.call:
             question.call.waiting = waiting
+            question.call.was_asked = True
             self._changes.items[question.call.entry] = question.stream
+            self._facts.message_changed(question.stream, question.call.entry)
         child = question.child
         if child is None:
             return
@@ -112,3 +121,14 @@ class Questions:
             child.note = ""
         if child.status == "running":
             self._children.wake(child)
+
+
+def _call_asked_about(stream: Stream, event: Asked) -> Call | None:
+    """By its id or, as some approvals give none, by its arguments."""
+    transcript = stream.transcript
+    if event.call_id:
+        return transcript.find_call(event.call_id)
+    for call in transcript.open_calls:
+        if not call.waiting and call.request.args == event.args:
+            return call
+    return None

@@ -6,21 +6,26 @@ from typing import Any, NamedTuple
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Branch
 from agent_cockpit.core.classifier import classify
+from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.messages import Usage
 from agent_cockpit.core.view.attribution import Attribution
+from agent_cockpit.core.view.calls import Calls
 from agent_cockpit.core.view.causes import cause_of
 from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.children import Children
 from agent_cockpit.core.view.clock import Clock, Moment
-from agent_cockpit.core.view.facts import Facts
+from agent_cockpit.core.view.facts import Artifact, Facts, RunBoundary, ToolRun
 from agent_cockpit.core.view.inferred_ends import InferredEnds
 from agent_cockpit.core.view.messages import Messages
 from agent_cockpit.core.view.questions import OpenQuestion, Questions
 from agent_cockpit.core.view.requests import Requests
 from agent_cockpit.core.view.rewinds import set_aside
-from agent_cockpit.core.view.spending import Spending
-from agent_cockpit.core.view.streams import Child, Stream
+from agent_cockpit.core.view.runs import Run
+from agent_cockpit.core.view.spending import Charge, Spending
+from agent_cockpit.core.view.state import States
+from agent_cockpit.core.view.streams import Child, Stream, Visit, Write
 from agent_cockpit.core.view.transcript import Entry, Notice
+from agent_cockpit.core.view.visits import Visits
 
 
 class Place(NamedTuple):
@@ -40,31 +45,41 @@ class RunView:
         self.clock = Clock()
         self.changes = Changes()
         self.facts = Facts(self.clock)
-        self.children = Children(self.parent, self.clock, self.changes, self.facts)
+        self.visits = Visits(self.clock, self.changes, self.facts)
+        self.children = Children(self.parent, self.clock, self.changes, self.facts, self.visits)
+        self.spending = Spending()
         self.requests = Requests()
+        self.artifacts: list[Artifact] = []
+        self.runs: list[Run] = []
         self.running = False
         self.run_began = Moment()
         self.outcome: ev.Outcome | None = None
         """How the last run ended; None before the first and during any."""
         self.error: str | None = None
+        self.given_output: Json = None
+        """The last run's answer as data, if its source gave one."""
         self.first_error: Place | None = None
         """Where a tool, a child or a run first failed."""
         self.cast: dict[str, int] = {}
         """Agents' names, numbered as they first appear."""
         self.advice: dict[str, str] = {}
         """By the id of a rule, what the thread's source advises."""
-        self._questions = Questions(self.children, self.changes)
+        self._questions = Questions(self.children, self.changes, self.facts)
         self._attribution = Attribution(self.children, self.changes)
-        self._spending = Spending()
+        self._calls = Calls(self.clock, self.changes, self.facts, self.children)
+        self._states = States(self.clock, self.changes, self.facts, self.visits)
         self._messages = Messages(
             self.clock,
             self.changes,
             self.facts,
             self._attribution,
-            self._spending,
+            self.spending,
+            self.visits,
             transcript_nodes,
         )
-        self._inferred_ends = InferredEnds(self.parent, self.clock, self.children, self._messages)
+        self._inferred_ends = InferredEnds(
+            self.parent, self.clock, self.children, self._messages, self.visits
+        )
         self._undelivered: dict[tuple[Stream, str], Notice] = {}
         """By stream and message id, what stands in for a message that waits to be delivered."""
 
@@ -81,7 +96,7 @@ class RunView:
     @property
     def run_usage(self) -> Usage | None:
         """Of the last run alone, across its resumptions."""
-        return self._spending.of_last_run
+        return self.spending.of_last_run
 
     @property
     def top_level_nodes(self) -> Collection[str]:
@@ -110,11 +125,25 @@ class RunView:
             child = self._create_child(branch, event)
         else:
             is_at_work = child.status == "running" and not child.detail
-            if not is_at_work and not isinstance(event, _NO_SIGN_OF_LIFE):
+            if not is_at_work and self._is_sign_of_life(child, event):
                 self.children.wake(child)
+            if self.children.passed_over and not isinstance(event, ev.Recapped):
+                self.children.go_on_with(child)
         child.heard_at = self.clock.count
         child.heard_time = self.clock.now
         return child
+
+    def _is_sign_of_life(self, child: Child, event: ev.Event) -> bool:
+        if isinstance(event, ev.ModelCalled):  # A source may tell of a request long afterwards.
+            is_late = event.message_id in child.transcript.by_id and child.status == "complete"
+            return not (is_late or self.requests.worked_out_for(event))
+        return not isinstance(event, _NO_SIGN_OF_LIFE)
+
+    def _stream_at(self, branch: Branch, event: ev.Event) -> Stream:
+        """For a branch that an event only mentions, which wakes nobody."""
+        if not branch:
+            return self.parent
+        return self.children.find(branch) or self._child_for(branch, event)
 
     def _create_child(self, branch: Branch, event: ev.Event) -> Child:
         *ancestors, child = self.children.create(branch, event)
@@ -124,6 +153,8 @@ class RunView:
             self._attribution.guess(ancestor)
         # Its own call is guessed after the event, which may name it.
         self._attribution.child_appeared(child)
+        if self.children.passed_over:
+            self.children.go_on_with(child)
         for segment in branch:
             self.cast.setdefault(segment.name, len(self.cast))
         if not isinstance(event, ev.AgentCreated):
@@ -149,15 +180,26 @@ class RunView:
         self._messages.hidden_nodes = event.hidden
         # A question that was not answered is asked again.
         self._questions.drop(keep_answerable=False)
+        self._calls.go_on()
+        self.visits.run_started(resumed=event.resumed)
         self.children.run_is_resumed = event.resumed
         if not event.resumed:
-            self._spending.start_run()
-            self.run_began = self.clock.moment()
+            self._start_turn()
         self.children.take_up_calls(stream)
+        run = Run(len(self.runs) + 1, self.clock.moment(), event.resumed)
+        self.runs.append(run)
+        self.facts.occurrences.add(RunBoundary(stream, self.clock.count, run, is_end=False))
+
+    def _start_turn(self) -> None:
+        self.run_began = self.clock.moment()
+        self.spending.start_run()
+        self._states.start_turn()
+        self.children.passed_over = dict(self.children.running)
 
     def _run_ended(self, stream: Stream, event: ev.RunEnded) -> None:
         if isinstance(stream, Child):
             return  # No child's event is evidence that the run has ended.
+        self.given_output = event.output
         if event.outcome:
             self._end_run(event.outcome, event.error)
         else:
@@ -168,19 +210,41 @@ class RunView:
         self.running = False
         self.outcome = outcome
         self.error = error
+        self.spending.end_run()
+        self.children.cancel_passed_over()
+        self.visits.cancel_passed_over(before=self.run_began.number)
         if outcome == "interrupted":
-            return  # A pause leaves everything as it is.
+            self.visits.run_paused()
+            self._calls.pause([self.parent, *self.children.running])
+        else:
+            self._end_all_that_runs(outcome, error)
+        self._record_end_of_run()
+
+    def _record_end_of_run(self) -> None:
+        if not self.runs:  # A stream may have been joined after its start.
+            self.runs.append(Run(1, Moment(), resumed=False))
+        run = self.runs[-1]
+        run.ended = self.clock.moment()
+        run.outcome = self.outcome
+        run.error = self.error
+        self.facts.occurrences.add(RunBoundary(self.parent, self.clock.count, run, is_end=True))
+
+    def _end_all_that_runs(self, outcome: ev.Outcome, error: str | None) -> None:
+        self._calls.go_on()
         self._questions.drop(keep_answerable=outcome != "success")
         ending = "cancelled" if error == ev.CANCELLED else _ENDING_OF[outcome]
         for child in list(self.children.running):
             if child.status == "running":  # It may just have ended with one above it.
                 self.children.settle(child, ending, error or "", why="The run ended first")
         self.children.fall_silent(self.parent, whole=outcome == "success")
-        if error:
-            self._notice(self.parent, Notice(error, "error" if outcome == "error" else "warning"))
+        self.visits.end_those_of(self.parent, ending, error or "")
+        if error and outcome == "error":
+            self._show_error(self.parent, error)
+        elif error:
+            self._notice(self.parent, Notice(error, "warning"))
 
     def _forked(self, stream: Stream, event: ev.Forked) -> None:
-        set_aside(self.children, self.changes, stream, event)
+        set_aside(self.children, self._messages, self.changes, stream, event)
 
     # Messages
 
@@ -201,7 +265,7 @@ class RunView:
 
     def _message_done(self, stream: Stream, event: ev.MessageDone) -> None:
         message = event.message
-        if message.role != "user" and message.id not in stream.transcript.by_id:
+        if message.role in ("assistant", "tool") and message.id not in stream.transcript.by_id:
             self._began_to_speak(stream, event, None)
         stand_in = self._undelivered.pop((stream, message.id), None)
         if stand_in:
@@ -222,9 +286,57 @@ class RunView:
             entry.cause = cause_of(event)
             self._messages.adopt(stream, entry)
 
-    def _spent(self, stream: Stream, event: ev.Spent) -> None:
-        if event.usage:
-            self._spending.spend(stream, event.usage)
+    def _messages_removed(self, stream: Stream, event: ev.MessagesRemoved) -> None:
+        for id in event.message_ids:
+            entry = stream.transcript.by_id.get(id)
+            if entry:
+                self._messages.remove(stream, entry, event.why)
+
+    def _artifact_saved(self, stream: Stream, event: ev.ArtifactSaved) -> None:
+        visit = self._visit_of(stream, event)
+        at = self.clock.count
+        artifact = Artifact(stream, at, event.name, event.version, event.author, visit)
+        self.artifacts.append(artifact)
+        self.facts.occurrences.add(artifact)
+        text = f"{event.author or 'An agent'} saved the artifact {event.name}"
+        if event.version is not None:
+            text += f" (version {event.version})"
+        self._notice(stream, Notice(f"{text}.", "note"))
+
+    # Calls
+
+    def _call_failed(self, stream: Stream, event: ev.CallFailed) -> None:
+        call = self._calls.fail(stream, event)
+        tool = call.request.name if call else "A tool"
+        self._show_error(stream, event.error, tool, is_source=True)
+
+    def _tool_ran(self, stream: Stream, event: ev.ToolRan) -> None:
+        visit = self._visit_of(stream, event)
+        self.facts.occurrences.add(ToolRun(stream, self.clock.count, event, visit))
+
+    def _call_left_to_client(self, stream: Stream, event: ev.CallLeftToClient) -> None:
+        self._calls.leave_to_client(stream, event)
+
+    def _directed(self, stream: Stream, event: ev.Directed) -> None:
+        if event.action == "transfer":
+            self._calls.hand_over(stream, event)
+
+    # Visits
+
+    def _visit_started(self, stream: Stream, event: ev.VisitStarted) -> None:
+        self.visits.start(stream, event)
+
+    def _visit_ended(self, stream: Stream, event: ev.VisitEnded) -> None:
+        visit = self.visits.end(event)
+        if visit is None:
+            return
+        holder = visit.stream if event.holder is None else self._stream_at(event.holder, event)
+        self._states.visit_wrote(holder, visit, event)
+        if event.ending == "failed" and event.error:
+            self._show_error(visit.stream, event.error, visit.name)
+
+    def _visit_of(self, stream: Stream, event: ev.Event) -> Visit | None:
+        return self.visits.owner_of(stream, event.node, event.author)
 
     # State
 
@@ -234,26 +346,36 @@ class RunView:
         if isinstance(stream, Child) and not stream.synced_at:
             stream.inputs = _inputs_in(event)
             self._attribution.guess(stream)
-        stream.state = dict(event.values)
+        self._states.set_whole(stream, event.values)
         stream.synced_at = self.clock.count
-        self.changes.states[stream] = None
 
     def _state_updated(self, stream: Stream, event: ev.StateUpdated) -> None:
         if event.node:
             self._inferred_ends.node_finished(stream, event.node, event)
         self._messages.sync(stream, event, event.messages)
-        for key, value in event.values.items():
-            # A reducer may merge a collection in ways that only the next whole state shows.
-            if stream.synced_at and isinstance(stream.state.get(key), list | dict):
-                continue
-            stream.state[key] = value
-        self.changes.states[stream] = None
+        if event.joined is not None:
+            self._states.join(stream, event.values, self._writes_of_arms(event.joined))
+            return
+        writer = stream if event.writer is None else self._stream_at(event.writer, event)
+        self._states.update(stream, writer, event)
+
+    def _state_patched(self, stream: Stream, event: ev.StatePatched) -> None:
+        writer = stream if event.writer is None else self._stream_at(event.writer, event)
+        self._states.patch(stream, writer, event)
+
+    def _writes_of_arms(self, arms_by_key: dict[str, tuple[Branch, ...]]) -> list[Write]:
+        writes = []
+        for key, branches in arms_by_key.items():
+            for branch in branches:
+                arm = self.children.find(branch)
+                if arm and key in arm.last_writes:
+                    writes.append(arm.last_writes[key])
+        return writes
 
     def _recapped(self, stream: Stream, event: ev.Recapped) -> None:
         self._messages.sync(stream, event, event.messages)
         if event.values is not None:
-            stream.state = dict(event.values)
-            self.changes.states[stream] = None
+            self._states.set_whole(stream, event.values)
 
     # Children
 
@@ -262,6 +384,8 @@ class RunView:
             return
         if not stream.agent_name:
             stream.agent_name = event.name
+        if event.kind and stream.kind in ("branch", "subgraph"):
+            stream.kind = event.kind
         self.children.note_change(stream)
         if event.call_id:
             self._attribution.child_named_call(stream, event.call_id)
@@ -283,7 +407,8 @@ class RunView:
             return  # Its call's result came first, and said more.
         self.children.settle(stream, event.ending, event.result, why="The source said so")
         if event.ending == "failed":
-            self._notice(stream, Notice(event.result, "error"))
+            stream.has_failed_itself = True
+            self._show_error(stream, event.result)
 
     def _child_discarded(self, stream: Stream, event: ev.ChildDiscarded) -> None:
         self.children.fall_silent(stream, whole=False)
@@ -295,11 +420,14 @@ class RunView:
         if top is None:
             return
         gone = self.children.remove(top)
-        self._spending.refund(gone)
+        self.spending.refund(gone)
         deleted = set(gone)
         self._questions.drop_those_of(deleted)
         self.requests.drop_those_of(deleted)
         self.facts.drop_those_of(deleted)
+        self.visits.drop_those_of(deleted)
+        self._states.drop_those_of(deleted)
+        self.artifacts = [each for each in self.artifacts if each.stream not in deleted]
 
     def _progress(self, stream: Stream, event: ev.Progress) -> None:
         if event.note:
@@ -312,9 +440,45 @@ class RunView:
     # What models were sent
 
     def _model_called(self, stream: Stream, event: ev.ModelCalled) -> None:
+        worked_out = self.requests.worked_out_for(event)
+        attempt_before = self.requests.by_reply.get(event.message_id)
+        if attempt_before and attempt_before.is_exact:
+            self.spending.release_id(event.message_id)
         request = self.requests.add(stream, event, self.clock.count)
-        self.facts.requested(request)
-        stream.note = "waiting for the model"
+        if event.message_id:
+            request.charge = self._charge_of(stream, event)
+            request.charge.model = request.charge.model or request.named_model
+        if worked_out:
+            self.facts.request_replaced(worked_out, request)
+        else:
+            self.facts.requested(request)
+            stream.note = "waiting for the model"
+
+    def _model_ended(self, stream: Stream, event: ev.ModelEnded) -> None:
+        self.requests.end(event)
+        charge = self._charge_of(stream, event)
+        if event.reply_id:
+            self.spending.join(event.message_id, event.reply_id)
+        if event.usage:
+            self.spending.report(charge, event.usage)
+        self.spending.close(charge)
+        if event.error is None:
+            return
+        stream.note = ""
+        reply = stream.transcript.by_id.get(event.reply_id or event.message_id)
+        if reply:
+            self._messages.remove(stream, reply, "dead attempt")
+        whose = f"The model call of {event.author}" if event.author else "A model call"
+        self._show_error(stream, event.error, whose, is_source=True)
+
+    def _charge_of(self, stream: Stream, event: ev.ModelCalled | ev.ModelEnded) -> Charge:
+        visit = self._visit_of(stream, event)
+        return self.spending.open(event.message_id, stream, event.author, visit)
+
+    def _spent(self, stream: Stream, event: ev.Spent) -> None:
+        visit = None if event.covers_run else self._visit_of(stream, event)
+        model = self.requests.model_of(stream, event.author)
+        self.spending.spend(stream, visit, model, event)
 
     def _joined(self, stream: Stream, event: ev.Joined) -> None:
         self.facts.joined(event.group)
@@ -341,6 +505,21 @@ class RunView:
     def _warned(self, stream: Stream, event: ev.Warned) -> None:
         self._notice(stream, Notice(event.warning, "warning", traceback=event.traceback))
 
+    def _show_error(
+        self, stream: Stream, error: str, raised_by: str | None = None, *, is_source: bool = False
+    ) -> None:
+        """Once, at its source, though each visit and run that it ends gives it again."""
+        items = stream.transcript.items
+        last = items[-1] if items else None
+        if isinstance(last, Notice) and last.level == "error" and last.text.endswith(error):
+            run_began = self.runs[-1].began.number if self.runs else 0
+            if last.given_at > run_began and not is_source:
+                return
+        text = error
+        if raised_by and not error.startswith(raised_by):
+            text = f"{raised_by} failed: {error}"
+        self._notice(stream, Notice(text, "error"))
+
     def _notice(self, stream: Stream, notice: Notice) -> None:
         notice.given_at = self.clock.count
         stream.transcript.items.append(notice)
@@ -353,7 +532,7 @@ class RunView:
             self.first_error = Place(stream, entry)
 
     def _pass_over(self, stream: Stream, event: ev.Event) -> None:
-        """These are the engine's, and never enter a transcript."""
+        """These are the engine's or a client's, and never enter a transcript."""
 
 
 def _inputs_in(first_state: ev.StateSynced) -> tuple[str, ...]:
@@ -362,7 +541,21 @@ def _inputs_in(first_state: ev.StateSynced) -> tuple[str, ...]:
     return tuple(text.strip() for text in texts)
 
 
-_NO_SIGN_OF_LIFE = (ev.ChildEnded, ev.ChildDiscarded, ev.RunEnded, ev.Steered, ev.Recapped)
+_NO_SIGN_OF_LIFE = (
+    ev.ChildEnded,
+    ev.ChildDiscarded,
+    ev.RunEnded,
+    ev.Steered,
+    ev.Recapped,
+    ev.VisitEnded,
+    ev.ModelEnded,
+    ev.MessagesRemoved,
+    ev.CallFailed,
+    ev.CallLeftToClient,
+    ev.ArtifactSaved,
+    ev.Spent,
+    ev.ToolRan,
+)
 _ENDING_OF: dict[ev.Outcome, ev.Ending] = {
     "success": "complete",
     "error": "failed",
@@ -387,14 +580,17 @@ _HANDLERS: dict[type[ev.Event], Callable[[RunView, Stream, Any], None]] = {
     ev.ChildDiscarded: RunView._child_discarded,
     ev.Joined: RunView._joined,
     ev.Drifted: RunView._drifted,
-    ev.Directed: RunView._pass_over,
-    ev.MessagesRemoved: RunView._pass_over,
-    ev.CallFailed: RunView._pass_over,
-    ev.CallLeftToClient: RunView._pass_over,
-    ev.ArtifactSaved: RunView._pass_over,
-    ev.VisitStarted: RunView._pass_over,
-    ev.VisitEnded: RunView._pass_over,
-    ev.ModelEnded: RunView._pass_over,
+    ev.Directed: RunView._directed,
+    ev.MessagesRemoved: RunView._messages_removed,
+    ev.CallFailed: RunView._call_failed,
+    ev.CallLeftToClient: RunView._call_left_to_client,
+    ev.ArtifactSaved: RunView._artifact_saved,
+    ev.VisitStarted: RunView._visit_started,
+    ev.VisitEnded: RunView._visit_ended,
+    ev.ModelEnded: RunView._model_ended,
+    ev.ToolRan: RunView._tool_ran,
+    ev.StatePatched: RunView._state_patched,
+    ev.Remembered: RunView._pass_over,
     ev.Stored: RunView._pass_over,
     ev.Idled: RunView._pass_over,
     ev.AgentCreated: RunView._pass_over,

@@ -1,4 +1,4 @@
-"""The parent, its children, and the tree that holds them."""
+"""The parent, its children, the tree that holds them, and their visits."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -7,14 +7,15 @@ from functools import reduce
 from typing import Literal, NamedTuple
 
 from agent_cockpit.core.branch import Branch, ChildKind, key_of
-from agent_cockpit.core.events import Event
+from agent_cockpit.core.events import Event, VisitEnding
 from agent_cockpit.core.formats.json import Json, as_text
-from agent_cockpit.core.messages import Usage, add_usage
+from agent_cockpit.core.messages import Usage, add_usage, known_usage
 from agent_cockpit.core.view.clock import Moment
 from agent_cockpit.core.view.transcript import Call, Entry, FanOut, Transcript
 
 Status = Literal["running", "complete", "error"]
 Detail = Literal["queued", "waiting", "failed", "cancelled", "lost"]
+VisitStatus = VisitEnding | Literal["running"]
 QUIET_SECONDS = 15
 
 
@@ -41,9 +42,16 @@ class Stream:
 
     transcript: Transcript = field(default_factory=Transcript)
     state: dict[str, Json] = field(default_factory=dict)
-    usage: Usage | None = None
-    subtree_usage: Usage | None = None
-    """Its own, and that of everything below it."""
+    last_writes: "dict[str, Write]" = field(default_factory=dict)
+    """By key of its state, where the writer is known."""
+    visits: "list[Visit]" = field(default_factory=list)
+    running_visits: "dict[Visit, None]" = field(default_factory=dict)
+    spent: Usage | None = None
+    """Its own calls, the uncounted among them."""
+    subtree_spent: Usage | None = None
+    """Its own, and those of everything below it."""
+    covered: Usage | None = None
+    """Takes from that the uncounted calls which the source's own total includes."""
     note: str = ""
     """Its latest word on what it is doing."""
     agent_name: str | None = None
@@ -57,6 +65,14 @@ class Stream:
     """The view's count of events when the whole state last came; 0 if it never has."""
     reports_nodes: bool = False
     """Whether this source says when each node finishes."""
+
+    @property
+    def usage(self) -> Usage | None:
+        return known_usage(self.spent)
+
+    @property
+    def subtree_usage(self) -> Usage | None:
+        return known_usage(self.subtree_spent)
 
     def lineage(self) -> "Iterator[Stream]":
         """Itself, then each owner up to the parent."""
@@ -79,8 +95,8 @@ class Stream:
     def recount_usage(self) -> None:
         """After it has gained or lost a whole subtree."""
         for above in self.lineage():
-            below = (child.subtree_usage for child in above.children)
-            above.subtree_usage = reduce(add_usage, below, above.usage)
+            below = (child.subtree_spent for child in above.children)
+            above.subtree_spent = reduce(add_usage, below, add_usage(above.spent, above.covered))
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
@@ -96,6 +112,8 @@ class Child(Stream):
     detail: Detail | None = None
     result: str = ""
     """What it handed back, or why it failed."""
+    has_failed_itself: bool = False
+    """The source said that it failed, so a result of its call is another attempt's."""
     open_questions: int = 0
     cause: Event
     """The first event on or below its branch."""
@@ -158,14 +176,32 @@ class Child(Stream):
         return segment.name
 
     def _name_by_call(self) -> str | None:
-        if self.call is None:
+        if self.agent_name and not self.inherits(self.agent_name):
             return self.agent_name
+        if self.call is None:
+            return None
         asked_for = self.call.request.args.get("subagent_type")
-        # An unnamed graph inherits the name of the agent that called it.
-        has_own_name = bool(self.agent_name) and self.agent_name != self.owner.agent_name
-        if asked_for and isinstance(asked_for, str) and not has_own_name:
+        if asked_for and isinstance(asked_for, str):
             return asked_for
-        return self.agent_name or self.call.request.name
+        return self.call.request.name
+
+    def inherits(self, name: str) -> bool:
+        """Whether this is only its caller's name, which an unnamed graph in a tool goes by."""
+        if self.kind != "tool" or name == self.node.branch[-1].name:
+            return False
+        if self.call and name == self.call.entry.author:
+            return True
+        return name == self.owner.agent_name
+
+    @property
+    def answer(self) -> str:
+        """Its result or, where the source gave none, the reply that it ended with."""
+        if self.result or self.status != "complete":
+            return self.result
+        reply = self.transcript.last_reply
+        if reply is None or reply.calls or reply.removed or reply.began.number < self.began.number:
+            return ""
+        return str(reply.text)
 
     @property
     def is_guess(self) -> bool:
@@ -195,12 +231,64 @@ class Child(Stream):
         if isinstance(first, Entry) and first.role == "user":
             return str(first.text)
         if self.call is None or not self.call.request.args:
-            return ""
+            given = self.visits[0].input if self.visits else None
+            return as_text(given) if given else ""
         args = self.call.request.args
         asked = [value for key, value in args.items() if key != "subagent_type"]
         if len(asked) == 1:
             return as_text(asked[0])
         return as_text(args)
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Visit:
+    """A Visit is one run of a graph node, or one turn of an agent."""
+
+    number: int
+    id: str
+    name: str
+    stream: Stream
+    input: Json
+    superstep: int | None
+    within: "Visit | None"
+    began: Moment
+    ended: Moment | None = None
+    status: VisitStatus = "running"
+    error: str | None = None
+    wrote: "dict[str, Write | None]" = field(default_factory=dict)
+    """By state key, its last write. None for a key that holds messages."""
+    entries: list[Entry] = field(default_factory=list)
+    spent: Usage | None = None
+
+    @property
+    def usage(self) -> Usage | None:
+        """Of its own model calls, without those of the visits that it runs."""
+        return known_usage(self.spent)
+
+    def elapsed(self, now: float | None) -> float | None:
+        end = self.ended.time if self.ended else now
+        if self.began.time is None or end is None:
+            return None
+        return max(0.0, end - self.began.time)
+
+
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+class Write:
+    """A Write is one value that someone gave to one key of a state."""
+
+    stream: Stream
+    """Whose state it is."""
+    key: str
+    value: Json
+    """None if it changed only a part of the key's value."""
+    writer: str | None
+    writer_stream: Stream
+    visit: Visit | None
+    began: int
+    """The view's count of events when the writer began the work that led to it."""
+    at: int
+    is_merged_later: bool = False
+    """A reducer may merge it with others, which only the next whole state shows."""
 
 
 @dataclass(slots=True, eq=False)

@@ -1,14 +1,15 @@
 """The messages of one branch, in order, each once."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 from agent_cockpit.core.events import Event
-from agent_cockpit.core.messages import Message, Role, ToolCall, Usage
+from agent_cockpit.core.messages import Cutoff, Message, Removal, Role, ToolCall, Usage
 from agent_cockpit.core.view.clock import Moment
 
 if TYPE_CHECKING:
-    from agent_cockpit.core.view.streams import Child, TreeNode
+    from agent_cockpit.core.view.streams import Child, TreeNode, Visit
 
 Level = Literal["note", "warning", "error"]
 
@@ -52,7 +53,16 @@ class Call:
     result: "Entry | None" = None
     children: "list[Child]" = field(default_factory=list)
     waiting: bool = False
-    """It waits for the user's answer."""
+    """It cannot go on until the user answers."""
+    was_asked: bool = False
+    """A question has been about it, at any time."""
+    error: str | None = None
+    """What its tool raised, where that left it with no result."""
+    is_clients: bool = False
+    """The server leaves it to the client to give its result."""
+    hands_over_to: str | None = None
+    earlier_results: "tuple[Entry, ...]" = ()
+    """Of the times that it ran before."""
     abandoned: bool = False
     """Its agent or run ended before a result came."""
     texts: tuple[str, ...] = ()
@@ -88,6 +98,22 @@ class Entry:
     phase: Literal["streaming", "whole", "cut"] = "whole"
     hidden: bool = False
     """Its node is kept out of the parent's transcript."""
+    number: int = 0
+    """Entries are numbered as they appear, across the whole view."""
+    is_in_state: bool = False
+    """A state or snapshot of its stream has held it."""
+    removed: Removal | None = None
+    """Why it is no longer part of the conversation."""
+    removed_at: int = 0
+    """The view's count of events when it was removed."""
+    cutoff: Cutoff | None = None
+    is_summary: bool = False
+    visit: "Visit | None" = None
+
+    @property
+    def is_from_user(self) -> bool:
+        """Code, too, writes messages in the user's role."""
+        return self.role == "user" and self.author == "user"
 
 
 @dataclass(slots=True, eq=False)
@@ -130,6 +156,7 @@ class Transcript:
         self.open_calls: dict[Call, None] = {}
         self.streaming: dict[Entry, None] = {}
         self.last_reply: Entry | None = None
+        self._reused_call_ids: set[str] = set()
         self._unsynced: dict[tuple[Role, str | None], Entry] = {}
         """By role and likeness, the entries that a state has yet to repeat."""
 
@@ -177,7 +204,7 @@ class Transcript:
             return entry
         key = (message.role, message.tool_call_id or message.text)
         twin = self._unsynced.get(key)
-        if twin is None or self.by_id.get(twin.id) is not twin:  # It may have been removed since.
+        if twin is None or twin.removed or self.by_id.get(twin.id) is not twin:
             return entry
         if entry is None:
             entry = twin
@@ -211,28 +238,55 @@ class Transcript:
         """Give a reply its calls, and return those that are new."""
         if not requests:
             return []
-        known = {call.request.id: call for call in entry.calls}
+        known: defaultdict[str, list[Call]] = defaultdict(list)
+        for call in reversed(entry.calls):
+            known[call.request.id].append(call)
         added = []
         for request in requests:
-            call = known.get(request.id)
-            if call is None:
-                call = Call(request, entry)
-                self.calls[request.id] = call
-                self.open_calls[call] = None
+            if known[request.id]:
+                call = known[request.id].pop()
+            else:
+                call = self._open_call(request, entry)
                 added.append(call)
             call.request = request
             call.texts = _texts_of(request)
         entry.calls.extend(added)
         return added
 
+    def _open_call(self, request: ToolCall, entry: Entry) -> Call:
+        call = Call(request, entry)
+        if request.id in self.calls:
+            # A result with this id may now be the new call's, and so no repeat of the old one's.
+            self._unsynced.pop(("tool", request.id), None)
+            self._reused_call_ids.add(request.id)
+        self.calls[request.id] = call
+        self.open_calls[call] = None
+        return call
+
+    def find_call(self, id: str) -> Call | None:
+        """Of the latest reply's calls with this id, the first that has no result yet."""
+        latest = self.calls.get(id)
+        if latest is None or id not in self._reused_call_ids:
+            return latest
+        for call in latest.entry.calls:
+            if call.request.id == id and call.result is None:
+                return call
+        return latest
+
     def answer(self, result: Entry) -> Call | None:
         """Tie a tool result to its call."""
-        call = self.calls.get(result.tool_call_id or "")
-        if call is not None:
-            call.result = result
-            call.abandoned = False
-            result.answers = call
-            self.open_calls.pop(call, None)
+        call = result.answers
+        if call is None or call.request.id != result.tool_call_id:
+            call = self.find_call(result.tool_call_id or "")
+        if call is None or result in call.earlier_results:
+            return None
+        if call.result and call.result is not result:
+            call.earlier_results += (call.result,)
+        call.result = result
+        call.abandoned = False
+        call.error = None
+        result.answers = call
+        self.open_calls.pop(call, None)
         return call
 
 
