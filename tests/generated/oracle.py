@@ -78,6 +78,40 @@ def _replies(trial):
             yield f"{call.marker} is {'not ' if is_removed else 'wrongly '}marked as removed"
 
 
+def _tool_calls(trial):
+    """Each call that a model made is shown once. A shared message is in two places."""
+    shown = Counter()
+    for message in {each["id"]: each for each in _all_messages(trial.report)}.values():
+        shown.update(_call_text(call) for call in message["tool_calls"])
+    made = Counter()
+    for call in trial.calls:
+        if call.owner != Owner.HIDDEN:
+            made.update(map(_call_text, call.tool_calls))
+    for text, count in made.items():
+        if shown[text] > count or (shown[text] < count and not trial.removed):
+            yield f"{text} was called {count} times, and is shown {shown[text]} times"
+
+
+def _call_text(call):
+    return f"{call['name']} {json.dumps(call['args'], sort_keys=True)}"
+
+
+def _children(trial):
+    """A child is not named for the agent that called it, and its result is its answer."""
+    said = {call.marker: call for call in trial.calls if call.marker and not call.failed}
+    parents = {call.speaker for call in trial.calls if call.owner != Owner.CHILD}
+    for child in trial.report["children"]:
+        own = [said[marker] for marker in _by_marker(child["messages"]) if marker in said]
+        if not own:
+            continue
+        last = own[-1]
+        if last.owner == Owner.CHILD and child["name"] in parents:
+            yield f"the child that said {last.marker} is named {child['name']}"
+        has_answer = child["status"] == "complete" and not last.tool_calls
+        if has_answer and last.marker not in markers(child["result"] or ""):
+            yield f"the result of {child['name']} is {child['result']!r}, not {last.marker}"
+
+
 def _order(trial):
     said = [call.marker for call in trial.calls if call.marker and not call.failed]
     shown = [marker for marker in _by_marker(trial.report["transcript"]) if marker in said]
@@ -99,7 +133,7 @@ def _prompts(trial):
 def _requests(trial):
     """Each exact request is one that a model got, and each that a model got is there."""
     texts = {}
-    for message in trial.report["transcript"] + _childrens_messages(trial.report):
+    for message in _all_messages(trial.report):
         arguments = [call["args"] for call in message["tool_calls"]]
         texts[message["id"]] = f"{message['text']} {json.dumps(arguments)}"
     unmatched = list(trial.calls)
@@ -108,8 +142,9 @@ def _requests(trial):
         if not request["exact"]:
             inexact += 1
             continue
-        sent = [request["instruction"] or "", *(texts.get(id, "") for id in request["saw"])]
-        sent += [_unescaped(request["messages"])]
+        given_whole = {message["id"] for message in request["messages"]}
+        sent = [texts.get(id, "") for id in request["saw"] if id not in given_whole]
+        sent += [request["instruction"] or "", _unescaped(request["messages"])]
         saw = set(markers("\n".join(sent)))
         equal = [call for call in unmatched if set(call.saw) == saw]
         if not equal:
@@ -124,9 +159,9 @@ def _requests(trial):
 
 
 def _request_details(request, call):
-    if sorted(request["tools"]) != call.tools:
+    if sorted(request["tools"] or []) != call.tools:
         yield f"{call.speaker} had the tools {call.tools}, not {request['tools']}"
-    if call.model not in (request["model"] or ""):
+    if call.model != _model_name(request["model"]):
         yield f"{call.speaker} asked {call.model}, not {request['model']}"
     if not call.failed and not _is_usage_of(request["usage"], [call]):
         yield f"a request of {call.speaker} has the usage {request['usage']}"
@@ -136,6 +171,16 @@ def _usage(trial):
     usage = trial.report["usage"]
     if not _is_usage_of(usage, trial.calls):
         yield f"it is {usage}, and the models counted {_tokens(trial.calls)}"
+    if usage and usage["complete"]:
+        for row in trial.report["usage_by_model"]:
+            calls = [call for call in trial.calls if call.model == _model_name(row["model"])]
+            if row["model"] and not _is_usage_of(row["usage"], calls):
+                yield f"that of {row['model']} is {row['usage']}, not {_tokens(calls)}"
+
+
+def _model_name(reported):
+    """The name without the provider, which the bundled core puts before it."""
+    return (reported or "").rpartition(":")[2]
 
 
 def _tokens(calls):
@@ -199,6 +244,10 @@ def _childrens_messages(report):
     return [message for child in report["children"] for message in child["messages"]]
 
 
+def _all_messages(report):
+    return report["transcript"] + _childrens_messages(report)
+
+
 def _stands(message):
     return not message["removed"]
 
@@ -210,10 +259,11 @@ def _unescaped(value):
 _CHECKS = {
     "outcome": _outcome,
     "replies": _replies,
+    "tool calls": _tool_calls,
+    "children": _children,
     "order": _order,
     "prompts": _prompts,
     "requests": _requests,
     "usage": _usage,
     "visits": _visits,
 }
-KINDS = ("run", *_CHECKS)

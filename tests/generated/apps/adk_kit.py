@@ -35,6 +35,7 @@ class AdkKit:
         returns_to=None,
         output=None,
         is_template=True,
+        catches_errors=True,
         **options,
     ):
         """An ADK agent may always transfer to its parent, so `returns_to` needs nothing."""
@@ -56,7 +57,7 @@ class AdkKit:
             tools=[*functions, *map(AgentTool, helpers)],
             sub_agents=list(transfers),
             output_key=output,
-            on_tool_error_callback=_tell_the_model,
+            on_tool_error_callback=_tell_the_model if catches_errors else None,
             **options,
         )
 

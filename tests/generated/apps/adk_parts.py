@@ -6,7 +6,7 @@ from tests.generated.apps.compose import Parts
 from tests.generated.apps.log import Owner
 from tests.generated.apps.script import FRESH, Call, Reply
 from tests.generated.apps.team_parts import fan_out_to_keys, reader_of
-from tests.generated.apps.tools import look_up
+from tests.generated.apps.tools import fetch_rate, look_up
 
 
 def without_contents(draft, kit):
@@ -47,6 +47,13 @@ def tools_set_one_key(draft, kit):
     draft.plant("lost-update", "currency")
 
 
+def tool_raises(draft, kit):
+    script = draft.script(draft.calling(Call("fetch_rate", {"currency": "bad"})))
+    kit.then(kit.agent(script, tools=[fetch_rate], catches_errors=False))
+    draft.plan.outcome = "error"
+    draft.plant("run-failed", script.name, "fetch_rate", "rates service")
+
+
 def key_left_out(draft, kit):
     fan_out_to_keys(draft, kit, ["upside", "downside"])
     reader = reader_of(draft, "upside")
@@ -84,7 +91,8 @@ def answers_by_instruction(draft, kit):
 
 ADK_PARTS = Parts(
     ordinary=[without_contents, loop_until_content],
-    bugs=[tools_set_one_key],
+    bugs=[tools_set_one_key, tool_raises],
+    endings=[tool_raises],
     lookalikes=[tools_agree_on_one_key, answers_by_instruction],
 )
 ADK_REQUEST_PARTS = Parts(bugs=[key_left_out, history_trimmed])

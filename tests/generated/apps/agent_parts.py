@@ -58,6 +58,14 @@ def cut_reply(draft, kit):
     draft.plant("cut-off-reply", script.name)
 
 
+def cut_helper(draft, kit):
+    cut = Reply("There are three duties. First, you must", is_cut=True)
+    helper = kit.agent(draft.script(cut, owner=Owner.CHILD))
+    script = draft.script(draft.calling(kit.delegation(helper)), draft.sentence())
+    kit.then(kit.agent(script, helpers=[helper]))
+    draft.plant("cut-off-reply", helper.name)
+
+
 def call_written_as_text(draft, kit):
     call = json.dumps({"name": "look_up", "arguments": {"query": "tides"}})
     text = draft.random.choice((f"<tool_call>{call}</tool_call>", f"\n```json\n{call}\n```"))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from tests.generated.apps import tools as tools_module
 from tests.generated.apps.agent_parts import AGENT_PARTS, REQUEST_PARTS
+from tests.generated.apps.core_parts import CORE_PARTS
 from tests.generated.apps.log import Owner
 from tests.generated.apps.script import FRESH, Call
 from tests.generated.apps.team_parts import TEAM_PARTS
@@ -26,7 +27,7 @@ class CoreKit:
     """A CoreKit builds one team, as a sequence of stages."""
 
     helper_owner = Owner.CHILD
-    parts = AGENT_PARTS + REQUEST_PARTS + TEAM_PARTS
+    parts = AGENT_PARTS + REQUEST_PARTS + TEAM_PARTS + CORE_PARTS
 
     def __init__(self, draft):
         self._draft = draft

@@ -5,9 +5,11 @@ from langchain_core.messages import HumanMessage, RemoveMessage, SystemMessage
 from langchain_core.tools import tool
 from langgraph.types import interrupt
 
+from tests.generated.apps.agent_parts import cut_helper
 from tests.generated.apps.compose import Parts
 from tests.generated.apps.langchain_model import as_text
 from tests.generated.apps.langgraph_parts import (
+    desks,
     map_reduce,
     parallel_nodes,
     retried_node,
@@ -47,6 +49,15 @@ def side_left_out(draft, kit):
     draft.plant("unseen-result", missed, "downside")
 
 
+def nodes_runaround(draft, kit):
+    first = draft.name()
+    second = draft.name()
+    there = [Reply(calls=[Call(f"transfer_to_{second}")])] * draft.random.randint(3, 4)
+    back = draft.script(Reply(calls=[Call(f"transfer_to_{first}")]), name=second)
+    desks(draft, kit, draft.script(*there, "Phone us.", name=first), back)
+    draft.plant("handoff-loop", first, second)
+
+
 def swarm_runaround(draft, kit):
     names = swarming(draft, kit, rounds=draft.random.randint(3, 4), work=[])
     draft.plant("handoff-loop", *names)
@@ -75,19 +86,12 @@ def work_before_interrupt(draft, kit):
     draft.plant("rerun-after-resume", "book")
 
 
-def cut_helper(draft, kit):
-    cut = Reply("There are three duties. First, you must", is_cut=True)
-    helper = kit.agent(draft.script(cut, owner=Owner.CHILD))
-    script = draft.script(draft.calling(kit.delegation(helper)), draft.sentence())
-    kit.then(kit.agent(script, helpers=[helper]))
-    draft.plant("cut-off-reply", helper.name)
-
-
 def history_trimmed(draft, kit):
+    def trim(state):
+        return {"messages": _removals(draft, state["messages"][:-1])}
+
     script = draft.script()
-    kit.then_node(
-        draft.name(), lambda state: {"messages": _removals(draft, state["messages"][:-1])}
-    )
+    kit.then_node(draft.name(), trim)
     kit.then_speaker(script)
     draft.plan.turns = draft.random.randint(2, 3)
     draft.plant("history-lost", script.name)
@@ -203,6 +207,7 @@ LANGGRAPH_BUGS = Parts(
         last_arm_wins,
         side_left_out,
         swarm_runaround,
+        nodes_runaround,
         first_call_only,
         work_before_interrupt,
         cut_helper,

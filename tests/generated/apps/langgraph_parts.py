@@ -2,11 +2,12 @@
 
 from typing import TypedDict
 
-from langchain_core.messages import HumanMessage
+from langchain.agents.middleware import ModelFallbackMiddleware, dynamic_prompt
+from langchain_core.messages import HumanMessage, ToolMessage
 from langgraph.func import task
 from langgraph.graph import START, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
-from langgraph.types import RetryPolicy, Send, interrupt
+from langgraph.types import Command, RetryPolicy, Send, interrupt
 from langgraph_supervisor import create_supervisor
 from langgraph_swarm import create_handoff_tool, create_swarm
 
@@ -50,14 +51,17 @@ def tool_node(draft, kit):
 
 
 def send_to_arms(draft, kit, update):
-    """Add arms that each ask a model, and write `update(its answer)`. Gives their name."""
+    """Add arms that each ask a model, and write `update(its answer)`."""
     script = draft.script(owner=Owner.CHILD)
     ask = kit.prompted(script)
-    sends = [Send(script.name, {"topic": f"MK-topic-{n} Study this."}) for n in draft.several()]
-    kit.add(script.name, lambda state: update(ask(state["topic"]).text))
-    kit.graph.add_conditional_edges(kit.last, lambda state: sends, [script.name])
-    kit.last = script.name
-    return script.name
+    _send(draft, kit, script.name, lambda state: update(ask(state["topic"]).text))
+
+
+def _send(draft, kit, name, node):
+    sends = [Send(name, {"topic": f"MK-topic-{n} Study this."}) for n in draft.several()]
+    kit.add(name, node)
+    kit.graph.add_conditional_edges(kit.last, lambda state: sends, [name])
+    kit.last = name
 
 
 def map_reduce(draft, kit):
@@ -184,6 +188,62 @@ def swarm(draft, kit):
     swarming(draft, kit, rounds=1, work=[draft.calling(Call("look_up", {"query": FRESH}))])
 
 
+def desks(draft, kit, *scripts):
+    """Add plain nodes that hand over to each other with a Command. The first one begins."""
+    after = draft.name()
+    names = (after, *(script.name for script in scripts))
+    for script in scripts:
+        kit.add(script.name, _desk(kit.prompted(script), after), destinations=names)
+    kit.add(after, lambda state: None)
+    kit.follow(scripts[0].name)
+    kit.last = after
+
+
+def _desk(ask, after):
+    def desk(state):
+        reply = ask(state["messages"])
+        if not reply.tool_calls:
+            return Command(goto=after, update={"messages": [reply]})
+        (call,) = reply.tool_calls
+        target = call["name"].removeprefix("transfer_to_")
+        notice = ToolMessage(f"Transferred to {target}", tool_call_id=call["id"])
+        return Command(goto=target, update={"messages": [reply, notice]})
+
+    return desk
+
+
+def handover_by_command(draft, kit):
+    expert = draft.script()
+    desks(draft, kit, draft.script(draft.calling(Call(f"transfer_to_{expert.name}"))), expert)
+
+
+def agents_by_send(draft, kit):
+    agent = kit.agent(draft.script(owner=Owner.CHILD))
+    _send(draft, kit, draft.name(), lambda state: {"notes": [consult(agent, state["topic"])]})
+    kit.then_speaker(draft.script(), lambda state: "\n".join(state["notes"]))
+
+
+def node_writes_as_the_user(draft, kit):
+    kit.then_node(draft.name(), lambda state: {"messages": [HumanMessage("Be brief.")]})
+    kit.then_speaker(draft.script())
+
+
+def model_with_a_fallback(draft, kit):
+    failure = Reply(draft.sentence() if draft.maybe() else "", error="529 Overloaded")
+    script = draft.script(failure, draft.sentence())
+    kit.then(kit.agent(script, middleware=[ModelFallbackMiddleware(kit.chat(script))]))
+
+
+def prompt_from_middleware(draft, kit):
+    script = draft.script(*draft.lookups(), draft.sentence())
+
+    @dynamic_prompt
+    def with_length(request):
+        return f"{script.instruction} MK-length-{len(request.messages)} is the chat's length."
+
+    kit.then(kit.agent(script, tools=[look_up], middleware=[with_length]))
+
+
 def writer_and_critic(draft, kit):
     rounds = draft.random.randint(2, 4)
     writer = draft.script(*(draft.sentence() for _ in range(rounds)))
@@ -240,6 +300,11 @@ LANGGRAPH_PARTS = Parts(
         model_in_a_tool,
         supervisor,
         swarm,
+        handover_by_command,
+        agents_by_send,
+        node_writes_as_the_user,
+        model_with_a_fallback,
+        prompt_from_middleware,
         writer_and_critic,
         retried_node,
         node_that_asks,

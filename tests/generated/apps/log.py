@@ -39,6 +39,7 @@ class ModelCall:
     marker: str | None
     """None if the reply has no text."""
     text: str
+    tool_calls: list[dict]
     input_tokens: int
     output_tokens: int
     failed: bool
