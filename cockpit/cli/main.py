@@ -15,6 +15,7 @@ from agent_cockpit.cli.attach import attach
 from agent_cockpit.cli.check import check
 from agent_cockpit.cli.delete import delete
 from agent_cockpit.cli.demo import demo
+from agent_cockpit.cli.diff import diff
 from agent_cockpit.cli.export import export
 from agent_cockpit.cli.options import say
 from agent_cockpit.cli.pick import pick_and_open
@@ -39,6 +40,7 @@ _COMMANDS = [
     check,
     delete,
     demo,
+    diff,
     export,
     replay,
     resume,

@@ -1,0 +1,1 @@
+"""Lines up two threads, and says how they differ and what caused it."""
