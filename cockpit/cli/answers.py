@@ -123,7 +123,7 @@ def ways_to_answer(pending: Mapping[str, OpenQuestion]) -> str:
     possible: set[str] = set()
     for question in pending.values():
         if question.kind == "approval":
-            possible.update(("approve", "edit", "reject"))
+            possible.update(question.decisions or ("approve", "edit", "reject"))
         elif question.kind == "question":
             possible.update(("respond", "reject"))
     ways = [way for decision, way in _WAYS.items() if decision in possible]

@@ -1,8 +1,10 @@
 """The client of a LangGraph server."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from itertools import groupby
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from agent_cockpit.core import events as ev
@@ -16,16 +18,23 @@ from agent_cockpit.core.sources.decoding.loose_json import (
     mapping,
     mappings,
     nested,
-    new_id,
     string,
 )
+from agent_cockpit.core.sources.langgraph import inputs
 from agent_cockpit.core.sources.langgraph.decoder import LangGraphDecoder
 from agent_cockpit.core.sources.langgraph.directory import ServerDirectory
 from agent_cockpit.core.sources.langgraph.history import Checkpoint, ThreadHistory
 from agent_cockpit.core.sources.langgraph.interrupts import BREAKPOINT, resume_argument
-from agent_cockpit.core.sources.langgraph.parts import INTERRUPT_KEY
+from agent_cockpit.core.sources.langgraph.retelling import RunRetelling, by_run, streams_all
 from agent_cockpit.core.sources.live.answers import AnsweredQuestion
-from agent_cockpit.core.sources.live.client import Client, Follow, RemoteThread
+from agent_cockpit.core.sources.live.client import (
+    MOST_THREADS,
+    PATIENCE,
+    Client,
+    Follow,
+    RemoteThread,
+)
+from agent_cockpit.core.sources.live.options import Part
 from agent_cockpit.core.sources.live.paths import path
 from agent_cockpit.core.sources.live.rejoining import RejoinTries
 
@@ -34,10 +43,12 @@ if TYPE_CHECKING:
 
 # `tasks` ties each child to its call before its first word, on old servers too.
 _MODES = ["messages-tuple", "values", "updates", "custom", "tasks"]
-_PATIENCE = 20
-"""The server sends a heartbeat every 5 s."""
-_UNDER_WAY = ("pending", "running")
-_MOST_RUNS = 100
+_REQUESTS_MODE = "events"
+"""It carries what each model was sent."""
+_PATIENCE_WITH_HEARTBEAT = 20
+"""The server sends one every 5 s."""
+_PAGE = 100
+_POLL_SECONDS = 0.5
 # The two values of Last-Event-ID that name no frame.
 _FROM_START = "-1"
 _FROM_NOW = ""
@@ -47,7 +58,7 @@ class LangGraphClient(Client):
     """This client starts a thread's runs, rejoins them, retells past ones and watches for new."""
 
     SOURCE = "langgraph"
-    HAS_HEARTBEAT = True
+    TAKES = ("input", "context", "config", "state")
     server: "Server"
     decoder: LangGraphDecoder
 
@@ -59,6 +70,11 @@ class LangGraphClient(Client):
         """The ids of the runs that the journal has to their end."""
         self._thread_exists = False
         self._is_watching = False
+        self._refuses_requests_mode = False
+        self._retelling: RunRetelling | None = None
+        """Of the run under way, if its stream says less than its checkpoints."""
+        self._last_checkpoint_id = ""
+        """Of the last run that had ended when the history was read."""
         self._last_frame_id = _FROM_NOW
         """Where the stream of the run under way is to be rejoined."""
 
@@ -66,11 +82,18 @@ class LangGraphClient(Client):
         return await self._directory.is_langgraph()
 
     async def agents(self) -> list[str]:
-        return await self._directory.assistants()
+        assistants = await self._directory.assistants()
+        self.has_heartbeat = not self._directory.is_javascript
+        return assistants
 
     async def threads(self, agents: list[str]) -> list[RemoteThread]:
-        latest = await self._directory.latest_threads()
-        return [thread for thread in latest if not thread.agent or thread.agent in agents]
+        return await self._directory.threads(agents, MOST_THREADS)
+
+    async def latest_threads(self, agents: list[str]) -> list[RemoteThread]:
+        return await self._directory.threads(agents, _PAGE)
+
+    async def fetch_schemas(self) -> Mapping[Part, JsonObject]:
+        return inputs.schemas_of(await self._directory.about_assistant(self.agent, "schemas"))
 
     async def find_thread(self, id: str, agents: list[str]) -> RemoteThread:
         return await self._directory.thread(id)
@@ -89,6 +112,15 @@ class LangGraphClient(Client):
     def _thread_path(self) -> str:
         return path("threads", self.thread)
 
+    @property
+    def _history(self) -> ThreadHistory:
+        is_javascript = self._directory.is_javascript
+        return ThreadHistory(self.server, self._thread_path, is_javascript=is_javascript)
+
+    @property
+    def _patience(self) -> float:
+        return _PATIENCE_WITH_HEARTBEAT if self.has_heartbeat else PATIENCE
+
     def _run_path(self, run_id: str) -> str:
         return self._thread_path + path("runs", run_id)
 
@@ -97,8 +129,16 @@ class LangGraphClient(Client):
 
     # Starting and stopping a run.
 
+    def takes_text(self) -> bool:
+        return inputs.takes_text(self.schemas)
+
     def message(self, text: str) -> Json:
-        return {"input": {"messages": [{"type": "human", "content": text, "id": new_id()}]}}
+        return self.input({}, text)
+
+    def input(self, value: Json, text: str) -> Json:
+        if text:
+            value = inputs.with_text(value, text, self.schemas)
+        return {"input": value}
 
     def answers(self, answers: Sequence[AnsweredQuestion]) -> Json:
         resume = resume_argument(answers)  # It refuses a denied breakpoint too.
@@ -107,27 +147,82 @@ class LangGraphClient(Client):
         return {"command": {"resume": resume}}
 
     async def run(self, request: Json) -> None:
-        if not self._thread_exists:
-            thread = {"thread_id": self.thread, "if_exists": "do_nothing"}
-            await self.server.call("POST", "/threads", thread)
-            self._thread_exists = True
+        await self._create_thread()
+        request = await self._with_state(request)
+        try:
+            await self._start_run(request)
+        except ServerError as error:
+            is_about_modes = error.status in (400, 422) and "mode" in str(error).lower()
+            if not is_about_modes or _REQUESTS_MODE not in self._modes:
+                raise
+            self._refuses_requests_mode = True
+            await self._start_run(request)
+            self.emit([ev.Warned(warning="This server does not give the models' exact requests.")])
+        if not self._is_watching:
+            await self._follow(self.decoder.run_id)
+
+    @property
+    def _modes(self) -> list[str]:
+        if self.options.wants_requests and not self._refuses_requests_mode:
+            return [*_MODES, _REQUESTS_MODE]
+        return _MODES
+
+    async def _create_thread(self) -> None:
+        if self._thread_exists:
+            return
+        # State can only be written to a thread that knows its graph.
+        metadata = {"graph_id": self._directory.graph_id(self.agent)}
+        thread = {"thread_id": self.thread, "if_exists": "do_nothing", "metadata": metadata}
+        await self.server.call("POST", "/threads", thread)
+        self._thread_exists = True
+
+    async def _with_state(self, request: JsonObject) -> JsonObject:
+        """A command carries the user's state itself. For any other run it is written first."""
+        state = self.options.state
+        if not state:
+            return request
+        if "command" in request:
+            return {"command": request["command"] | {"update": state}}
+        update = {"values": state}
+        is_at_breakpoint = request["input"] is None
+        if not is_at_breakpoint:  # There, another node's name would change what runs next.
+            graph = await self._directory.about_assistant(self.agent, "graph")
+            if node := inputs.node_to_write_as(graph):
+                update["as_node"] = node
+        await self.server.call("POST", f"{self._thread_path}/state", update)
+        self.options = replace(self.options, state=None)
+        await self._warn_of_dropped_keys(state)
+        return request
+
+    async def _warn_of_dropped_keys(self, state: JsonObject) -> None:
+        written = await self.server.call("GET", f"{self._thread_path}/state")
+        dropped = [key for key in state if key not in mapping(nested(written, "values"))]
+        if dropped:
+            warning = f"The thread's state does not show {', '.join(dropped)}, given by --state."
+            self.emit([ev.Warned(warning=warning)])
+
+    async def _start_run(self, request: JsonObject) -> None:
         body = request | {
             "assistant_id": self._directory.assistant_id(self.agent),
-            "stream_mode": _MODES,
+            "stream_mode": self._modes,
             "stream_subgraphs": True,
             "stream_resumable": True,
             "multitask_strategy": "reject",
         }
-        if self._is_watching:  # The thread's stream will bring it.
+        if self.options.context is not None:
+            body["context"] = self.options.context
+        if self.options.config is not None:
+            body["config"] = self.options.config
+        if self._is_watching:  # Then it is followed like anyone else's.
             await self.server.call("POST", f"{self._thread_path}/runs", body)
             return
         self._last_frame_id = _FROM_START
+        self._retelling = None
         try:
             await self._stream_new_run(body)
         except ServerError:
             if not self.decoder.in_run:  # Otherwise it has begun, and may yet be rejoined.
                 raise
-        await self._follow(self.decoder.run_id)
 
     async def cancel(self) -> bool:
         if not self.decoder.in_run or not self.decoder.run_id:
@@ -142,20 +237,34 @@ class LangGraphClient(Client):
 
     async def _stream_new_run(self, body: JsonObject) -> None:
         where = f"{self._thread_path}/runs/stream"
-        async with self.server.stream("POST", where, body, _PATIENCE) as stream:
+        async with self.server.stream("POST", where, body, self._patience) as stream:
             run_id = stream.headers.get("content-location", "").rpartition("/runs/")[2]
             self.emit(self.decoder.begin(run_id, self.clock()))
-            for sent in mappings(nested(body, "input", "messages")):
-                message = Message(sent["id"], "user", text=sent["content"])
-                self.emit([ev.MessageDone(message=message, time=self.clock())])
+            self._emit_own_message(body)
             await self._relay_run(stream)
+
+    def _emit_own_message(self, body: JsonObject) -> None:
+        """So that it shows at once. Any other input shows when the server has read it."""
+        sent = mappings(nested(body, "input", "messages"))
+        if len(sent) != 1 or sent[0].get("type") != "human":
+            return
+        id = string(sent[0].get("id"))
+        text = string(sent[0].get("content"))
+        if id and text:
+            self.emit([ev.MessageDone(message=Message(id, "user", text=text), time=self.clock())])
 
     # Following a run to its end.
 
     async def _relay_run(self, stream: "SseResponse") -> None:
         async for frame in stream.frames():
-            self.hear(frame)
+            await self._hear_of_run(frame)
             self._last_frame_id = frame.id or self._last_frame_id
+
+    async def _hear_of_run(self, frame: Frame) -> None:
+        if self._retelling:
+            await self._retelling.hear(frame)
+        else:
+            self.hear(frame)
 
     async def _follow(self, run_id: str) -> None:
         """Rejoin until the run is over and all of it is here. A closed stream proves neither."""
@@ -164,10 +273,10 @@ class LangGraphClient(Client):
             frame_id_before = self._last_frame_id
             try:
                 run = await self._fetch_run(run_id)
-                is_over = run.get("status") not in _UNDER_WAY
+                is_over = not _is_under_way(run)
                 await self._rejoin(run_id, is_over=is_over)
                 if is_over:
-                    self._conclude(run, self.clock())
+                    await self._end_followed_run(run)
                     break
                 problem = ServerError(f"{self.server.shown} keeps closing the run's stream.")
             except ServerError as error:
@@ -180,17 +289,24 @@ class LangGraphClient(Client):
 
     async def _rejoin(self, run_id: str, *, is_over: bool) -> None:
         last_id = self._last_frame_id
-        if last_id == _FROM_START and self.decoder.syncs.has_synced:
+        if last_id == _FROM_START and self.decoder.syncs.has_synced and not self._retelling:
             # Its frames have no ids, so the server would send again what is here already.
             if is_over:
                 return
             last_id = _FROM_NOW
         where = f"{self._run_path(run_id)}/stream"
-        async with self.server.stream("GET", where, None, _PATIENCE, last_id) as stream:
+        async with self.server.stream("GET", where, None, self._patience, last_id) as stream:
             await self._relay_run(stream)
 
     async def _fetch_run(self, run_id: str) -> JsonObject:
         return mapping(await self.server.call("GET", self._run_path(run_id)))
+
+    async def _end_followed_run(self, run: JsonObject) -> None:
+        if self._retelling:
+            await self._retelling.finish()
+            self._last_checkpoint_id = self._retelling.last_whole
+            self._retelling = None
+        self._conclude(run, self.clock())
 
     def _conclude(self, run: JsonObject, time: float | None) -> None:
         """The bytes cannot tell a cancelled run from a lost connection, but its status can."""
@@ -206,33 +322,48 @@ class LangGraphClient(Client):
 
     async def catch_up(self) -> Follow | None:
         self._thread_exists = True
-        listed = await self.server.call("GET", f"{self._thread_path}/runs?limit={_MOST_RUNS}")
-        runs = {string(run.get("run_id")): run for run in mappings(listed)}
-        live_run = _oldest_under_way(runs)
-        history = ThreadHistory(self.server, self._thread_path)
-        checkpoints = await history.checkpoints()
-        # A resumable run is streamed again from its start, which says more than checkpoints do.
-        is_resumable = live_run is not None and nested(runs[live_run], "kwargs", "resumable")
-        if is_resumable:
-            checkpoints = [each for each in checkpoints if each.run_id != live_run]
-        await self._retell(history, checkpoints, runs, live_run)
-        if live_run is None:
+        before = await self._all_runs()
+        checkpoints = await self._history.checkpoints()
+        runs = await self._all_runs()
+        # A run that began or ended meanwhile may have more checkpoints, so it is followed too.
+        under_way = [id for id in runs if id not in before or _is_under_way(before[id])]
+        past = list(takewhile(lambda each: each.run_id not in under_way, checkpoints))
+        await self._retell(past, runs)
+        if not under_way:
             return None
-        self.emit(self.decoder.begin(live_run, self.clock()))
-        self._last_frame_id = _FROM_START if is_resumable else _FROM_NOW
-        return partial(self._follow, live_run)
+        live = runs[under_way[0]]
+        is_replayed = self._directory.is_javascript or nested(live, "kwargs", "resumable")
+        self._last_frame_id = _FROM_START if is_replayed else _FROM_NOW
+        await self._begin_others_run(live, is_heard_whole=bool(is_replayed))
+        return partial(self._follow, under_way[0])
 
-    async def _retell(
-        self,
-        history: ThreadHistory,
-        checkpoints: list[Checkpoint],
-        runs: dict[str, JsonObject],
-        live_run: str | None,
-    ) -> None:
+    async def _all_runs(self) -> dict[str, JsonObject]:
+        """By id, the oldest first."""
+        found: dict[str, JsonObject] = {}
+        while True:
+            where = f"{self._thread_path}/runs?limit={_PAGE}&offset={len(found)}"
+            page = mappings(await self.server.call("GET", where))
+            count_before = len(found)
+            found |= {string(run.get("run_id")): run for run in page}
+            if len(page) < _PAGE or len(found) == count_before:
+                break
+        in_order = sorted(found, key=lambda id: string(found[id].get("created_at")))
+        return {id: found[id] for id in in_order}
+
+    async def _begin_others_run(self, run: JsonObject, *, is_heard_whole: bool) -> None:
+        run_id = string(run.get("run_id"))
+        self.emit(self.decoder.begin(run_id, self.clock()))
+        self._retelling = None
+        if not (is_heard_whole and streams_all(run)):
+            after = self._last_checkpoint_id
+            self._retelling = RunRetelling(self._history, self.decoder, self.emit, self.hear, after)
+            await self._retelling.read()
+
+    async def _retell(self, checkpoints: list[Checkpoint], runs: dict[str, JsonObject]) -> None:
+        history = self._history
         values_by_id = {each.id: each.values for each in checkpoints}
         latest_id = ""
-        for run_id, group in groupby(checkpoints, lambda each: each.run_id):
-            of_run = list(group)
+        for run_id, of_run in by_run(checkpoints):
             first = of_run[0]
             last = of_run[-1]
             has_forked = bool(latest_id) and first.parent_id != latest_id
@@ -248,19 +379,30 @@ class LangGraphClient(Client):
                 is_latest = checkpoint is checkpoints[-1]
                 async for packet in history.packets(checkpoint, is_latest=is_latest):
                     self._decode(packet)
-            if run_id != live_run:
-                self._conclude(runs.get(run_id, {}), last.time)
+            self._conclude(runs.get(run_id, {}), last.time)
+        self._last_checkpoint_id = latest_id
 
     # Watching the runs that anyone starts.
 
     async def watch(self) -> None:
         self._is_watching = True
+        if not self._directory.is_javascript:
+            try:
+                await self._watch_thread_stream()
+            except ServerError as error:
+                if error.status not in (404, 405):  # An older server has no such stream.
+                    raise
+        await self._watch_by_polling()
+
+    async def _watch_thread_stream(self) -> None:
         where = f"{self._thread_path}/stream"
         last_id = _FROM_NOW
         tries = RejoinTries()
         while True:
             try:
-                async with self.server.stream("GET", where, None, _PATIENCE, last_id) as stream:
+                async with self.server.stream(
+                    "GET", where, None, self._patience, last_id
+                ) as stream:
                     if last_id == _FROM_NOW:
                         # The stream is open first, so no run falls between it and the history.
                         await self._catch_up_and_follow()
@@ -274,6 +416,21 @@ class LangGraphClient(Client):
             if not await tries.wait_after(problem):
                 raise problem
 
+    async def _watch_by_polling(self) -> None:
+        seen = None
+        tries = RejoinTries()
+        while True:
+            try:
+                thread = await self._directory.thread(self.thread)
+                if thread != seen:
+                    await self._catch_up_and_follow()
+                    seen = thread
+                tries.reset()
+            except ServerError as problem:
+                if not await tries.wait_after(problem):
+                    raise
+            await asyncio.sleep(_POLL_SECONDS)
+
     async def _catch_up_and_follow(self) -> None:
         if follow := await self.catch_up():
             await follow()
@@ -281,34 +438,25 @@ class LangGraphClient(Client):
     async def _hear_watched(self, frame: Frame) -> None:
         metadata = _metadata_in(frame)
         run_id = string(metadata.get("run_id"))
-        begins_new_run = bool(run_id) and run_id not in self._finished_runs
+        is_under_way = self.decoder.in_run and run_id == self.decoder.run_id
         if metadata.get("status") == "run_done":
             if self.decoder.in_run:
                 await self._end_watched_run(self.decoder.run_id)
-        elif self.decoder.in_run or begins_new_run:
-            self.hear(frame)
+        elif run_id and run_id not in self._finished_runs and not is_under_way:
+            await self._begin_others_run(await self._fetch_run(run_id), is_heard_whole=True)
+        elif self.decoder.in_run:
+            await self._hear_of_run(frame)
 
     async def _end_watched_run(self, run_id: str) -> None:
-        """A watched run has the modes that its creator chose, which may show no state."""
-        state = mapping(await self.server.call("GET", f"{self._thread_path}/state"))
-        checkpoint = Checkpoint(state)
-        if checkpoint.run_id == run_id:
-            self._decode(Packet("values", checkpoint.values, time=self.clock()))
-            if interrupts := state.get("interrupts"):
-                self._decode(Packet("updates", {INTERRUPT_KEY: interrupts}, time=self.clock()))
         run = await self._fetch_run(run_id)
-        if run.get("status") in _UNDER_WAY:  # Its status lags behind the stream.
+        if _is_under_way(run):  # Its status lags behind the stream.
             run = {}
-        self._conclude(run, self.clock())
+        await self._end_followed_run(run)
         self.finish()
 
 
-def _oldest_under_way(runs: dict[str, JsonObject]) -> str | None:
-    """The server lists the latest first."""
-    for run_id in reversed(runs):
-        if runs[run_id].get("status") in _UNDER_WAY:
-            return run_id
-    return None
+def _is_under_way(run: JsonObject) -> bool:
+    return run.get("status") in ("pending", "running")
 
 
 def _metadata_in(frame: Frame) -> JsonObject:

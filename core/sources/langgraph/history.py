@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from datetime import datetime
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from agent_cockpit.core.errors import ServerError
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from agent_cockpit.core.sources.live.http import Server
 
 _PAGE = 100
+_FIRST_PAGE_OF_NEWS = 5
 _UNKNOWN_GRAPH_STATUSES = (400, 404, 422, 500)
 """With these, some servers refuse the history of a graph that they cannot name."""
 
@@ -34,24 +36,31 @@ class Checkpoint:
 class ThreadHistory:
     """This fetches the checkpoints of one thread, and of the graphs that ran inside it."""
 
-    def __init__(self, server: "Server", thread_path: str) -> None:
+    def __init__(self, server: "Server", thread_path: str, *, is_javascript: bool = False) -> None:
+        self._is_javascript = is_javascript
         self._server = server
         self._path = f"{thread_path}/history"
 
-    async def checkpoints(self, namespace: str = "") -> list[Checkpoint]:
-        """All of them, the oldest first."""
+    async def checkpoints(self, namespace: str = "", *, after: str = "") -> list[Checkpoint]:
+        """The oldest first: all of them, or those since the one with the id `after`."""
         found: dict[str, Checkpoint] = {}
-        query: JsonObject = {"limit": _PAGE}
+        query: JsonObject = {"limit": _FIRST_PAGE_OF_NEWS if after else _PAGE}
         if namespace:
             query["checkpoint"] = {"checkpoint_ns": namespace}
         while True:
             listed = await self._server.call("POST", self._path, query)
             page = [Checkpoint(raw) for raw in mappings(listed)]
-            fresh = {each.id: each for each in page if each.id not in found}
+            news = list(takewhile(lambda each: not after or each.id != after, page))
+            fresh = {each.id: each for each in news if each.id not in found}
             found |= fresh
-            if len(page) < _PAGE or not fresh:
+            if len(news) < query["limit"] or not fresh:
                 return list(reversed(found.values()))
-            query["before"] = {"configurable": {"checkpoint_id": page[-1].id}}
+            query |= {"limit": _PAGE, "before": self._before(page[-1])}
+
+    def _before(self, checkpoint: Checkpoint) -> Json:
+        if self._is_javascript:
+            return checkpoint.id
+        return {"configurable": {"checkpoint_id": checkpoint.id}}
 
     async def packets(
         self, checkpoint: Checkpoint, namespace: str = "", *, is_latest: bool

@@ -20,6 +20,8 @@ from agent_cockpit.core.sources.live.options import Part, RunOptions
 Emit = Callable[[Iterable[ev.Event]], None]
 Follow = Callable[[], Awaitable[None]]
 """Streams a run until it ends."""
+MOST_THREADS = 1000
+"""How many of a server's threads are listed, the latest first."""
 PATIENCE = 600
 """Seconds of silence, on a wire with no heartbeat. To hang up ends the run, so it is long."""
 
@@ -51,7 +53,6 @@ class Client(ABC):
     """Whether one request must answer every open question."""
     KEEPS_THREADS: ClassVar[bool] = True
     """Whether the server can list threads and give their history."""
-    HAS_HEARTBEAT: ClassVar[bool] = False
     TAKES: ClassVar[tuple[Part, ...]] = ()
     """What it can send, of the JSON that a user may give."""
     decoder: Decoder
@@ -64,6 +65,7 @@ class Client(ABC):
         self.agent = ""
         self.thread = ""
         """The server's id for the thread."""
+        self.has_heartbeat = False
         self.options = RunOptions()
         self.schemas: Mapping[Part, JsonObject] = {}
         """The driver has them fetched before it asks for a message or an input."""
@@ -112,6 +114,10 @@ class Client(ABC):
     async def fetch_schemas(self) -> Mapping[Part, JsonObject]:
         """The JSON Schema of each part that the server describes, for the chosen agent."""
         return {}
+
+    async def latest_threads(self, agents: list[str]) -> list[RemoteThread]:
+        """As `threads`, but it is asked for often, and may leave out those long unused."""
+        return await self.threads(agents)
 
     def takes_text(self) -> bool:
         """Whether a plain message can start a run."""

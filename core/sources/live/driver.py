@@ -325,7 +325,7 @@ class ServerDriver:
                 continue
             for event in self._repeats.without(heard):
                 self._record(event)
-        if self._status.is_running and not self.client.HAS_HEARTBEAT:
+        if self._status.is_running and not self.client.has_heartbeat:
             self._silence.restart()
         else:
             self._silence.stop()

@@ -94,7 +94,7 @@ def _choices(schema: JsonObject) -> Iterator[JsonObject]:
 def _blank(schema: JsonObject, root: JsonObject, depth: int) -> Json:
     schema = resolved(schema, root)
     for keyword in ("default", "const"):
-        if keyword in schema:
+        if schema.get(keyword) is not None:
             return schema[keyword]
     allowed = schema.get("enum")
     if allowed and isinstance(allowed, list):
