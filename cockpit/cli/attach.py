@@ -3,6 +3,8 @@
 import asyncio
 import shlex
 import sys
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, get_args
 
@@ -21,6 +23,7 @@ from agent_cockpit.core.view.run_view import RunView
 
 if TYPE_CHECKING:
     from agent_cockpit.core.sources.connect import Offer
+    from agent_cockpit.core.sources.live.client import RemoteThread
     from agent_cockpit.core.sources.live.driver import ServerDriver
 
 _SOURCES = [source for source in get_args(Source) if source != "cockpit"]
@@ -50,7 +53,7 @@ class _Start:
 @click.option("--header", "-H", multiple=True, metavar="K:V", help="Sent only to URL's origin.")
 @click.option("--source", type=click.Choice(_SOURCES), help="Skip detection.")
 @click.option("--user", default="user", show_default=True, help="Whose ADK sessions to use.")
-@click.option("--watch", is_flag=True, help="Follow the runs that others start on the thread.")
+@click.option("--watch", is_flag=True, help="Follow others' runs, on --thread or on any thread.")
 @click.option(
     "--timeout",
     type=click.FloatRange(0, 86400, min_open=True),
@@ -87,8 +90,8 @@ def attach(
     starts_run = bool(prompt) or has_input
     if answers and (starts_run or not thread):
         raise InputError("Answers need the --thread that is waiting, and no prompt or --input.")
-    if watch and (starts_run or answers or not (thread or output.is_app)):
-        raise InputError("--watch needs the --thread to follow, and no prompt or answers.")
+    if watch and (starts_run or answers):
+        raise InputError("--watch follows others' runs, so it takes no prompt, input or answers.")
     options = RunOptions(
         context=given.context,
         config=given.config,
@@ -98,25 +101,42 @@ def attach(
     if options.given() and not (starts_run or answers or output.is_app):
         flag = next(iter(options.given()))
         raise InputError(f"--{flag} goes with a run. Give a prompt, --input or answers too.")
-    server = Server(url, _headers(header), timeout)
+    headers = _headers(header)
 
-    async def visit() -> int:
-        try:
+    @asynccontextmanager
+    async def connected() -> AsyncIterator["Offer"]:
+        """The connection is closed if the block fails. A driver closes its own."""
+        server = Server(url, headers, timeout)
+        async with AsyncExitStack() as undo:
+            undo.push_async_callback(server.close)
             offer = await connect(server, source, agent, user)
             offer.client.options = options
-            if not (thread or starts_run or output.is_app):
-                return await _list(offer, output)
-            chosen = _Chosen(offer, thread)
-            if output.is_app and not thread:
-                picked = await _pick(offer, has_prompt=starts_run, watch=watch)
-                if picked is None:
-                    return 0
-                chosen = picked
-            driver = await chosen.offer.open(chosen.thread, watch=watch)
-            start = _Start(prompt or "", given.input, answers)
-            return await _converse(driver, RunView(nodes), output, start)
-        finally:
-            await server.close()
+            yield offer
+            undo.pop_all()
+
+    async def open_thread(id: str) -> "ServerDriver":
+        async with connected() as offer:
+            return await offer.open(id, watch=output.is_app)
+
+    async def use(offer: "Offer") -> int:
+        if watch and not thread:
+            return await _watch_server(offer, open_thread, nodes, output)
+        if not (thread or starts_run or output.is_app):
+            return await _list(offer, output)
+        chosen: _Chosen | None = _Chosen(offer, thread)
+        if output.is_app and not thread:
+            chosen = await _pick(offer, has_prompt=starts_run)
+        if chosen is None:
+            return 0
+        driver = await chosen.offer.open(chosen.thread, watch=watch)
+        start = _Start(prompt or "", given.input, answers)
+        return await _converse(driver, RunView(nodes), output, start)
+
+    async def visit() -> int:
+        async with connected() as offer:
+            status = await use(offer)
+        await offer.client.server.close()
+        return status
 
     sys.exit(asyncio.run(visit()))
 
@@ -176,8 +196,12 @@ def _say_how_to_go_on(driver: "ServerDriver", view: RunView) -> None:
 
 
 async def _list(offer: "Offer", output: Output) -> int:
+    from agent_cockpit.core.sources.live.client import MOST_THREADS
+
     threads = await offer.threads()
     source = offer.client.SOURCE
+    if len(threads) == MOST_THREADS:
+        say(f"note: these are the latest {MOST_THREADS:,} threads. --thread opens older ones too.")
     if output.json:
         described = [asdict(thread) for thread in threads]
         listing = {"source": source, "agents": offer.agents, "threads": described}
@@ -193,21 +217,51 @@ async def _list(offer: "Offer", output: Output) -> int:
     return 0
 
 
-async def _pick(offer: "Offer", *, has_prompt: bool, watch: bool) -> _Chosen | None:
+async def _pick(offer: "Offer", *, has_prompt: bool) -> _Chosen | None:
     """None if the user leaves the picker. With nothing to choose between, it is not shown."""
     from agent_cockpit.app.picker import Choice, pick
 
     threads = [] if has_prompt else await offer.threads()
     choices: list[Choice[_Chosen]] = []
-    if not watch:
-        for agent in offer.agents:
-            fresh = _Chosen(replace(offer, agents=[agent]), None)
-            choices.append(Choice(fresh, agent, "new thread"))
+    for agent in offer.agents:
+        fresh = _Chosen(replace(offer, agents=[agent]), None)
+        choices.append(Choice(fresh, agent, "new thread"))
     for thread in threads:
-        cells = [thread.agent or "thread", thread.id, thread.status, when(thread.used)]
-        choices.append(Choice(_Chosen(offer, thread.id), *cells))
-    if watch and not choices:
-        raise InputError("The server has no thread to watch yet. Start one from your app first.")
+        choices.append(Choice(_Chosen(offer, thread.id), *_cells_of(thread)))
     if not threads and len(choices) <= 1:
         return _Chosen(offer, None)
-    return await pick(f"{offer.client.SOURCE} at {offer.client.server.shown}", choices)
+    return await pick(_heading(offer), choices)
+
+
+def _heading(offer: "Offer") -> str:
+    return f"{offer.client.SOURCE} at {offer.client.server.shown}"
+
+
+def _cells_of(thread: "RemoteThread") -> list[str]:
+    return [thread.agent or "thread", thread.id, thread.status, when(thread.used)]
+
+
+async def _watch_server(
+    offer: "Offer",
+    open_thread: Callable[[str], Awaitable["ServerDriver"]],
+    nodes: tuple[str, ...],
+    output: Output,
+) -> int:
+    from agent_cockpit.cli.watch import ServerWatch
+
+    if output.screenshot:
+        raise InputError("--screenshot draws one thread. Give --thread with --watch.")
+    activity = await offer.activity()
+    if not output.is_app:
+        say(f"Watching {offer.client.server.shown} for new runs. Ctrl+C stops.")
+        await ServerWatch(activity, open_thread, nodes, output).run(offer.client.SOURCE)
+        return 0
+    from agent_cockpit.app.following import Follower
+    from agent_cockpit.app.picker import Choice
+
+    async def choices() -> list[Choice[str]]:
+        return [Choice(thread.id, *_cells_of(thread)) for thread in await offer.threads()]
+
+    new_runs = (thread.id async for thread in activity.changed_threads())
+    await Follower(_heading(offer), new_runs, choices, open_thread, nodes).run()
+    return 0

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from agent_cockpit.core.errors import InputError, ServerError, suggest
 from agent_cockpit.core.sources import catalog
 from agent_cockpit.core.sources.decoding.loose_json import new_id
+from agent_cockpit.core.sources.live.activity import ServerActivity
 from agent_cockpit.core.sources.live.client import Client, RemoteThread
 from agent_cockpit.core.sources.live.driver import ServerDriver
 from agent_cockpit.core.sources.live.http import Server
@@ -33,6 +34,15 @@ class Offer:
                 RemoteThread(each.settings["remote"], each.root, each.used) for each in records
             ]
         return sorted(found, key=lambda thread: thread.used or 0, reverse=True)
+
+    async def activity(self) -> ServerActivity:
+        """Gives word of the runs that begin from now on, on any thread of these agents."""
+        source = catalog.SOURCES[self.client.SOURCE]
+        if not source.can_watch:
+            raise _cannot_watch(source)
+        activity = ServerActivity(self.client, self.agents)
+        await activity.start()
+        return activity
 
     async def open(self, thread: str | None, *, watch: bool = False) -> ServerDriver:
         """Nothing is made on the server until the first message is sent."""
