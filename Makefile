@@ -36,7 +36,8 @@ test-model: $(DEV)
 		$(BIN)/pytest -m real_model tests/real_model
 
 test-servers: $(DEV) peers
-	$(BIN)/pytest -m real_server tests/servers
+	scripts/make-node-env.sh $(PYTHON) .cache/envs/langgraph_js tests/servers/langgraph_js/package.json
+	$(BIN)/pytest -m real_server tests/servers tests/generated
 
 test-workers: $(DEV)
 	$(WITH_POSTGRES) $(BIN)/pytest -m workers tests/workers

@@ -3,12 +3,25 @@
 import asyncio
 from contextlib import asynccontextmanager
 
+import pytest
+
 from agent_cockpit.core.events import Delta
 from agent_cockpit.core.sources.connect import connect
 from agent_cockpit.core.sources.live.http import Server
 from agent_cockpit.core.view.run_view import RunView
 
 FINDING = "CHILD the moon pulls the sea twice a day."
+ON_LANGGRAPH = pytest.mark.parametrize("served", ["langgraph", "langgraph_js"], indirect=True)
+
+
+def a_run(text, **options):
+    """The request with which another client starts a run on a LangGraph server."""
+    message = {"role": "user", "content": text}
+    return {"assistant_id": "lead", "input": {"messages": [message]}, **options}
+
+
+def new_thread(client):
+    return client.post("/threads", json={}).json()["thread_id"]
 
 
 class GuardedView(RunView):

@@ -46,14 +46,19 @@ def serving(name, factory, command, ready):
     shutil.copytree(HERE / name, folder, dirs_exist_ok=True)
     (folder / ".adk").mkdir()
     (folder / ".adk" / "config.json").write_text('{"telemetry": false}')
+    settings = environment(folder)
+    programs = ENVS / name / "bin"
+    if (ENVS / name / "node_modules").exists():
+        (folder / "node_modules").symlink_to(ENVS / name / "node_modules")
+        settings["PATH"] = f"{programs}:{settings['PATH']}"
     program, *arguments = command.format(port=port).split()
     url = f"http://127.0.0.1:{port}"
     log = folder / "server.log"
     with log.open("w") as out:
         process = subprocess.Popen(
-            [ENVS / name / "bin" / program, *arguments],
+            [programs / program, *arguments],
             cwd=folder,
-            env=environment(folder),
+            env=settings,
             stdin=subprocess.DEVNULL,
             stdout=out,
             stderr=out,
@@ -84,6 +89,13 @@ def langgraph(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def langgraph_js(tmp_path_factory):
+    command = "node node_modules/.bin/langgraphjs dev --no-browser --host 127.0.0.1 --port {port}"
+    with serving("langgraph_js", tmp_path_factory, command, "/ok") as served:
+        yield served
+
+
+@pytest.fixture(scope="session")
 def adk(tmp_path_factory):
     command = (
         "adk api_server --host 127.0.0.1 --port {port} --no-reload "
@@ -104,8 +116,14 @@ def ag_ui_defaults(ag_ui):
     return ag_ui._replace(agent="defaults")
 
 
-@pytest.fixture(params=["langgraph", "adk", "ag_ui", "ag_ui_defaults"])
+@pytest.fixture(params=["langgraph", "langgraph_js", "adk", "ag_ui", "ag_ui_defaults"])
 def served(request):
     server = request.getfixturevalue(request.param)
     yield server
     server.gate.unlink(missing_ok=True)
+
+
+@pytest.fixture
+def other_client(served):
+    with httpx.Client(base_url=served.url, trust_env=False, timeout=60) as client:
+        yield client

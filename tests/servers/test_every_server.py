@@ -71,15 +71,15 @@ async def test_a_stopped_run_is_aborted_and_keeps_what_had_arrived(served):
     assert view.children.counts["running"] == view.children.counts["lost"] == 0
 
 
-@pytest.mark.parametrize("name", ["langgraph", "adk"])
+@pytest.mark.parametrize("name", ["langgraph", "langgraph_js", "adk"])
 def test_a_thread_that_the_journal_lacks_is_listed_and_opened_whole(
     name, request, monkeypatch, tmp_path
 ):
     url = request.getfixturevalue(name).url
-    live = reported("attach", url, "go and publish", status=3)
+    live = reported("attach", url, "--agent", "lead", "go and publish", status=3)
     monkeypatch.setenv("COCKPIT_HOME", str(tmp_path / "elsewhere"))
-    listed = reported("attach", url)
-    assert (listed["source"], listed["agents"]) == (name, ["lead"])
+    listed = reported("attach", url, "--agent", "lead")
+    assert (listed["source"], listed["agents"]) == (name.removesuffix("_js"), ["lead"])
     assert listed["threads"][0]["id"] == live["thread"]
 
     opened = reported("attach", url, "--thread", live["thread"], status=3)

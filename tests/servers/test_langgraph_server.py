@@ -1,26 +1,13 @@
 import asyncio
-import subprocess
-from pathlib import Path
+from contextlib import suppress
 
 import httpx
 import pytest
 
-import agent_cockpit
-from tests.servers.attached import FINDING, Proxy, attached
-from tests.servers.conftest import ENVS, HERE, SCRIPTED, environment
+from tests.servers.attached import FINDING, ON_LANGGRAPH, Proxy, a_run, attached, new_thread
 from tests.support import child, cockpit, reported, texts, until
 
-pytestmark = [pytest.mark.real_server, pytest.mark.parametrize("served", ["langgraph"], True)]
-
-
-@pytest.fixture
-def other_client(served):
-    with httpx.Client(base_url=served.url, trust_env=False, timeout=60) as client:
-        yield client
-
-
-def a_run(text, **options):
-    return {"assistant_id": "lead", "input": {"messages": [["user", text]]}, **options}
+pytestmark = [pytest.mark.real_server, ON_LANGGRAPH]
 
 
 async def test_a_connection_cut_in_a_child_is_rejoined_with_no_gap_or_repeat(served):
@@ -52,21 +39,6 @@ async def test_a_run_that_cockpit_left_is_taken_up_again(served):
     assert [child.status for child in view.children.all] == ["complete"]
 
 
-async def test_watching_shows_the_runs_that_another_client_starts(served, other_client):
-    thread = other_client.post("/threads", json={}).json()["thread_id"]
-    modes = {"stream_mode": ["messages-tuple", "values"], "stream_subgraphs": True}
-    served.gate.touch()
-    async with attached(served.url, thread=thread, watch=True) as (_, view):
-        await asyncio.sleep(0.5)
-        other_client.post(f"/threads/{thread}/runs", json=a_run("go", **modes))
-        await until(view.is_held)
-        served.gate.unlink()
-        await until(lambda: view.outcome)
-        other_client.post(f"/threads/{thread}/runs", json=a_run("go again", **modes))
-        await until(lambda: len(view.said_by("research")) == 2 and view.outcome)
-    assert (view.outcome, view.said_by("research")) == ("success", [FINDING, FINDING])
-
-
 def test_a_fork_in_the_checkpoints_is_a_branch_of_the_tree(served, other_client):
     thread = f"/threads/{other_client.post('/threads', json={}).json()['thread_id']}"
     other_client.post(f"{thread}/runs/wait", json=a_run("go"))
@@ -85,13 +57,53 @@ def test_an_unknown_thread_or_agent_is_named(served):
     assert "Did you mean 'lead'?" in cockpit("attach", served.url, "go", "--agent", "leed").stderr
 
 
-def test_a_graph_in_the_users_process_is_recorded_with_one_line(served, tmp_path):
-    package = Path(agent_cockpit.__file__).parent.parent
-    settings = environment(tmp_path) | {"PYTHONPATH": f"{SCRIPTED}:{package}"}
-    command = [ENVS / "langgraph/bin/python", HERE / "langgraph/in_process.py", tmp_path / "run"]
-    subprocess.run(command, env=settings, check=True)
+def test_a_thread_with_more_than_a_page_of_checkpoints_opens_whole(served, other_client):
+    thread = new_thread(other_client)
+    run = {
+        "assistant_id": "counter",
+        "input": {"count": 0, "until": 110},
+        "config": {"recursion_limit": 200},
+    }
+    other_client.post(f"/threads/{thread}/runs/wait", json=run)
 
-    replayed = reported("replay", tmp_path / "run")
+    opened = reported("attach", served.url, "--thread", thread)
+    assert opened["state"]["count"] == 110
+    assert len(opened["visits"]) == 110
+
+
+def test_threads_are_listed_past_the_first_page(served, other_client):
+    about = {"metadata": {"graph_id": "counter"}}
+    made = {other_client.post("/threads", json=about).json()["thread_id"] for _ in range(105)}
+    assert made <= {thread["id"] for thread in reported("attach", served.url)["threads"]}
+
+
+def test_exact_requests_are_asked_for_unless_the_user_says_no(served, other_client):
+    attach = "attach", served.url, "--agent", "lead", "go"
+    requests = reported(*attach)["requests"]
+    assert any("Research." in request["instruction"] for request in requests)
+
+    without = reported(*attach, "--no-requests")
+    assert without["requests"] == []
+    (run,) = other_client.get(f"/threads/{without['thread']}/runs").json()
+    assert "events" not in run["kwargs"]["stream_mode"]
+
+
+def test_a_reply_of_the_v2_protocol_is_read_whole(served, other_client, tmp_path):
+    thread = new_thread(other_client)
+    start = {"id": 1, "method": "run.start", "params": a_run("go")}
+    run_id = other_client.post(f"/threads/{thread}/commands", json=start).json()["result"]["run_id"]
+    other_client.get(f"/threads/{thread}/runs/{run_id}/join")
+    channels = {"channels": ["values", "messages", "tools", "lifecycle"]}
+    where = f"/threads/{thread}/stream/events"
+    with (
+        (tmp_path / "v2.sse").open("wb") as saved,
+        suppress(httpx.ReadTimeout),  # The stream stays open after the run.
+        other_client.stream("POST", where, json=channels, timeout=2) as stream,
+    ):
+        saved.writelines(stream.iter_bytes())
+
+    replayed = reported("replay", tmp_path / "v2.sse")
     assert replayed["outcome"] == "success"
-    assert child(replayed, "research")["attribution"] == "exact"
-    assert texts(child(replayed, "research")["messages"], "assistant") == [FINDING]
+    assert texts(replayed["transcript"], "assistant") == ["Delegating.", "Finished turn 1."]
+    (research,) = replayed["children"]
+    assert texts(research["messages"], "assistant") == [FINDING]
