@@ -1,10 +1,9 @@
 """Running a team from Python."""
 
-import json
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any, NoReturn
+from typing import Any
 
+from agent_cockpit.arguments import checked_answer, refuse, require_text, require_text_or_none
 from agent_cockpit.core.address import parse_address
 from agent_cockpit.core.analysis.answers import check_answers
 from agent_cockpit.core.analysis.report import report
@@ -13,8 +12,6 @@ from agent_cockpit.core.driver import Answer
 from agent_cockpit.core.engine.agents.node import Node
 from agent_cockpit.core.engine.launch import launch
 from agent_cockpit.core.engine.team.team import Team
-from agent_cockpit.core.errors import InputError
-from agent_cockpit.core.formats.json import parse_json
 from agent_cockpit.core.view.run_view import RunView
 
 
@@ -33,12 +30,12 @@ async def run(
     A run that fails or pauses is a report whose outcome says so. Bad input raises CockpitError,
     and leaves the thread as it was.
     """
-    _require_text("prompt", prompt)
+    require_text("prompt", prompt)
     _check_model(model, base_url)
-    _require_text_or_none("thread", thread)
-    _require_text_or_none("to", to)
+    require_text_or_none("thread", thread)
+    require_text_or_none("to", to)
     if create not in (True, False, None):
-        _refuse("create", "True or False", create)
+        refuse("create", "True or False", create)
     target = ROOT if to is None else parse_address(to)
     must_exist = bool(target) and not create
     driver = launch(
@@ -62,7 +59,7 @@ async def resume(
     base_url: str | None = None,
 ) -> dict[str, Any]:
     """Go on with the thread's last run, given answers by the ids in the report's `pending`."""
-    _require_text("thread", thread)
+    require_text("thread", thread)
     _check_model(model, base_url)
     checked = _checked_answers(answers or {})
     driver = launch(_as_team(team), model=model, base_url=base_url, thread=thread, resuming=True)
@@ -81,59 +78,21 @@ def _as_team(team: object) -> Team:
     if isinstance(team, Team):
         return team
     if not isinstance(team, Node):
-        _refuse("team", "a Team or an agent, such as load_team(path) gives", team)
+        refuse("team", "a Team or an agent, such as load_team(path) gives", team)
     return Team(team)
 
 
 def _check_model(model: object, base_url: object) -> None:
     if not hasattr(model, "reply"):
-        _require_text_or_none("model", model)
-    _require_text_or_none("base_url", base_url)
+        require_text_or_none("model", model)
+    require_text_or_none("base_url", base_url)
 
 
 def _checked_answers(answers: object) -> dict[str, Answer]:
     if not isinstance(answers, Mapping):
-        _refuse("answers", "a dict from the id of each question to its Answer", answers)
+        refuse("answers", "a dict from the id of each question to its Answer", answers)
     checked = {}
     for id, answer in answers.items():
-        _require_text("Each key of answers", id)
-        checked[id] = _checked_answer(f"answers[{id!r}]", answer)
+        require_text("Each key of answers", id)
+        checked[id] = checked_answer(f"answers[{id!r}]", answer)
     return checked
-
-
-def _checked_answer(name: str, answer: object) -> Answer:
-    if not isinstance(answer, Answer):
-        _refuse(name, "an Answer, such as Answer(approve=True) or Answer(text='Paris')", answer)
-    # Any text is true, so approve="no" would run the tool.
-    if answer.approve not in (True, False):
-        _refuse(f"{name}.approve", "True or False", answer.approve)
-    _require_text_or_none(f"{name}.text", answer.text)
-    if answer.args is not None:
-        _require_json_object(f"{name}.args", answer.args)
-    return replace(answer, text=answer.text or "")
-
-
-def _require_json_object(name: str, value: object) -> None:
-    if not isinstance(value, dict):
-        _refuse(name, "a dict of the tool's arguments", value)
-    for key in value:
-        _require_text(f"Each key of {name}", key)
-    try:
-        parse_json(json.dumps(value, allow_nan=False))
-    except (TypeError, ValueError, RecursionError) as error:
-        raise InputError(f"{name} must hold only JSON values: {error}.") from None
-
-
-def _require_text_or_none(name: str, value: object) -> None:
-    if value is not None:
-        _require_text(name, value)
-
-
-def _require_text(name: str, value: object) -> None:
-    if not isinstance(value, str):
-        _refuse(name, "a str", value)
-
-
-def _refuse(name: str, expected: str, value: object) -> NoReturn:
-    """Only the value's type is named, as it may be large or hold a key."""
-    raise InputError(f"{name} must be {expected}, not {type(value).__name__}.")
