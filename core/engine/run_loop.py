@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.engine.results import Result
-from agent_cockpit.core.engine.retained.turn import TurnFailed
+from agent_cockpit.core.engine.retained.turn import Turn, TurnDone, TurnFailed
 from agent_cockpit.core.engine.retained.turns import Turns
 from agent_cockpit.core.engine.running.agent_host import AgentHost, Scope
 from agent_cockpit.core.engine.running.phases import Phase, Trigger
@@ -16,6 +16,7 @@ from agent_cockpit.core.engine.running.run import Run
 from agent_cockpit.core.engine.step_ids import StepId
 from agent_cockpit.core.engine.tools.processes import descendants, kill_all
 from agent_cockpit.core.errors import JournalError, MismatchError
+from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.messages import Message
 from agent_cockpit.core.tasks import spawn, wind_up
 
@@ -45,6 +46,7 @@ class DirectMessage:
 class _End:
     outcome: ev.Outcome
     error: str | None = None
+    output: Json = None
 
 
 class RunLoop:
@@ -82,7 +84,8 @@ class RunLoop:
         finally:
             self.run.phases.advance(Trigger.WOUND_UP)
         origin = self._root.origin() | ev.Origin(branch=ROOT)
-        self.run.outlet.publish(ev.RunEnded(**origin, outcome=end.outcome, error=end.error))
+        ended = ev.RunEnded(**origin, outcome=end.outcome, error=end.error, output=end.output)
+        self.run.outlet.publish(ended)
         return end.outcome
 
     def _begin(self, direct: DirectMessage | None, taken_over_by: str | None) -> None:
@@ -150,7 +153,9 @@ class RunLoop:
         if run.phases.is_going:
             run.phases.advance(Trigger.WORK_DONE)
         error = self._blocker() or self._error(result)
-        return _End("success") if error is None else _End("error", error)
+        if error is not None:
+            return _End("error", error)
+        return _End("success", output=self._output(result))
 
     def _blocker(self) -> str | None:
         """A blocked retained turn fails the run too, although nobody may be waiting for it."""
@@ -165,10 +170,23 @@ class RunLoop:
         """Why the agent that the user spoke to failed, if it did."""
         if root_result is not None:
             return root_result.text(self._root.name) if root_result.failed else None
-        for turn in self.turns.all:
-            if turn.asked_by is None:
-                return turn.outcome.error if isinstance(turn.outcome, TurnFailed) else None
-        return "The agent that this run was for is gone. Send it a new message."
+        turn = self._users_turn()
+        if turn is None:
+            return "The agent that this run was for is gone. Send it a new message."
+        return turn.outcome.error if isinstance(turn.outcome, TurnFailed) else None
+
+    def _output(self, root_result: Result | None) -> Json:
+        """The answer of the agent that the user spoke to."""
+        if root_result is not None:
+            return root_result.value
+        turn = self._users_turn()
+        if turn and isinstance(turn.outcome, TurnDone):
+            return turn.outcome.value
+        return None
+
+    def _users_turn(self) -> Turn | None:
+        """The turn of a retained agent for which this run was begun."""
+        return next((turn for turn in self.turns.all if turn.asked_by is None), None)
 
     async def _watch(self) -> None:
         """Raise if the team no longer fits the journal, and return if the run is to pause."""

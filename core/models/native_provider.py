@@ -67,8 +67,7 @@ class NativeProviderModel:
             response = await self._stream(request, listener, meter)
         except Exception as error:
             raise AgentError(meter.overrun or self._explain(error)) from None
-        reply = _reply_of(response)
-        reply = await priced(reply, self._provider, self.name, response.usage.cache_read_tokens)
+        reply = await priced(_reply_of(response), self._provider, self.name)
         return as_answer(response.finish_reason, reply, request.agent, listener)
 
     async def close(self) -> None:

@@ -122,8 +122,7 @@ class OpenAICompatibleModel:
         return as_answer(reader.finish_reason, await self._priced(reader), request.agent, listener)
 
     async def _priced(self, reader: ReplyReader) -> ModelReply:
-        reply = reader.reply()
-        return await priced(reply, self._endpoint.preset.prices, self.name, reader.cached_tokens)
+        return await priced(reader.reply(), self._endpoint.preset.prices, self.name)
 
     async def _receive(self, request: ModelRequest, reader: ReplyReader) -> None:
         try:

@@ -106,7 +106,6 @@ class ReplyReader:
 
     def __init__(self, listener: Listener) -> None:
         self.finish_reason: str | None = None
-        self.cached_tokens = 0
         self.has_begun = False
         """Whether the server has taken the request on, and so may charge for it."""
         self.meter = ReplyMeter()
@@ -119,17 +118,13 @@ class ReplyReader:
     def read(self, chunk: Json) -> None:
         usage = chunk.get("usage")
         if usage and usage.get("prompt_tokens") is not None:
-            self._read_usage(usage)
+            self._usage = _usage_of(usage)
         if not chunk.get("choices"):
             return
         choice = chunk["choices"][0]
         self._read_delta(choice.get("delta") or {})
         if choice.get("finish_reason"):
             self.finish_reason = as_text(choice["finish_reason"])
-
-    def _read_usage(self, usage: Json) -> None:
-        self._usage = _usage_of(usage)
-        self.cached_tokens = self._usage.cached_tokens
 
     def _read_delta(self, delta: Json) -> None:
         text = as_text(delta.get("content") or delta.get("refusal") or "")

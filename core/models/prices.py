@@ -7,11 +7,9 @@ from agent_cockpit.core.prices import cost_of
 from agent_cockpit.core.tasks import in_thread
 
 
-async def priced(reply: ModelReply, provider: str | None, model: str, cached: int) -> ModelReply:
-    if reply.usage is None:
+async def priced(reply: ModelReply, provider: str | None, model: str) -> ModelReply:
+    if reply.usage is None or provider is None:
         return reply
-    usage = replace(reply.usage, cached_tokens=cached)
-    if provider is not None:
-        # The first look-up loads the lists, which takes long enough to stall the screen.
-        usage.cost = await in_thread(cost_of, usage, model, provider)
-    return replace(reply, usage=usage)
+    # The first look-up loads the lists, which takes long enough to stall the screen.
+    cost = await in_thread(cost_of, reply.usage, model, provider)
+    return replace(reply, usage=replace(reply.usage, cost=cost))

@@ -32,7 +32,7 @@ from agent_cockpit.core.engine.registry import Registry
 from agent_cockpit.core.engine.results import Result
 from agent_cockpit.core.engine.running.children import Children
 from agent_cockpit.core.engine.running.emitter import Emitter
-from agent_cockpit.core.engine.running.joins import join, why_dead
+from agent_cockpit.core.engine.running.joins import arms_by_key, join, why_dead
 from agent_cockpit.core.engine.running.phases import Phase
 from agent_cockpit.core.engine.running.restored import RestoredValues
 from agent_cockpit.core.engine.running.run import Run
@@ -264,7 +264,10 @@ class AgentHost:
     def writes(self) -> dict[str, Json]:
         return self._scope.writes
 
-    def write_state(self, values: dict[str, Json]) -> None:
+    def write_state(
+        self, values: dict[str, Json], joined: dict[str, tuple[Branch, ...]] | None = None
+    ) -> None:
+        """At a join, `joined` gives the arms that wrote each key."""
         if not values:
             return
         values = as_stored(values)
@@ -272,7 +275,8 @@ class AgentHost:
         self._scope.writes |= values
         holder = self._scope.branch
         writer = None if self.branch == holder else self.branch
-        self.emitter.emit_on(holder, ev.StateUpdated(**self.origin(), values=values, writer=writer))
+        updated = ev.StateUpdated(**self.origin(), values=values, writer=writer, joined=joined)
+        self.emitter.emit_on(holder, updated)
 
     def stored(self, branch: Branch) -> Mapping[str, Json]:
         return RestoredValues(self._run.history.storage(self.name, branch))
@@ -390,7 +394,7 @@ class AgentHost:
         writes: dict[str, Json] = {}
         for result in results:
             writes |= result.writes
-        self.write_state(writes)
+        self.write_state(writes, arms_by_key(grouped, results, start))
         dead = why_dead(group.name, results, joined, self._run.orders.stopped)
         if dead:
             self.block(dead)

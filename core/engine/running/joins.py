@@ -1,5 +1,6 @@
 """What a fan-out hands on once its arms have ended."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -20,6 +21,17 @@ def join(arms: Sequence[ChildSpec], results: Sequence[Result], start: Branch) ->
     values = [result.value for result in results]
     exits_loop = any(result.exits_loop for result in results)
     return Result(tuple(handbacks), values, exits_loop=exits_loop, branch=start)
+
+
+def arms_by_key(
+    arms: Sequence[ChildSpec], results: Sequence[Result], start: Branch
+) -> dict[str, tuple[Branch, ...]]:
+    """The branches of the arms that wrote each state key. The join keeps the last one's value."""
+    writers: defaultdict[str, list[Branch]] = defaultdict(list)
+    for arm, result in zip(arms, results, strict=True):
+        for key in result.writes:
+            writers[key].append(start + arm.segments)
+    return {key: tuple(branches) for key, branches in writers.items()}
 
 
 def why_dead(

@@ -116,13 +116,20 @@ class Outlet:
     def _is_repeat(self, event: ev.Event) -> bool:
         if isinstance(event, ev.ChildEnded) and event.branch in self._reopened:
             return False  # New events have reopened the child, so it must be ended again.
-        return event.mark in self._emitted and self._emitted[event.mark] == _content(event)
+        if event.mark not in self._emitted:
+            return False
+        content = _content(event)
+        return self._emitted[event.mark] in (content, _in_first_release(content))
 
 
 def _content(event: ev.Event) -> ev.Event:
-    """What makes two events the same. The first release did not give all of their fields."""
-    if isinstance(event, ev.Directed):
-        event = replace(event, call_id=None)
-    elif isinstance(event, ev.StateUpdated):
-        event = replace(event, writer=None)
     return replace(event, seq=0, time=None, attempt=0)
+
+
+def _in_first_release(event: ev.Event) -> ev.Event:
+    """The event without the fields that a run paused by that release does not hold."""
+    if isinstance(event, ev.Directed):
+        return replace(event, call_id=None)
+    if isinstance(event, ev.StateUpdated):
+        return replace(event, writer=None, joined=None)
+    return event
