@@ -25,6 +25,11 @@ echo 'FACT = "from my own core"' >core/__init__.py
 printf 'import core\n\ndef fact() -> str:\n    return core.FACT\n' >tools.py
 echo '{root: a, agents: {a: {instruction: Look it up., tools: ["tools.py:fact"]}}}' >team.yaml
 echo '{pace: 0, replies: {a: [{call: fact}, Done.]}}' >script.yaml
+cat >test_team.py <<'END'
+def test_the_fixture_is_there(cockpit):
+    run = cockpit.run("team.yaml", "go", replies={"a": [{"call": "fact"}, "Done."]})
+    assert run.saw("a", "from my own core")
+END
 
 for name in wheel git; do
   "../$name/bin/cockpit" demo --fast --headless >demo.txt
@@ -33,3 +38,7 @@ for name in wheel git; do
   grep "from my own core" run.txt
   echo "The $name install works."
 done
+
+# Only now, as the command must work without pytest.
+../wheel/bin/pip install --quiet pytest
+../wheel/bin/pytest --quiet test_team.py

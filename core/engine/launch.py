@@ -54,6 +54,7 @@ def launch(
     resuming: bool = False,
     must_exist: bool = False,
     clock: Callable[[], float] = time.time,
+    home: Path | None = None,
 ) -> TeamDriver:
     """Create or continue a thread. Nothing is stored until the team is known to be runnable."""
     if must_exist and thread is None:
@@ -61,7 +62,7 @@ def launch(
     name = new_thread_name(team.root) if thread is None else thread
     check_thread_name(name)
     with ExitStack() as undo:
-        journal = SqliteJournal()
+        journal = SqliteJournal(home)
         undo.callback(journal.close)
         earlier = _earlier_thread(journal, name, must_exist=resuming or must_exist)
         check_root(earlier, team.root)

@@ -18,6 +18,8 @@ from agent_cockpit.core.formats.small_file import read_text
 
 Where = tuple[str | int, ...]
 """The keys and indexes that lead to a value of the file."""
+ErrorAt = Callable[[Where, str], InputError]
+"""Makes the error for a problem at that place."""
 Shape = TypeVar("Shape", bound=BaseModel)
 
 _LARGEST_EXPANDED = 64_000_000
@@ -95,16 +97,7 @@ class YamlFile:
 
     def read(self, shape: type[Shape], value: Json, where: Where = ()) -> Shape:
         """Check one mapping against its shape. A key with nothing after it is left out."""
-        if isinstance(value, dict):
-            value = _without_empty_keys(value, shape)
-        elif value is None:
-            value = {}
-        try:
-            return shape.model_validate(value)
-        except ValidationError as invalid:
-            mistake = _first_mistake(invalid)
-            place = (*where, *_place_of(mistake))
-            raise self.error(place, _in_words(mistake, place, shape)) from invalid
+        return read_shape(shape, value, where, self.error)
 
     def located(self, where: Where, action: Callable[[], Json]) -> Json:
         """Run `action`, and give any error of the user's this place in the file."""
@@ -162,6 +155,20 @@ class YamlFile:
         if error.context_mark and error.context_mark.line + 1 != line:
             problem += f" ({error.context} from line {error.context_mark.line + 1})"
         return InputError(f"{self.path}:{line}: this is not valid YAML: {problem}. {fix}")
+
+
+def read_shape(shape: type[Shape], value: Json, where: Where, error_at: ErrorAt) -> Shape:
+    """As `YamlFile.read`, for data from anywhere."""
+    if isinstance(value, dict):
+        value = _without_empty_keys(value, shape)
+    elif value is None:
+        value = {}
+    try:
+        return shape.model_validate(value)
+    except ValidationError as invalid:
+        mistake = _first_mistake(invalid)
+        place = (*where, *_place_of(mistake))
+        raise error_at(place, _in_words(mistake, place, shape)) from invalid
 
 
 def _without_empty_keys(mapping: dict[str, Json], shape: type[BaseModel]) -> dict[str, Json]:

@@ -1,0 +1,1 @@
+"""The `cockpit` fixture for pytest."""
