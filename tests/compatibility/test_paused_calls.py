@@ -34,6 +34,11 @@ def test_it_goes_on_from_the_answers_and_results_that_it_was_built_on(resumed):
     assert results[:4] == ["4.5", "Error: KeyError: 2", "Go early.", "Go early."]
 
 
+def test_only_the_agents_that_go_on_get_a_visit(resumed):
+    visited = [visit["name"] for visit in resumed["visits"]]
+    assert visited == ["plan", "clerk"]
+
+
 def test_the_marker_that_it_was_about_to_write_is_refused(resumed, folder):
     assert (folder / "radio.txt").read_text() == f"key: {KEY}"
     assert "A call of write_file was refused" in resumed["warnings"][-1]

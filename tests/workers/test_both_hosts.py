@@ -22,6 +22,7 @@ from tests.core.engine.running import (
     test_control,
     test_custom_agents,
     test_same_requests,
+    test_visits,
 )
 from tests.support import HOST, until
 
@@ -108,6 +109,7 @@ for module in (
     test_graph,
     test_python,
     test_retained,
+    test_visits,
     test_workflows,
 ):
     for name, test in inspect.getmembers(module, inspect.iscoroutinefunction):

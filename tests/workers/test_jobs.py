@@ -5,6 +5,8 @@ import asyncio
 import pytest
 
 from agent_cockpit import Answer, Limits, Parallel, Python, Sequence, Team
+from agent_cockpit.core.messages import Usage
+from agent_cockpit.core.models.base import NoAnswerError
 from agent_cockpit.core.workers.news import news_from_row, news_to_row
 from agent_cockpit.core.workers.queues import Queues
 from tests.support import Session, agent, call, calling, run, scripted, until
@@ -108,3 +110,29 @@ async def test_a_key_that_a_function_node_returns_reaches_the_next_one_whole(
     assert got == [KEY]
     assert "[SERVICE_KEY] was refused" in report["error"]
     assert KEY not in str(report) + postgres.dump(url)
+
+
+class Wasteful:
+    """A model that is paid for two attempts at each call, and never answers."""
+
+    name = "wasteful"
+
+    async def reply(self, request, listener):
+        listener.retry("it broke", Usage(10, 1))
+        raise NoAnswerError("It was cut off.", Usage(100, 20))
+
+    async def close(self):
+        pass
+
+
+async def test_attempts_that_gave_no_answer_count_in_the_usage_and_the_limit(use_a_worker):
+    async def insist(ctx):
+        await ctx.run("a")
+        await ctx.run("a")
+
+    use_a_worker()
+    team = Team(Python("insist", insist, agents=[agent("a")]), limits=Limits(tokens=50))
+    report = await run(team, Wasteful())
+    assert "131 tokens" in report["error"]
+    assert (report["usage"]["total_tokens"], report["usage"]["complete"]) == (131, True)
+    assert [row["model"] for row in report["usage_by_model"]] == ["wasteful"]
