@@ -1,7 +1,6 @@
 """Plain text as it happens, for pipes and logs."""
 
 from collections import Counter, deque
-from itertools import takewhile
 from typing import NamedTuple, TextIO
 
 from agent_cockpit.core.analysis.findings.review import findings_of
@@ -74,6 +73,7 @@ class Printer:
             # Thinking is not printed, and a child's words wait until its message is whole.
             if type(event) is Delta and (not event.text or classify(event)):
                 return
+        was_held_up = bool(self._backlog)
         # A child's start comes before its words, and its end after them.
         for child in changes.children:
             if child.status == "running":
@@ -86,6 +86,8 @@ class Printer:
                 self._notice(stream, item)
         for child in changes.children:
             self._status(child)
+        if was_held_up and isinstance(event, SYNCS) and not classify(event):
+            self._follow_order_of(self._view.parent)
         changes.clear()
         self._print_backlog()
 
@@ -114,46 +116,51 @@ class Printer:
         if entry.phase == "streaming" and (isinstance(stream, Child) or not self._prints_messages):
             return
         self._queued.add(message)
-        self._backlog.insert(self._place_for(message), message)
+        self._backlog.append(message)
 
-    def _place_for(self, message: OwnedMessage) -> int:
-        """The end, unless a state has put it before a message of its transcript that waits."""
-        items = message.stream.transcript.items
-        is_new = message not in self._calls_printed
-        if not self._backlog or not is_new or not isinstance(message.entry.cause, SYNCS):
-            return len(self._backlog)
-        later = set(takewhile(lambda item: item is not message.entry, reversed(items)))
-        for place, waiting in enumerate(self._backlog):
-            if isinstance(waiting, OwnedMessage) and waiting.entry in later:
-                return place
-        return len(self._backlog)
+    def _follow_order_of(self, stream: Stream) -> None:
+        """A state may put its messages before one that is already waiting."""
+        places = []
+        waiting = set()
+        for place, each in enumerate(self._backlog):
+            if not isinstance(each, OwnedMessage) or each.stream is not stream:
+                continue
+            if stream.transcript.by_id.get(each.entry.id) is each.entry:
+                places.append(place)
+                waiting.add(each.entry)
+        for item in reversed(stream.transcript.items):
+            if not places:
+                break
+            if isinstance(item, Entry) and item in waiting:
+                self._backlog[places.pop()] = OwnedMessage(stream, item)
 
     def _print_backlog(self, *, is_last: bool = False) -> None:
         while self._backlog:
             first = self._backlog[0]
             if isinstance(first, _StatusLine):
                 self._lines(first.prefix, first.text)
-            elif not self._print_message(first) and not is_last:
+            elif not self._print_message(first, may_wait=self._view.running and not is_last):
                 return
             self._backlog.popleft()
             if isinstance(first, OwnedMessage):
                 self._queued.remove(first)
 
-    def _print_message(self, message: OwnedMessage) -> bool:
+    def _print_message(self, message: OwnedMessage, *, may_wait: bool) -> bool:
         """As far as it has come. Returns whether what follows it may be printed."""
         stream, entry = message
         if self._prints_messages:
-            if self._awaits_its_place(message):
+            if may_wait and self._awaits_its_place(message):
                 return False
             self._entry(stream, entry)
         if entry.traceback:
             self._traceback(stream, entry)
-        return entry not in stream.transcript.streaming or isinstance(stream, Child)
+        is_being_streamed = entry in stream.transcript.streaming and not isinstance(stream, Child)
+        return not (may_wait and is_being_streamed)
 
     def _awaits_its_place(self, message: OwnedMessage) -> bool:
         """A subgraph's node may speak last, and only then put the subgraph's messages first."""
         stream, entry = message
-        if not self._view.running or entry.phase != "whole" or entry in self._streamed_text:
+        if isinstance(stream, Child) or entry.phase != "whole" or entry in self._streamed_text:
             return False
         if message in self._calls_printed or isinstance(entry.cause, SYNCS):
             return False

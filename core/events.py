@@ -333,10 +333,11 @@ class ModelCalled(Event):
     """Their names; None likewise."""
     model: Identifier | None = None
     """None likewise."""
-    messages: tuple[Message, ...] = ()
+    messages: tuple[Message, ...] | None = None
     """Messages of `added` exactly as they were sent, which a transcript may lack or hold otherwise.
 
     Each is given once in a thread, and again if it changes. Its id then stands for it.
+    None for a request that only points to the transcripts.
     """
 
 

@@ -69,7 +69,7 @@ def _request(request: Request, said: Said) -> Json:
     saw = []
     messages = []
     for sent in request.sent():
-        got = said.find(sent)
+        got = said.find(sent, request)
         saw.append(sent if isinstance(sent, str) else (got or sent).id)
         if got and not _is_in_report(got):
             messages.append(_sent_message(got))

@@ -17,7 +17,7 @@ _CHARACTERS_AFTER = 160
 class Hit:
     stream: Stream
     entry: Entry | None
-    """None for a child's name, or why it failed."""
+    """None for a child's name or why it failed, and for an artifact."""
     before: str
     match: str
     after: str
@@ -35,6 +35,10 @@ def search(view: RunView, wanted: str) -> Iterator[Hit]:
             match = _first_match(pattern, _texts_of(entry))
             if match:
                 yield _hit(stream, entry, match)
+    for artifact in view.artifacts:
+        match = pattern.search(f"artifact {artifact.name}")
+        if match:
+            yield _hit(artifact.stream, None, match)
 
 
 def _title_of(child: Child) -> str:
@@ -49,6 +53,7 @@ def _texts_of(entry: Entry) -> Iterator[str]:
     yield entry.traceback
     for call in entry.calls:
         yield f"{call.request.name} {as_text(call.request.args)}"
+        yield call.error or ""
 
 
 def _first_match(pattern: re.Pattern[str], texts: Iterable[str]) -> re.Match[str] | None:

@@ -28,11 +28,13 @@ class Said:
                 self.by_id.setdefault(id, OwnedMessage(stream, entry))
                 self._by_likeness.setdefault(_likeness_of_entry(entry), entry)
 
-    def find(self, sent: Sent) -> Got | None:
+    def find(self, sent: Sent, request: Request) -> Got | None:
         """None for an id whose message is on no record."""
         if isinstance(sent, str):
             known = self.by_id.get(sent)
-            return known.entry if known else self._published.get(sent)
+            if known is None:
+                return self._published.get(sent)
+            return _as_heard(known.entry, request)
         known = self.by_id.get(sent.id)
         if known and _is_same(sent, known.entry):
             return known.entry
@@ -44,7 +46,7 @@ class Said:
         return sent
 
     def got_by(self, request: Request) -> list[Got]:
-        found = (self.find(sent) for sent in request.sent())
+        found = (self.find(sent, request) for sent in request.sent())
         return [each for each in found if each is not None]
 
 
@@ -52,6 +54,15 @@ def calls_of(message: Entry | Message) -> list[ToolCall]:
     if isinstance(message, Message):
         return list(message.tool_calls)
     return [call.request for call in message.calls]
+
+
+def _as_heard(entry: Entry, request: Request) -> Got:
+    """In Cockpit's own teams, an agent is told what another said, but not what it called."""
+    author = entry.author
+    if not entry.calls or not request.is_exact or author in (None, request.call.author):
+        return entry
+    said = Handback(entry.id, author or "", str(entry.text))
+    return Message(entry.id, "user", author, said.attributed())
 
 
 def _likeness_of(message: Message) -> _Likeness:

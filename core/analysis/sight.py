@@ -1,5 +1,6 @@
 """What a model call got, what had been said elsewhere that it did not get, and why."""
 
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -72,8 +73,13 @@ def _retold_in(request: Request, got: list[Got]) -> str:
 def _is_retold(entry: Entry, retold: str) -> bool:
     text = str(entry.text).strip()
     if text:
-        return text in retold
+        return _holds_as_words(retold, text)
     return bool(retold) and all(call.request.name in retold for call in entry.calls)
+
+
+def _holds_as_words(whole: str, part: str) -> bool:
+    """So that "hi" is not found in "this"."""
+    return part in whole and re.search(rf"(?<!\w){re.escape(part)}(?!\w)", whole) is not None
 
 
 def _could_have_been_sent(entry: Entry, request: Request) -> bool:
@@ -91,7 +97,7 @@ def _came_another_way(request: Request, stream: Stream, entry: Entry, seen_texts
         return False
     if isinstance(stream, Child) and stream.kind in _APART and text in seen_texts:
         return True
-    return text in (request.instruction or "")
+    return _holds_as_words(request.instruction or "", text)
 
 
 def _way_up(start: Stream, other: Stream) -> list[Child]:

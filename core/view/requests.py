@@ -47,10 +47,7 @@ class Request:
     @property
     def is_verbatim(self) -> bool:
         """Whether its messages are known word for word. Cockpit's own point to the transcripts."""
-        request: Request | None = self
-        while request and not request.added:
-            request = request.earlier
-        return request is not None and isinstance(request.added[0], Message)
+        return self.is_exact and self.call.messages is not None
 
     @property
     def usage(self) -> Usage | None:
@@ -152,9 +149,9 @@ class Requests:
             self._index(request)
 
     def _added_by(self, call: ev.ModelCalled) -> tuple[Sent, ...]:
-        for message in call.messages:
+        for message in call.messages or ():
             self._as_sent[message.id] = message
-        if call.basis != "recorded" or not self._as_sent:
+        if call.messages is None:
             return call.added
         return tuple(self._as_sent.get(id, id) for id in call.added)
 

@@ -1,7 +1,7 @@
 """The fold over events that live runs, replays and headless output all share."""
 
 from collections.abc import Callable, Collection
-from typing import Any, NamedTuple
+from typing import Any
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Branch
@@ -17,20 +17,17 @@ from agent_cockpit.core.view.clock import Clock, Moment
 from agent_cockpit.core.view.facts import Artifact, Facts, RunBoundary, ToolRun
 from agent_cockpit.core.view.inferred_ends import InferredEnds
 from agent_cockpit.core.view.messages import Messages
+from agent_cockpit.core.view.model_calls import ModelCalls
+from agent_cockpit.core.view.notices import Notices, Place
 from agent_cockpit.core.view.questions import OpenQuestion, Questions
 from agent_cockpit.core.view.requests import Requests
 from agent_cockpit.core.view.rewinds import set_aside
 from agent_cockpit.core.view.runs import Run
-from agent_cockpit.core.view.spending import Charge, Spending
+from agent_cockpit.core.view.spending import Spending
 from agent_cockpit.core.view.state import States
 from agent_cockpit.core.view.streams import Child, Stream, Visit, Write
-from agent_cockpit.core.view.transcript import Entry, Notice
+from agent_cockpit.core.view.transcript import Notice
 from agent_cockpit.core.view.visits import Visits
-
-
-class Place(NamedTuple):
-    stream: Stream
-    entry: Entry | None
 
 
 class RunView:
@@ -58,14 +55,13 @@ class RunView:
         self.error: str | None = None
         self.given_output: Json = None
         """The last run's answer as data, if its source gave one."""
-        self.first_error: Place | None = None
-        """Where a tool, a child or a run first failed."""
         self.cast: dict[str, int] = {}
         """Agents' names, numbered as they first appear."""
         self.advice: dict[str, str] = {}
         """By the id of a rule, what the thread's source advises."""
         self._questions = Questions(self.children, self.changes, self.facts)
         self._attribution = Attribution(self.children, self.changes)
+        self._notices = Notices(self.clock, self.changes)
         self._calls = Calls(self.clock, self.changes, self.facts, self.children)
         self._states = States(self.clock, self.changes, self.facts, self.visits)
         self._messages = Messages(
@@ -80,8 +76,20 @@ class RunView:
         self._inferred_ends = InferredEnds(
             self.parent, self.clock, self.children, self._messages, self.visits
         )
-        self._undelivered: dict[tuple[Stream, str], Notice] = {}
-        """By stream and message id, what stands in for a message that waits to be delivered."""
+        self._model_calls = ModelCalls(
+            self.clock,
+            self.facts,
+            self.requests,
+            self.spending,
+            self.visits,
+            self._messages,
+            self._notices,
+        )
+
+    @property
+    def first_error(self) -> Place | None:
+        """Where a tool, a child or a run first failed."""
+        return self._notices.first_error
 
     @property
     def pending(self) -> dict[str, OpenQuestion]:
@@ -134,9 +142,8 @@ class RunView:
         return child
 
     def _is_sign_of_life(self, child: Child, event: ev.Event) -> bool:
-        if isinstance(event, ev.ModelCalled):  # A source may tell of a request long afterwards.
-            is_late = event.message_id in child.transcript.by_id and child.status == "complete"
-            return not (is_late or self.requests.worked_out_for(event))
+        if isinstance(event, ev.ModelCalled):
+            return not self._model_calls.is_late(child, event)
         return not isinstance(event, _NO_SIGN_OF_LIFE)
 
     def _stream_at(self, branch: Branch, event: ev.Event) -> Stream:
@@ -167,13 +174,16 @@ class RunView:
         if isinstance(stream, Child):
             return
         if self.running and event.taken_over_by:
-            self._notice(stream, Notice(f"A worker died. {event.taken_over_by} took over.", "note"))
+            self._notices.give(
+                stream, Notice(f"A worker died. {event.taken_over_by} took over.", "note")
+            )
             return
         if self.running:
             self._end_run("aborted", ev.CUT_OFF)
         self.running = True
         self.outcome = None
         self.error = None
+        self._notices.start_run()
         self.advice.update(event.advice)
         stream.agent_name = event.author
         self._inferred_ends.run_started()
@@ -239,9 +249,9 @@ class RunView:
         self.children.fall_silent(self.parent, whole=outcome == "success")
         self.visits.end_those_of(self.parent, ending, error or "")
         if error and outcome == "error":
-            self._show_error(self.parent, error)
+            self._notices.ended_by(self.parent, error)
         elif error:
-            self._notice(self.parent, Notice(error, "warning"))
+            self._notices.give(self.parent, Notice(error, "warning"))
 
     def _forked(self, stream: Stream, event: ev.Forked) -> None:
         set_aside(self.children, self._messages, self.changes, stream, event)
@@ -267,12 +277,10 @@ class RunView:
         message = event.message
         if message.role in ("assistant", "tool") and message.id not in stream.transcript.by_id:
             self._began_to_speak(stream, event, None)
-        stand_in = self._undelivered.pop((stream, message.id), None)
-        if stand_in:
-            stream.transcript.unlist(stand_in)
+        self._notices.delivered(stream, message.id)
         self._messages.put(stream, event, message, event.invocation)
         if message.failed:
-            self._note_failure(stream, stream.transcript.by_id.get(message.id))
+            self._notices.note_failure(stream, stream.transcript.by_id.get(message.id))
 
     def _message_retracted(self, stream: Stream, event: ev.MessageRetracted) -> None:
         self._messages.take_out(stream, event.message_id)
@@ -301,14 +309,14 @@ class RunView:
         text = f"{event.author or 'An agent'} saved the artifact {event.name}"
         if event.version is not None:
             text += f" (version {event.version})"
-        self._notice(stream, Notice(f"{text}.", "note"))
+        self._notices.give(stream, Notice(f"{text}.", "note"))
 
     # Calls
 
     def _call_failed(self, stream: Stream, event: ev.CallFailed) -> None:
         call = self._calls.fail(stream, event)
         tool = call.request.name if call else "A tool"
-        self._show_error(stream, event.error, tool, is_source=True)
+        self._notices.raised(stream, event.error, by=tool)
 
     def _tool_ran(self, stream: Stream, event: ev.ToolRan) -> None:
         visit = self._visit_of(stream, event)
@@ -333,7 +341,7 @@ class RunView:
         holder = visit.stream if event.holder is None else self._stream_at(event.holder, event)
         self._states.visit_wrote(holder, visit, event)
         if event.ending == "failed" and event.error:
-            self._show_error(visit.stream, event.error, visit.name)
+            self._notices.ended_by(visit.stream, event.error, visit.name)
 
     def _visit_of(self, stream: Stream, event: ev.Event) -> Visit | None:
         return self.visits.owner_of(stream, event.node, event.author)
@@ -408,12 +416,12 @@ class RunView:
         self.children.settle(stream, event.ending, event.result, why="The source said so")
         if event.ending == "failed":
             stream.has_failed_itself = True
-            self._show_error(stream, event.result)
+            self._notices.ended_by(stream, event.result)
 
     def _child_discarded(self, stream: Stream, event: ev.ChildDiscarded) -> None:
         self.children.fall_silent(stream, whole=False)
         what = "Retried by you, from the start." if event.retried else "Stopped by you."
-        self._notice(stream, Notice(f"{what} No agent sees the work above.", "note"))
+        self._notices.give(stream, Notice(f"{what} No agent sees the work above.", "note"))
 
     def _agent_deleted(self, stream: Stream, event: ev.AgentDeleted) -> None:
         top = self.children.find(event.target)
@@ -440,45 +448,13 @@ class RunView:
     # What models were sent
 
     def _model_called(self, stream: Stream, event: ev.ModelCalled) -> None:
-        worked_out = self.requests.worked_out_for(event)
-        attempt_before = self.requests.by_reply.get(event.message_id)
-        if attempt_before and attempt_before.is_exact:
-            self.spending.release_id(event.message_id)
-        request = self.requests.add(stream, event, self.clock.count)
-        if event.message_id:
-            request.charge = self._charge_of(stream, event)
-            request.charge.model = request.charge.model or request.named_model
-        if worked_out:
-            self.facts.request_replaced(worked_out, request)
-        else:
-            self.facts.requested(request)
-            stream.note = "waiting for the model"
+        self._model_calls.called(stream, event)
 
     def _model_ended(self, stream: Stream, event: ev.ModelEnded) -> None:
-        self.requests.end(event)
-        charge = self._charge_of(stream, event)
-        if event.reply_id:
-            self.spending.join(event.message_id, event.reply_id)
-        if event.usage:
-            self.spending.report(charge, event.usage)
-        self.spending.close(charge)
-        if event.error is None:
-            return
-        stream.note = ""
-        reply = stream.transcript.by_id.get(event.reply_id or event.message_id)
-        if reply:
-            self._messages.remove(stream, reply, "dead attempt")
-        whose = f"The model call of {event.author}" if event.author else "A model call"
-        self._show_error(stream, event.error, whose, is_source=True)
-
-    def _charge_of(self, stream: Stream, event: ev.ModelCalled | ev.ModelEnded) -> Charge:
-        visit = self._visit_of(stream, event)
-        return self.spending.open(event.message_id, stream, event.author, visit)
+        self._model_calls.ended(stream, event)
 
     def _spent(self, stream: Stream, event: ev.Spent) -> None:
-        visit = None if event.covers_run else self._visit_of(stream, event)
-        model = self.requests.model_of(stream, event.author)
-        self.spending.spend(stream, visit, model, event)
+        self._model_calls.spent(stream, event)
 
     def _joined(self, stream: Stream, event: ev.Joined) -> None:
         self.facts.joined(event.group)
@@ -498,38 +474,10 @@ class RunView:
         self._questions.answer(event)
 
     def _steered(self, stream: Stream, event: ev.Steered) -> None:
-        notice = Notice(f"Not yet delivered: {event.text}", "note")
-        self._undelivered[stream, event.message_id] = notice
-        self._notice(stream, notice)
+        self._notices.await_delivery(stream, event)
 
     def _warned(self, stream: Stream, event: ev.Warned) -> None:
-        self._notice(stream, Notice(event.warning, "warning", traceback=event.traceback))
-
-    def _show_error(
-        self, stream: Stream, error: str, raised_by: str | None = None, *, is_source: bool = False
-    ) -> None:
-        """Once, at its source, though each visit and run that it ends gives it again."""
-        items = stream.transcript.items
-        last = items[-1] if items else None
-        if isinstance(last, Notice) and last.level == "error" and last.text.endswith(error):
-            run_began = self.runs[-1].began.number if self.runs else 0
-            if last.given_at > run_began and not is_source:
-                return
-        text = error
-        if raised_by and not error.startswith(raised_by):
-            text = f"{raised_by} failed: {error}"
-        self._notice(stream, Notice(text, "error"))
-
-    def _notice(self, stream: Stream, notice: Notice) -> None:
-        notice.given_at = self.clock.count
-        stream.transcript.items.append(notice)
-        self.changes.items[notice] = stream
-        if notice.level == "error":
-            self._note_failure(stream, None)
-
-    def _note_failure(self, stream: Stream, entry: Entry | None) -> None:
-        if self.first_error is None:
-            self.first_error = Place(stream, entry)
+        self._notices.give(stream, Notice(event.warning, "warning", traceback=event.traceback))
 
     def _pass_over(self, stream: Stream, event: ev.Event) -> None:
         """These are the engine's or a client's, and never enter a transcript."""

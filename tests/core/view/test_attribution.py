@@ -92,4 +92,4 @@ def test_a_brief_is_from_the_caller_and_not_from_the_user():
     inner = (*X, *Y)
     report = fold(TWO_CALLS, starts(X, "Tides"), starts(inner, "Dig"), starts(subgraph("s"), "Hi"))
     authors = [child["messages"][0]["author"] for child in report["children"]]
-    assert authors == ["parent", "sailor", "user"]
+    assert authors == ["parent", "sailor", "parent"]

@@ -60,6 +60,9 @@ def test_usage_is_counted_once_for_a_shared_message_and_is_null_when_unknown():
         "input_tokens": 10,
         "output_tokens": 2,
         "total_tokens": 12,
+        "thinking_tokens": 0,
+        "cached_tokens": 0,
+        "complete": True,
         "cost": None,
     }
     assert [child["usage"] for child in report["children"]] == [report["usage"], None]
