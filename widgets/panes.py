@@ -130,6 +130,13 @@ class Panes(Horizontal):
         if entry:
             self.call_after_refresh(self.reader.transcript.reveal, entry, text)
 
+    def open_state(self, stream: Stream, key: str) -> None:
+        """Show a stream's state, at this key."""
+        self.open(stream)
+        if not isinstance(stream, Child):
+            self.reader.toggle_parent_state()
+        self.call_after_refresh(self.reader.state_pane.reveal, key)
+
     def follow_parent(self) -> None:
         """Show the end of the parent's transcript, and leave the focus where it is."""
         self.reader.open(None)

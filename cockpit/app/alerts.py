@@ -39,7 +39,7 @@ class Alerts:
         new = [finding for finding in findings if _topic(finding) not in known]
         age = self._clock() - (self._live.clock.now or 0)
         if new and self._live.running and age < _NEWS_SECONDS:
-            self._app.warn(new[0].message, title=new[0].rule)
+            self._app.warn(new[0].message, title=new[0].heading)
 
 
 def _topic(finding: Finding) -> tuple[str, Stream]:

@@ -9,6 +9,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import BindingType
 
+from agent_cockpit.app.run_input import RunInput
 from agent_cockpit.app.addressing import completion
 from agent_cockpit.app.alerts import Alerts
 from agent_cockpit.app.base import ThemedApp
@@ -83,6 +84,7 @@ class CockpitApp(ThemedApp[None]):
         self.time_travel = TimeTravel(services, view, self.tape, self.panes, self.scrubber)
         self.controls = Controls(services, driver, view, self.panes, self.prompt, self.time_travel)
         self.inspection = Inspection(services, self.panes)
+        self._run_input = RunInput(services, driver)
         self._alerts = Alerts(services, driver, view, clock)
         self.handlers = self._handlers_by_action()
 
@@ -92,12 +94,15 @@ class CockpitApp(ThemedApp[None]):
             "saw": self.inspection.show_what_it_saw,
             "why": self.inspection.show_why,
             "findings": self.inspection.show_findings,
+            "visits": self.inspection.show_visits,
+            "cost": self.inspection.show_cost,
             "search": self.inspection.search,
             "timeline": self.panes.toggle_timeline,
             "filter": self.panes.cycle_filter,
             "parent_state": self.panes.toggle_parent_state,
             "maximise": self.panes.toggle_maximised,
             "type": self.controls.focus_prompt,
+            "input": self._run_input.open,
             "answer": self.controls.open_inbox,
             "steer_child": self.controls.begin_message_to_child,
             "stop_child": self.controls.stop_child,
@@ -137,11 +142,13 @@ class CockpitApp(ThemedApp[None]):
             await self.run_driver.open(self.take_event, attended=True)
             self._is_reading = False
             for entry in self.view.parent.transcript.entries:
-                if entry.author == "user":
+                if entry.is_from_user:
                     self.prompt.remember(str(entry.text))
             self.paint()
             if self._opening:
                 await self._opening()
+            elif await self._run_input.is_needed() and not self.view.parent.visits:
+                self._run_input.open()
             elif not self.prompt.disabled:
                 self.prompt.focus()
         except CockpitError as error:
@@ -169,6 +176,7 @@ class CockpitApp(ThemedApp[None]):
             shown,
             about,
             findings=len(findings),
+            has_error=any(finding.severity == "error" for finding in findings),
             quiet=shown.children.count_quiet(now),
             events_read=self.view.clock.count if self._is_reading else 0,
         )

@@ -1,5 +1,8 @@
 """Opens the screen that explains what is selected."""
 
+from agent_cockpit.app.screens.cost import CostScreen
+from agent_cockpit.app.screens.visits import VisitsScreen
+from agent_cockpit.core.view.streams import Visit
 from agent_cockpit.app.screens.findings import FindingsScreen
 from agent_cockpit.app.screens.place import Place
 from agent_cockpit.app.screens.saw import BriefScreen, SawScreen
@@ -37,7 +40,7 @@ class Inspection:
         if subject.entry:
             return whole_text(subject.entry)
         if isinstance(subject.stream, Child):
-            return subject.stream.result
+            return subject.stream.answer
         return ""
 
     def show_what_it_saw(self) -> None:
@@ -66,6 +69,13 @@ class Inspection:
     def show_findings(self) -> None:
         self._app.open_dialog(FindingsScreen(self.findings()), self._go_to)
 
+    def show_visits(self) -> None:
+        view = self._panes.view
+        self._app.open_dialog(VisitsScreen(view, _visit_of(self._panes.subject)), self._go_to)
+
+    def show_cost(self) -> None:
+        self._app.open_dialog(CostScreen(self._panes.view))
+
     def search(self) -> None:
         dialog = SearchScreen(self._panes.view, self._last_wanted)
 
@@ -77,7 +87,11 @@ class Inspection:
 
     def _go_to(self, place: Place | None) -> None:
         # Playing may have moved on to another fold while the list was open.
-        if place and place.stream in self._panes.view.streams():
+        if place is None or place.stream not in self._panes.view.streams():
+            return
+        if place.entry is None and place.state_key is not None:
+            self._panes.open_state(place.stream, place.state_key)
+        else:
             self._panes.open(place.stream, place.entry, place.text)
 
 
@@ -93,7 +107,14 @@ def _request_about(subject: Subject, view: RunView) -> Request | None:
     return requests[-1] if requests else None
 
 
+def _visit_of(subject: Subject) -> Visit | None:
+    if subject.entry:
+        return subject.entry.visit
+    visits = subject.stream.visits
+    return visits[-1] if visits else None
+
+
 def _whose(entry: Entry) -> str:
-    if entry.author == "user":
+    if entry.is_from_user:
         return "your"
     return f"{entry.author or entry.role}'s"

@@ -69,6 +69,8 @@ GROUPS = {
         Key("v", "saw", "What it saw: a model's request, and what it missed", "saw"),
         Key("w", "why", "Why is this message or child here?", "why"),
         Key("exclamation_mark", "findings", "List the findings", "findings", function_key="f4"),
+        Key("V", "visits", "List the visits: what each node or agent took and wrote", "visits"),
+        Key("dollar_sign", "cost", "Show the cost by agent and by model", "cost"),
         Key("t", "timeline", "Show the timeline, with tokens and cost", "timeline"),
         Key("slash", "search", "Search the parent and every child", "search", comes_first=True),
         Key("f", "filter", "Filter the children by status", "filter"),
@@ -82,6 +84,7 @@ GROUPS = {
     ),
     "Act": (
         Key("i", "type", "Write a message", "write", comes_first=True),
+        Key("I", "input", "Start an attached run with JSON, from its template"),
         Key(
             "a",
             "answer",

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from agent_cockpit.cli.present import Output
 from agent_cockpit.cli.options import say, workers_option
 from agent_cockpit.cli.replay import recording
 from agent_cockpit.cli.tables import print_table
@@ -34,6 +35,10 @@ def diff(a: str, b: str, headless: bool, as_json: bool, workers: str | None) -> 
     comparison = compare(_view_of(a, workers), _view_of(b, workers))
     if as_json:
         click.echo(strict_json(comparison.as_json(), indent=2))
+    elif Output(headless, as_json).is_app:
+        from agent_cockpit.app.comparison import show_comparison
+
+        asyncio.run(show_comparison(comparison, a, b))
     else:
         _print(comparison)
     sys.exit(1 if comparison.differences else 0)

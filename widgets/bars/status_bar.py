@@ -22,6 +22,8 @@ class Status:
     view: RunView
     about: About
     findings: int = 0
+    has_error: bool = False
+    """Whether any finding is more than a warning."""
     quiet: int = 0
     """How many running children have said nothing for a while."""
     events_read: int = 0
@@ -79,7 +81,8 @@ class StatusBar(Widget):
             figures.append((f"{status.quiet:,} quiet", look.WARNING + look.STRONG))
         if status.findings:
             text = counted(status.findings, "finding") if in_words else f"{status.findings:,}"
-            figures.append((f"! {text}", look.WARNING + look.STRONG))
+            style = look.ERROR if status.has_error else look.WARNING
+            figures.append((f"! {text}", style + look.STRONG))
         if status.view.usage:
             figures.append((spending(status.view.usage), look.MUTED))
         return [("  ", look.PLAIN), *_separated(figures)]

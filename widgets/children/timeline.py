@@ -7,6 +7,7 @@ from rich.style import Style
 from rich.text import Text
 from textual.strip import Strip
 
+from agent_cockpit.widgets.drawing.figures import cost_figure, precise_duration, token_figure
 from agent_cockpit.core.analysis.timeline import Axis, Doing
 from agent_cockpit.core.analysis.wording import compact, dollars, duration
 from agent_cockpit.core.messages import Usage
@@ -63,7 +64,7 @@ class Timeline(NodeList):
         axis = self._axis
         label_width = _label_width(width)
         figures = self._columns("time", _Spent("tokens", "cost"), _Spent("subtree", "cost"))
-        length = _seconds(axis.length) if axis.is_timed else f"{axis.length:,.0f} events"
+        length = precise_duration(axis.length) if axis.is_timed else f"{axis.length:,.0f} events"
         end = f" {length}"
         scale = "0 ".ljust(width - label_width - len(figures) - len(end), "┄")
         left = [(" " * label_width, look.PLAIN), (scale, look.GUIDE), (end, look.MUTED)]
@@ -74,7 +75,7 @@ class Timeline(NodeList):
         name = node.child.name if node.child else self.root_name
         label_width = _label_width(width)
         label = look.line(label_width - 1, self._label(stream, name, label_width))
-        took = _seconds(self._time_taken(stream))
+        took = precise_duration(self._time_taken(stream))
         figures = self._columns(took, _spent(stream.usage), _spent(stream.subtree_usage))
         colour = look.agent_style(name, self.view.cast)
         bar = self._bar(stream, colour, width - label_width - len(figures))
@@ -128,16 +129,10 @@ def _label_width(width: int) -> int:
     return min(max(width // 4, 16), 40)
 
 
-def _seconds(seconds: float | None) -> str:
-    if seconds is not None and seconds < 10:
-        return f"{seconds:.1f}s"
-    return duration(seconds)
-
-
 def _spent(usage: Usage | None) -> _Spent:
     """What is unknown is left blank."""
     if usage is None:
         return _Spent()
     if usage.cost is None:
-        return _Spent(compact(usage.total_tokens))
-    return _Spent(compact(usage.total_tokens), dollars(usage.cost))
+        return _Spent(token_figure(usage, usage.total_tokens))
+    return _Spent(token_figure(usage, usage.total_tokens), cost_figure(usage))

@@ -1,8 +1,12 @@
 """Several lines to type in."""
 
+import json
+
 from textual import events
 from textual.widgets import TextArea
 
+from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.text.display import revealed
 from agent_cockpit.core.text.display import clean
 
 
@@ -21,3 +25,11 @@ class Editor(TextArea):
     def on_paste(self, event: events.Paste) -> None:
         event.prevent_default().stop()
         self.write(event.text)
+
+
+def editable_json(value: Json) -> str:
+    """The value as JSON, escaped if it holds anything that a terminal would hide or act on."""
+    text = json.dumps(value, indent=2, ensure_ascii=False)
+    if revealed(text) == text:
+        return text
+    return json.dumps(value, indent=2)

@@ -7,6 +7,7 @@ from functools import lru_cache
 from rich.style import Style
 from textual.strip import Strip
 
+from agent_cockpit.core.analysis.wording import marks
 from agent_cockpit.core.analysis.wording import call_label, call_status
 from agent_cockpit.core.formats.json import as_text
 from agent_cockpit.core.text.display import one_line
@@ -91,13 +92,17 @@ class ItemLines:
     def _lone_result(self, result: Entry) -> None:
         """One whose call is not in this transcript."""
         tool = one_line(result.author or "a tool")
-        self._fold_line(result, [(f"result of {tool}", look.MUTED)])
+        self._fold_line(result, [(" · ".join([f"result of {tool}", *marks(result)]), look.MUTED)])
         if self._is_open(result):
             self._inset(str(result.text), look.MUTED)
             self._traceback(result)
 
     def _message(self, entry: Entry, previous: Item | None) -> None:
-        if not _has_same_speaker(entry, previous):
+        remarks = marks(entry)
+        if remarks:
+            style = look.WARNING if entry.removed or entry.cutoff else look.MUTED
+            self._line([*self._heading(entry), (f"  {' · '.join(remarks)}", style)])
+        elif not _has_same_speaker(entry, previous):
             self._line(self._heading(entry))
         elif not entry.text.length:
             # More calls by the same agent follow on with no gap.
@@ -106,8 +111,7 @@ class ItemLines:
         if entry.thinking.length:
             self._thinking(entry)
         if entry.text.length:
-            to_lines = plain_lines if entry.role == "user" else _markdown_lines
-            self.lines += to_lines(str(entry.text), self._width)
+            self.lines += self._text_lines(entry)
         elif entry.phase == "whole" and not entry.calls and not entry.thinking.length:
             self._line([("(empty)", look.MUTED)])
         if entry.phase == "cut":
@@ -115,12 +119,23 @@ class ItemLines:
         for call in entry.calls:
             self._call(call)
 
+    def _text_lines(self, entry: Entry) -> list[Strip]:
+        text = str(entry.text)
+        if entry.removed:
+            # The rule keeps it marked where its heading has scrolled away, and without colour.
+            lines = plain_lines(text, self._width - 2, look.MUTED)
+            return look.indented(("╎ ", look.WARNING), lines)
+        if entry.role == "assistant":
+            return _markdown_lines(text, self._width)
+        return plain_lines(text, self._width)
+
     def _heading(self, entry: Entry) -> list[look.Piece]:
-        if entry.role != "user":
-            return [self._name(entry.author or "assistant")]
-        if entry.author in ("user", None):
+        if entry.is_from_user:
             return [("You", look.STRONG)]
-        return [("From ", look.MUTED), self._name(entry.author)]
+        name = self._name(entry.author or entry.role)
+        if entry.role == "user":
+            return [("From ", look.MUTED), name]
+        return [name]
 
     def _thinking(self, entry: Entry) -> None:
         thinking = str(entry.thinking)
@@ -141,8 +156,11 @@ class ItemLines:
         if not self._is_open(call):
             return
         self._inset(_arguments_of(call), look.MUTED)
+        if call.error is not None:
+            self._subheading("error")
+            self._inset(call.error, look.ERROR)
         if call.result:
-            self._subheading("result")
+            self._subheading(" · ".join(["result", *marks(call.result)]))
             self._inset(str(call.result.text), look.ERROR if call.result.failed else look.PLAIN)
             self._traceback(call.result)
 
@@ -197,7 +215,7 @@ class ItemLines:
 
 
 def _has_same_speaker(entry: Entry, previous: Item | None) -> bool:
-    if not isinstance(previous, Entry):
+    if not isinstance(previous, Entry) or marks(previous):
         return False
     return previous.role == entry.role and previous.author == entry.author
 

@@ -37,6 +37,10 @@ class StatePane(BlockList):
         if self.display and (self.stream in changes.states or changes.children):
             self._reread()
 
+    def reveal(self, key: str) -> None:
+        if key in self._rows:
+            self.show_line(self._rows.index(key), 0)
+
     def block_count(self) -> int:
         return len(self._rows)
 
@@ -61,15 +65,19 @@ class StatePane(BlockList):
 
     def _draw_key(self, key: str, width: int) -> list[Strip]:
         value = as_text(self.stream.state.get(key), indent=2)
-        return _block([(one_line(key), look.STRONG)], value, look.PLAIN, width)
+        heading = [(one_line(key), look.STRONG)]
+        write = self.stream.last_writes.get(key)
+        if write and write.writer:
+            heading += [("  last written by ", look.MUTED), look.named(write.writer, self.view.cast)]
+        return _block(heading, value, look.PLAIN, width)
 
     def _draw_end(self, child: Child, width: int) -> list[Strip]:
         is_complete = child.status == "complete"
         how = " handed back" if is_complete else f" — {child.detail}"
         heading = [look.named(child.name, self.view.cast), (how, look.MUTED)]
-        if not child.result:
+        if not child.answer:
             return _block(heading, "(nothing recorded)", look.MUTED, width)
-        return _block(heading, child.result, look.PLAIN if is_complete else look.ERROR, width)
+        return _block(heading, child.answer, look.PLAIN if is_complete else look.ERROR, width)
 
 
 def _block(heading: list[look.Piece], body: str, style: Style, width: int) -> list[Strip]:

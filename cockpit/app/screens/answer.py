@@ -19,7 +19,7 @@ from agent_cockpit.core.text.display import clean, one_line, revealed
 from agent_cockpit.core.view.questions import OpenQuestion
 from agent_cockpit.widgets.base.sections import Section, Sections
 from agent_cockpit.widgets.drawing import look
-from agent_cockpit.widgets.inputs.editor import Editor
+from agent_cockpit.widgets.inputs.editor import Editor, editable_json
 from agent_cockpit.widgets.inputs.field import Field
 
 _MOST_LISTED = 5
@@ -31,10 +31,27 @@ class GivenAnswer:
     answer: Answer
 
 
+@dataclass(frozen=True, slots=True)
+class _Choice:
+    chord: str
+    verb: str
+
+
+_CHOICES = {
+    "approve": _Choice("ctrl+y", "approve"),
+    "reject": _Choice("ctrl+n", "deny"),
+    "edit": _Choice("ctrl+e", "edit"),
+    "respond": _Choice("ctrl+t", "give its result"),
+}
+"""By the name of the decision."""
+_USUAL_DECISIONS = ("approve", "reject", "edit")
+
+
 class _Mode(Enum):
     """What the user is doing about the question. Each value is the keys that finish it."""
 
-    CHOOSING = "ctrl+y approve · ctrl+n deny · ctrl+e edit"
+    CHOOSING = ""
+    """Its keys depend on the decisions that the question allows."""
     DENYING = "ctrl+s deny"
     EDITING = "ctrl+s approve with these arguments"
     REPLYING = "ctrl+s answer"
@@ -52,6 +69,7 @@ class AnswerScreen(Dialog[GivenAnswer]):
         Binding("ctrl+y", "approve"),
         Binding("ctrl+n", "deny"),
         Binding("ctrl+e", "edit"),
+        Binding("ctrl+t", "respond"),
         Binding("ctrl+s", "send"),
         Binding("y,n,e,enter", "name_the_chords"),
         Binding("tab", "turn(1)", priority=True),
@@ -96,18 +114,37 @@ class AnswerScreen(Dialog[GivenAnswer]):
             self._show_question()
 
     def action_approve(self) -> None:
-        if self._mode is _Mode.CHOOSING:
+        if self._may_choose("approve"):
             self._give(Answer())
 
     def action_deny(self) -> None:
-        if self._mode is _Mode.CHOOSING:
+        if self._may_choose("reject"):
             self._words.placeholder = "Why not? The agent is told. It may be empty"
             self._enter(_Mode.DENYING)
 
     def action_edit(self) -> None:
-        if self._mode is _Mode.CHOOSING:
-            self._editor.text = _editable_arguments(self._question)
+        if self._may_choose("edit"):
+            self._editor.text = editable_json(self._question.args)
             self._enter(_Mode.EDITING)
+
+    def action_respond(self) -> None:
+        if self._may_choose("respond"):
+            self._words.placeholder = "The result that the agent gets. The tool does not run"
+            self._enter(_Mode.REPLYING)
+
+    def _may_choose(self, decision: str) -> bool:
+        if self._mode is not _Mode.CHOOSING:
+            return False
+        if _CHOICES[decision] in _choices_for(self._question):
+            return True
+        self._show_problem(f"This call does not allow that. {self._chords_in_words()}")
+        return False
+
+    def _chords_in_words(self) -> str:
+        ways = [f"{each.chord} to {each.verb}" for each in _choices_for(self._question)]
+        if len(ways) > 1:
+            return f"Press {', '.join(ways[:-1])} or {ways[-1]}."
+        return f"Press {ways[0]}." if ways else "Cockpit can give none of its decisions."
 
     def action_send(self) -> None:
         words = self._words.value.strip()
@@ -127,7 +164,7 @@ class AnswerScreen(Dialog[GivenAnswer]):
 
     def action_name_the_chords(self) -> None:
         if self._mode is _Mode.CHOOSING:
-            self._show_problem("Press ctrl+y to approve, ctrl+n to deny or ctrl+e to edit.")
+            self._show_problem(self._chords_in_words())
         else:
             self._show_problem("Press ctrl+s to send this.")
 
@@ -180,28 +217,31 @@ class AnswerScreen(Dialog[GivenAnswer]):
             self._editor.focus()
         else:
             self._words.focus()
-        others = " · tab next" if self._has_several else ""
-        self._box.border_subtitle = Text(f"{mode.value}{others} · esc later")
+        keys = [mode.value]
+        if mode is _Mode.CHOOSING:
+            keys = [f"{each.chord} {each.verb}" for each in _choices_for(self._question)]
+        if self._has_several:
+            keys.append("tab next")
+        self._box.border_subtitle = Text(" · ".join([*keys, "esc later"]))
 
     def _show_problem(self, problem: str) -> None:
         self._problem.update(Text(clean(problem)))
         self._problem.display = True
 
 
+def _choices_for(question: OpenQuestion) -> list[_Choice]:
+    allowed = _USUAL_DECISIONS if question.decisions is None else question.decisions
+    return [choice for decision, choice in _CHOICES.items() if decision in allowed]
+
+
 def _sections(question: OpenQuestion) -> list[Section]:
     sections = [Section([], revealed(question.text), style=look.STRONG)]
+    if question.description:
+        sections.append(Section([], revealed(question.description), style=look.WARNING))
     for name, value in (question.args or {}).items():
         shown = revealed(as_text(value, indent=2))
         sections.append(Section([], shown, note=revealed(name), note_style=look.MUTED))
     return sections
-
-
-def _editable_arguments(question: OpenQuestion) -> str:
-    """The arguments as JSON, escaped if they hold anything that a terminal would hide or act on."""
-    text = json.dumps(question.args, indent=2, ensure_ascii=False)
-    if revealed(text) == text:
-        return text
-    return json.dumps(question.args, indent=2)
 
 
 def _row(question: OpenQuestion, *, is_shown: bool) -> Text:

@@ -15,9 +15,10 @@ from agent_cockpit.core.text.display import counted, one_line
 from agent_cockpit.widgets.drawing import look
 from agent_cockpit.widgets.inputs.choice_list import Row
 
+_LONGEST_TEXT = 2000
 _NOTHING_FOUND = (
-    "Nothing so far. Branch drift, unseen or empty results, lost children and guessed "
-    "attributions are listed here as they arise."
+    "Nothing so far. Signs of bugs, such as a lost update, a repeated call or a result that "
+    "nobody saw, are listed here as they arise."
 )
 
 
@@ -43,11 +44,14 @@ class FindingsScreen(ListDialog[Place]):
 
 
 def _row(finding: Finding) -> Row[Place]:
-    entry = finding.stream.transcript.by_id.get(finding.message_id or "")
+    style = look.ERROR if finding.severity == "error" else look.WARNING
     label = Text.assemble(
-        (finding.rule, look.WARNING + look.STRONG),
+        (finding.heading, style + look.STRONG),
         (f"  in {path_of(finding.stream)}\n", look.MUTED),
-        f"{one_line(finding.message)}\n",
-        (f"Fix: {one_line(finding.fix)}", look.MUTED),
+        f"{one_line(finding.message, _LONGEST_TEXT)}\n",
     )
-    return Row(Place(finding.stream, entry), label)
+    for evidence in finding.evidence:
+        label.append(f"  {evidence.label}: ", look.MUTED)
+        label.append(f"{evidence.text}\n")
+    label.append(f"Fix: {one_line(finding.fix, _LONGEST_TEXT)}", look.MUTED)
+    return Row(Place(finding.stream, finding.entry, state_key=finding.state_key), label)

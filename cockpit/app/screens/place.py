@@ -16,3 +16,5 @@ class Place:
     stream: Stream
     entry: Entry | None
     text: str = ""
+    state_key: str | None = None
+    """A key of the stream's state, to go to where there is no message."""

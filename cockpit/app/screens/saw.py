@@ -8,8 +8,11 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Static
 
+from agent_cockpit.core.analysis.sent import Got
+from agent_cockpit.core.analysis.wording import spending
+from agent_cockpit.core.messages import Message
 from agent_cockpit.app.screens.dialog import Dialog
-from agent_cockpit.core.analysis.sight import Missed, what_it_saw
+from agent_cockpit.core.analysis.sight import Missed, verdict, what_it_saw
 from agent_cockpit.core.analysis.wording import path_of, status_words, whole_text
 from agent_cockpit.core.events import Basis
 from agent_cockpit.core.messages import Handback
@@ -23,8 +26,8 @@ from agent_cockpit.widgets.drawing import look
 
 _BASIS: dict[Basis, look.Piece] = {
     "recorded": ("exact", look.SUCCESS),
-    "rules": ("worked out from ADK's rules", look.WARNING),
-    "input": ("worked out from ADK's rules; its input is a guess", look.WARNING),
+    "rules": ("worked out from its framework's rules", look.WARNING),
+    "input": ("worked out; its input is a guess", look.WARNING),
 }
 
 
@@ -47,8 +50,6 @@ class _SideBySide(Dialog[None]):
         yield Horizontal(self._left, self._right)
 
     def _name_of(self, name: str | None) -> look.Piece:
-        if name == "user":
-            return "You", look.STRONG
         return look.named(name or "", self._view.cast)
 
 
@@ -81,16 +82,17 @@ class SawScreen(_SideBySide):
         basis = _BASIS[request.call.basis]
         self._heading.update(Text.assemble("What ", name, (place, look.PLAIN), basis))
 
-        got, missed = what_it_saw(self._view, request)
-        got_sections = _setting_of(request) + [self._got(said) for said in got]
-        self._left.border_title = f"It got {counted(len(got), 'message')}"
+        sight = what_it_saw(self._view, request)
+        got_sections = _setting_of(request) + [self._got(said) for said in sight.got]
+        self._left.border_title = f"It got {counted(len(sight.got), 'message')}"
         self._left.show(got_sections, "Nothing that the record shows.")
 
-        missed_sections = [self._missed(each) for each in missed]
-        self._right.border_title = f"It missed {len(missed) or 'nothing'}"
-        self._right.show(missed_sections, "Nothing: it got all that had been said.")
+        missed_sections = [self._missed(each) for each in sight.missed]
+        sentence = verdict(request, sight)
+        self._right.border_title = sentence.removesuffix(".") if sight.missed else "What it missed"
+        self._right.show(missed_sections, sentence)
 
-    def _got(self, said: Entry | Handback) -> Section:
+    def _got(self, said: Got) -> Section:
         if not isinstance(said, Handback):
             return Section(self._speaker(said), whole_text(said))
         heading = [self._name_of(said.author)]
@@ -104,11 +106,14 @@ class SawScreen(_SideBySide):
             heading.append((f"  in {one_line(missed.stream.name)}", look.MUTED))
         return Section(heading, whole_text(missed.entry), missed.why, look.MUTED)
 
-    def _speaker(self, entry: Entry) -> list[look.Piece]:
-        if entry.role == "tool":
-            tool_name, _ = self._name_of(entry.author)
-            return [("result of ", look.MUTED), (tool_name, look.PLAIN)]
-        return [self._name_of(entry.author or entry.role)]
+    def _speaker(self, said: Entry | Message) -> list[look.Piece]:
+        if said.role == "tool":
+            return [("result of ", look.MUTED), (one_line(said.author or "a tool"), look.PLAIN)]
+        if isinstance(said, Entry) and said.is_from_user:
+            return [("You", look.STRONG)]
+        if said.author is None:
+            return [(f"{said.role} role", look.MUTED)]
+        return [self._name_of(said.author)]
 
 
 class BriefScreen(_SideBySide):
@@ -131,21 +136,20 @@ class BriefScreen(_SideBySide):
         _, status_style = look.status_mark(child)
         status = [(status_words(child), status_style)]
         self._right.border_title = "Its result"
-        self._right.show([Section(status, _result_of(child) or "Nothing has come back.")])
+        self._right.show([Section(status, child.answer or "Nothing has come back.")])
 
 
 def _setting_of(request: Request) -> list[Section]:
-    """What the request held besides messages."""
-    texts = {"Instruction": request.instruction, "Tools": ", ".join(request.tools)}
+    """What the request held besides messages, and how the call went."""
+    facts = [request.model or ""]
+    if request.usage:
+        facts.append(spending(request.usage))
+    texts = {
+        "Model": " · ".join(filter(None, facts)),
+        "It failed": request.error,
+        "Instruction": request.instruction,
+        "Tools": ", ".join(request.tools),
+    }
     if not request.is_exact and isinstance(request.stream, Child):
         texts["Brief"] = request.stream.brief
     return [Section([(title, look.MUTED)], text) for title, text in texts.items() if text]
-
-
-def _result_of(child: Child) -> str:
-    if child.result:
-        return child.result
-    reply = child.transcript.last_reply
-    if reply and child.status == "complete":
-        return str(reply.text)
-    return ""

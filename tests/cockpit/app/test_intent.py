@@ -32,6 +32,8 @@ STATES = {
     "saw": "v",
     "why": "w",
     "findings": "!",
+    "visits": "V",
+    "cost": "$",
     "search": "/",
     "palette": "ctrl+p",
     "palette on quit": "ctrl+p Q u i t",

@@ -4,6 +4,10 @@ from functools import partial
 
 import pytest
 
+import asyncio
+from tests.core.sources.replaying import recording, view_of
+from agent_cockpit.app.comparison import ComparisonApp
+from agent_cockpit.core.analysis.diff.comparison import compare
 from agent_cockpit.app.picker import Choice, Picker
 from agent_cockpit.app.preferences import save_preference
 from tests.cockpit.app.piloting import QuickPilot
@@ -49,6 +53,8 @@ CASES = {
     "saw_brief": (NESTED, ["v"]),
     "why_child": (NESTED, ["down", "w"]),
     "why_message": (Settled, ["shift+tab", *"kkkw"]),
+    "visits": (Settled, ["V"]),
+    "cost": (Settled, ["$"]),
     "findings": (DRIFTED, ["!"]),
     "findings_none": (Idle, ["f4"]),
     "search": (Settled, ["/", *"moon"]),
@@ -92,3 +98,10 @@ def test_screen(snap_compare, case, size, theme):
 def test_picker(snap_compare, size, theme):
     save_preference("theme", theme)
     assert snap_compare(picker(), terminal_size=size, press=["down"])
+
+
+@LOOKS
+def test_comparison(snap_compare, size, theme):
+    save_preference("theme", theme)
+    views = [asyncio.run(view_of(recording(name))) for name in ("adk/seed-workflow", DRIFT_EXAMPLE)]
+    assert snap_compare(ComparisonApp(compare(*views), "fixed", "drifted"), terminal_size=size)
