@@ -333,12 +333,13 @@ class ModelCalled(Event):
     """Their names; None likewise."""
     model: Identifier | None = None
     """None likewise."""
-    messages: tuple[Message, ...] | None = None
+    messages: tuple[Message, ...] = ()
     """Messages of `added` exactly as they were sent, which a transcript may lack or hold otherwise.
 
     Each is given once in a thread, and again if it changes. Its id then stands for it.
-    None for a request that only points to the transcripts.
     """
+    verbatim: bool = False
+    """Every message is given so. Cockpit's own requests mostly point to the transcripts instead."""
 
 
 @dataclass(slots=True, kw_only=True)

@@ -209,6 +209,7 @@ def test_the_keys_of_the_report_are_listed():
         "a usage": paused["usage"],
         "a question": paused["pending"][0],
         "a request": paused["requests"][0],
+        "a visit": paused["visits"][0],
         "a finding": drifted["findings"][0],
     }
     for name, example in examples.items():

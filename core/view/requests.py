@@ -47,7 +47,7 @@ class Request:
     @property
     def is_verbatim(self) -> bool:
         """Whether its messages are known word for word. Cockpit's own point to the transcripts."""
-        return self.is_exact and self.call.messages is not None
+        return self.call.verbatim
 
     @property
     def usage(self) -> Usage | None:
@@ -149,9 +149,9 @@ class Requests:
             self._index(request)
 
     def _added_by(self, call: ev.ModelCalled) -> tuple[Sent, ...]:
-        for message in call.messages or ():
+        for message in call.messages:
             self._as_sent[message.id] = message
-        if call.messages is None:
+        if call.basis != "recorded" or not self._as_sent:
             return call.added
         return tuple(self._as_sent.get(id, id) for id in call.added)
 

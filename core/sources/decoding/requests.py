@@ -56,6 +56,7 @@ class RequestLog:
         return ev.ModelCalled(
             **origin,
             message_id=reply_id,
+            verbatim=True,
             kept=kept,
             added=tuple(message.id for message in added),
             messages=self._not_yet_given(added),
