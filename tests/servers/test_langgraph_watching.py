@@ -79,7 +79,11 @@ def test_with_no_thread_the_new_runs_of_every_thread_are_followed(served, other_
             second = new_thread(other_client)
             for thread, text in [(first, "one"), (second, "two"), (first, "three")]:
                 run_on(thread, text)
-                next(line for line in watch.stderr if line.startswith(f"[{thread[-8:]}] success"))
+                next(
+                    line
+                    for line in watch.stderr
+                    if line.startswith(f"[{thread[-8:]}] Run complete")
+                )
         finally:
             watch.send_signal(signal.SIGINT)
         reports = json.loads(watch.communicate()[0])["threads"]

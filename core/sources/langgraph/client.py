@@ -47,7 +47,7 @@ _REQUESTS_MODE = "events"
 """It carries what each model was sent."""
 _PATIENCE_WITH_HEARTBEAT = 20
 """The server sends one every 5 s."""
-_PAGE = 100
+_LATEST_THREADS = 100
 _POLL_SECONDS = 0.5
 # The two values of Last-Event-ID that name no frame.
 _FROM_START = "-1"
@@ -70,7 +70,6 @@ class LangGraphClient(Client):
         """The ids of the runs that the journal has to their end."""
         self._thread_exists = False
         self._is_watching = False
-        self._refuses_requests_mode = False
         self._retelling: RunRetelling | None = None
         """Of the run under way, if its stream says less than its checkpoints."""
         self._last_checkpoint_id = ""
@@ -90,7 +89,7 @@ class LangGraphClient(Client):
         return await self._directory.threads(agents, MOST_THREADS)
 
     async def latest_threads(self, agents: list[str]) -> list[RemoteThread]:
-        return await self._directory.threads(agents, _PAGE)
+        return await self._directory.threads(agents, _LATEST_THREADS)
 
     async def fetch_schemas(self) -> Mapping[Part, JsonObject]:
         return inputs.schemas_of(await self._directory.about_assistant(self.agent, "schemas"))
@@ -149,23 +148,23 @@ class LangGraphClient(Client):
     async def run(self, request: Json) -> None:
         await self._create_thread()
         request = await self._with_state(request)
-        try:
-            await self._start_run(request)
-        except ServerError as error:
-            is_about_modes = error.status in (400, 422) and "mode" in str(error).lower()
-            if not is_about_modes or _REQUESTS_MODE not in self._modes:
-                raise
-            self._refuses_requests_mode = True
-            await self._start_run(request)
-            self.emit([ev.Warned(warning="This server does not give the models' exact requests.")])
+        if self.options.wants_requests:
+            await self._start_run_with_requests(request)
+        else:
+            await self._start_run(request, _MODES)
         if not self._is_watching:
             await self._follow(self.decoder.run_id)
 
-    @property
-    def _modes(self) -> list[str]:
-        if self.options.wants_requests and not self._refuses_requests_mode:
-            return [*_MODES, _REQUESTS_MODE]
-        return _MODES
+    async def _start_run_with_requests(self, request: JsonObject) -> None:
+        try:
+            await self._start_run(request, [*_MODES, _REQUESTS_MODE])
+        except ServerError as error:
+            if error.status not in (400, 422):
+                raise
+            # Servers word the refusal of a mode in many ways. Any other refusal will come again.
+            await self._start_run(request, _MODES)
+            self.options = replace(self.options, wants_requests=False)
+            self.emit([ev.Warned(warning="This server does not give the models' exact requests.")])
 
     async def _create_thread(self) -> None:
         if self._thread_exists:
@@ -201,10 +200,10 @@ class LangGraphClient(Client):
             warning = f"The thread's state does not show {', '.join(dropped)}, given by --state."
             self.emit([ev.Warned(warning=warning)])
 
-    async def _start_run(self, request: JsonObject) -> None:
+    async def _start_run(self, request: JsonObject, modes: list[str]) -> None:
         body = request | {
             "assistant_id": self._directory.assistant_id(self.agent),
-            "stream_mode": self._modes,
+            "stream_mode": modes,
             "stream_subgraphs": True,
             "stream_resumable": True,
             "multitask_strategy": "reject",
@@ -322,9 +321,9 @@ class LangGraphClient(Client):
 
     async def catch_up(self) -> Follow | None:
         self._thread_exists = True
-        before = await self._all_runs()
+        before = await self._directory.runs(self.thread)
         checkpoints = await self._history.checkpoints()
-        runs = await self._all_runs()
+        runs = await self._directory.runs(self.thread)
         # A run that began or ended meanwhile may have more checkpoints, so it is followed too.
         under_way = [id for id in runs if id not in before or _is_under_way(before[id])]
         past = list(takewhile(lambda each: each.run_id not in under_way, checkpoints))
@@ -336,19 +335,6 @@ class LangGraphClient(Client):
         self._last_frame_id = _FROM_START if is_replayed else _FROM_NOW
         await self._begin_others_run(live, is_heard_whole=bool(is_replayed))
         return partial(self._follow, under_way[0])
-
-    async def _all_runs(self) -> dict[str, JsonObject]:
-        """By id, the oldest first."""
-        found: dict[str, JsonObject] = {}
-        while True:
-            where = f"{self._thread_path}/runs?limit={_PAGE}&offset={len(found)}"
-            page = mappings(await self.server.call("GET", where))
-            count_before = len(found)
-            found |= {string(run.get("run_id")): run for run in page}
-            if len(page) < _PAGE or len(found) == count_before:
-                break
-        in_order = sorted(found, key=lambda id: string(found[id].get("created_at")))
-        return {id: found[id] for id in in_order}
 
     async def _begin_others_run(self, run: JsonObject, *, is_heard_whole: bool) -> None:
         run_id = string(run.get("run_id"))

@@ -1,4 +1,4 @@
-"""Finds out whether a server is LangGraph's, and which assistants and threads it has."""
+"""Finds out whether a server is LangGraph's, and which assistants, threads and runs it has."""
 
 import os
 from typing import TYPE_CHECKING
@@ -90,6 +90,19 @@ class ServerDirectory:
     async def thread(self, id: str) -> RemoteThread:
         thread = await self._server.call("GET", path("threads", id))
         return self._read_thread(mapping(thread))
+
+    async def runs(self, thread: str) -> dict[str, JsonObject]:
+        """By id, the oldest first."""
+        found: dict[str, JsonObject] = {}
+        while True:
+            where = f"{path('threads', thread, 'runs')}?limit={_PAGE}&offset={len(found)}"
+            page = mappings(await self._server.call("GET", where))
+            count_before = len(found)
+            found |= {string(run.get("run_id")): run for run in page}
+            if len(page) < _PAGE or len(found) == count_before:
+                break
+        in_order = sorted(found, key=lambda id: string(found[id].get("created_at")))
+        return {id: found[id] for id in in_order}
 
     def _add_key(self) -> None:
         if key := _key_of_environment():

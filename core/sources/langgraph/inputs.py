@@ -21,8 +21,8 @@ _CONFIG_SCHEMA: JsonObject = {
     "type": "object",
     "properties": {
         "configurable": {"type": "object"},
-        "recursion_limit": {"type": "integer", "minimum": 1},
-        "max_concurrency": {"type": "integer", "minimum": 1},
+        "recursion_limit": {"type": "integer", "minimum": 1, "default": 25},
+        "max_concurrency": {"type": "integer", "minimum": 1, "default": 8},
         "run_name": {"type": "string"},
         "tags": {"type": "array", "items": {"type": "string"}},
         "metadata": {"type": "object"},

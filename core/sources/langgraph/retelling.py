@@ -108,14 +108,16 @@ class RunRetelling:
             self._emit([self._decoder.syncs.fork_to(values_by_id.get(first.parent_id), first.time)])
 
     async def _hear_words(self, frame: Frame) -> None:
-        parts = _parts_of(frame)
-        message_id = string(parts[0].get("id")) if parts else ""
+        parts = _parts_of(frame) or [{}]
+        message = parts[0]
+        message_id = string(message.get("id"))
         if message_id not in self._streaming:
             self._streaming.add(message_id)
             await self._read_unless_resting()
-        task = string(parts[-1].get("langgraph_checkpoint_ns")) if parts else ""
-        task_id = task.rpartition(":")[2]
-        if message_id not in self._finished and task_id not in self._finished:
+        task_id = string(parts[-1].get("langgraph_checkpoint_ns")).rpartition(":")[2]
+        is_told = message_id in self._finished or task_id in self._finished
+        # A tool's result would end its child, whose last steps may not have been read yet.
+        if not is_told and message.get("type") != "tool":
             self._hear(frame)
 
     async def _read_unless_resting(self) -> None:
