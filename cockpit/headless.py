@@ -56,6 +56,7 @@ class Printer:
         """What waits for its turn, in order."""
         self._queued: set[OwnedMessage] = set()
         # What is already out.
+        self._finished_text: dict[Entry, str] = {}
         self._marks_printed: dict[Entry, list[str]] = {}
         self._streamed_text: dict[Entry, str] = {}
         self._calls_printed: dict[tuple[Stream, Entry], int] = {}
@@ -169,6 +170,7 @@ class Printer:
 
     def _entry(self, stream: Stream, entry: Entry) -> None:
         if (stream, entry) in self._calls_printed:
+            self._later_words(stream, entry)
             if entry.calls:
                 self._new_calls(stream, entry)
             self._later_marks(stream, entry)
@@ -185,6 +187,7 @@ class Printer:
     def _finished_entry(self, stream: Stream, entry: Entry) -> None:
         prefix = self._labels.prefix(stream)
         text = str(entry.text)
+        self._finished_text[entry] = text
         remarks = marks(entry)
         self._marks_printed[entry] = remarks
         remark = f" ({', '.join(remarks)})" if remarks else ""
@@ -202,6 +205,23 @@ class Printer:
         if entry.phase == "cut":
             self._lines(prefix, "(cut off here)")
         self._new_calls(stream, entry)
+
+    def _later_words(self, stream: Stream, entry: Entry) -> None:
+        """A reply that seemed whole may go on, or be rewritten under its id."""
+        if entry.role != "assistant" or entry.phase == "streaming":
+            return
+        text = str(entry.text)
+        printed = self._finished_text[entry]
+        self._finished_text[entry] = text
+        if text.strip() == printed.strip():
+            return
+        prefix = self._labels.prefix(stream)
+        if not printed:
+            self._lines(prefix, f"{speaker(entry)}: {text}")
+        elif text.startswith(printed):
+            self._lines(prefix, f"{speaker(entry)}: … {text[len(printed) :]}")
+        else:
+            self._lines(prefix, f"{speaker(entry)} (rewritten): {text}")
 
     def _later_marks(self, stream: Stream, entry: Entry) -> None:
         """What has been printed cannot be marked, so a line says what became of it."""

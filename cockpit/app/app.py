@@ -9,7 +9,6 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import BindingType
 
-from agent_cockpit.app.run_input import RunInput
 from agent_cockpit.app.addressing import completion
 from agent_cockpit.app.alerts import Alerts
 from agent_cockpit.app.base import ThemedApp
@@ -18,6 +17,7 @@ from agent_cockpit.app.frames import Frames
 from agent_cockpit.app.hints import ALWAYS, Situation, hints_for, hints_of
 from agent_cockpit.app.inspection import Inspection
 from agent_cockpit.app.keys import GROUPS, KEYS, Focus, Key, bindings, help_for
+from agent_cockpit.app.run_input import RunInput
 from agent_cockpit.app.screens.confirm import ConfirmScreen
 from agent_cockpit.app.screens.dialog import Dialog
 from agent_cockpit.app.screens.help import HelpScreen

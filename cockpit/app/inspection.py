@@ -1,12 +1,11 @@
 """Opens the screen that explains what is selected."""
 
 from agent_cockpit.app.screens.cost import CostScreen
-from agent_cockpit.app.screens.visits import VisitsScreen
-from agent_cockpit.core.view.streams import Visit
 from agent_cockpit.app.screens.findings import FindingsScreen
 from agent_cockpit.app.screens.place import Place
 from agent_cockpit.app.screens.saw import BriefScreen, SawScreen
 from agent_cockpit.app.screens.search import SearchScreen
+from agent_cockpit.app.screens.visits import VisitsScreen
 from agent_cockpit.app.screens.why import WhyScreen
 from agent_cockpit.app.services import Services
 from agent_cockpit.core.analysis.findings.review import Review
@@ -15,7 +14,7 @@ from agent_cockpit.core.analysis.placement import why_child, why_message
 from agent_cockpit.core.analysis.wording import whole_text
 from agent_cockpit.core.view.requests import Request
 from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.core.view.streams import Child
+from agent_cockpit.core.view.streams import Child, Visit
 from agent_cockpit.core.view.transcript import Entry
 from agent_cockpit.widgets.panes import Panes, Subject
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from agent_cockpit.cli.present import Output
 from agent_cockpit.cli.options import say, workers_option
+from agent_cockpit.cli.present import Output
 from agent_cockpit.cli.replay import recording
 from agent_cockpit.cli.tables import print_table
 from agent_cockpit.core.analysis.warnings import warnings_of

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import islice
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.formats.json import as_text
@@ -74,7 +75,8 @@ class InferredEnds:
 
     def node_finished(self, stream: Stream, node: str, update: ev.StateUpdated) -> None:
         speaking = [entry for entry in stream.transcript.streaming if entry.node == node]
-        if len(speaking) == 1:  # Of twins that are both speaking, either may be the one.
+        # Of twins, either may be the one.
+        if len(speaking) == 1 and not _has_twins_running(stream, node):
             self._messages.close(stream, speaking[0])
         stream.reports_nodes = True
         self._settle_subgraphs(stream, node, update)
@@ -166,6 +168,11 @@ class InferredEnds:
             if child.invocation in invocations:
                 why = "Its node was reported finished"
                 self._children.settle(child, "complete", result, why=why)
+
+
+def _has_twins_running(stream: Stream, node: str) -> bool:
+    names = (visit.name for visit in stream.running_visits if visit.name == node)
+    return len(list(islice(names, 2))) == 2
 
 
 def _is_subgraph_of(child: Child, node: str) -> bool:

@@ -80,3 +80,13 @@ def test_you_is_only_ever_the_user():
 def test_a_question_is_printed_with_its_description_and_decisions():
     asked = ev.Asked(question_id="q", question="Run?", description="DANGER", decisions=("reject",))
     assert printed(asked, summarise=True)[-1].endswith("Run? — DANGER (allowed: reject)")
+
+
+def test_words_that_come_after_a_reply_seemed_whole_are_not_lost():
+    ended = ev.DeltasEnded(message_id="a")
+    rewritten = says("redacted", id="a")
+    assert printed(word("a", "one "), ended, word("a", "two"), ended, rewritten) == [
+        "a: one ",
+        "a: … two",
+        "a (rewritten): redacted",
+    ]

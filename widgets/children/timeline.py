@@ -7,9 +7,7 @@ from rich.style import Style
 from rich.text import Text
 from textual.strip import Strip
 
-from agent_cockpit.widgets.drawing.figures import cost_figure, precise_duration, token_figure
 from agent_cockpit.core.analysis.timeline import Axis, Doing
-from agent_cockpit.core.analysis.wording import compact, dollars, duration
 from agent_cockpit.core.messages import Usage
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.changes import Changes
@@ -17,6 +15,7 @@ from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Stream, TreeNode
 from agent_cockpit.widgets.base.node_list import NodeList
 from agent_cockpit.widgets.drawing import look
+from agent_cockpit.widgets.drawing.figures import cost_figure, precise_duration, token_figure
 
 
 class _Mark(NamedTuple):

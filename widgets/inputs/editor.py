@@ -6,8 +6,7 @@ from textual import events
 from textual.widgets import TextArea
 
 from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.text.display import revealed
-from agent_cockpit.core.text.display import clean
+from agent_cockpit.core.text.display import clean, revealed
 
 
 class Editor(TextArea):

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 from textual.strip import Strip
 
-from agent_cockpit.widgets.drawing.figures import cost_figure, token_figure
-from agent_cockpit.core.analysis.wording import compact, dollars
 from agent_cockpit.core.messages import Usage
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.widgets.base.block_list import BlockList
 from agent_cockpit.widgets.drawing import look
+from agent_cockpit.widgets.drawing.figures import cost_figure, token_figure
 
 _HEADINGS = ["calls", "input", "cached", "output", "thinking", "cost"]
 _COLUMN_WIDTH = 9

@@ -7,8 +7,7 @@ from functools import lru_cache
 from rich.style import Style
 from textual.strip import Strip
 
-from agent_cockpit.core.analysis.wording import marks
-from agent_cockpit.core.analysis.wording import call_label, call_status
+from agent_cockpit.core.analysis.wording import call_label, call_status, marks
 from agent_cockpit.core.formats.json import as_text
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.transcript import Call, Entry, FanOut, Item, Notice

@@ -68,7 +68,10 @@ class StatePane(BlockList):
         heading = [(one_line(key), look.STRONG)]
         write = self.stream.last_writes.get(key)
         if write and write.writer:
-            heading += [("  last written by ", look.MUTED), look.named(write.writer, self.view.cast)]
+            heading += [
+                ("  last written by ", look.MUTED),
+                look.named(write.writer, self.view.cast),
+            ]
         return _block(heading, value, look.PLAIN, width)
 
     def _draw_end(self, child: Child, width: int) -> list[Strip]:

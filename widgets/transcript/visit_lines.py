@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
-from agent_cockpit.widgets.drawing.figures import precise_duration, token_figure
-from agent_cockpit.core.analysis.wording import compact, path_of, spending
+from agent_cockpit.core.analysis.wording import path_of, spending
 from agent_cockpit.core.formats.json import as_text
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.streams import Child, Visit, Write
 from agent_cockpit.widgets.base.sections import Section
 from agent_cockpit.widgets.drawing import look
+from agent_cockpit.widgets.drawing.figures import precise_duration, token_figure
 
 
 def visit_label(visit: Visit, cast: Mapping[str, int], now: float | None) -> list[look.Piece]:

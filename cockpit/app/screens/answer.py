@@ -1,6 +1,5 @@
 """The inbox: every open approval and question, from any depth, and the answer to one."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum

@@ -29,7 +29,9 @@ class ComparisonScreen(Dialog[None]):
     def compose(self) -> ComposeResult:
         with Horizontal(id="sides"):
             for side, name in self._names.items():
-                yield Static(Text.assemble((f"{side}  ", look.MUTED), (one_line(name), look.STRONG)))
+                yield Static(
+                    Text.assemble((f"{side}  ", look.MUTED), (one_line(name), look.STRONG))
+                )
         rows = SideBySide(self._comparison, "rows")
         rows.border_subtitle = "n p next, previous · o unfold equal parts · esc close"
         yield rows

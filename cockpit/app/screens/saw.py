@@ -8,14 +8,12 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Static
 
-from agent_cockpit.core.analysis.sent import Got
-from agent_cockpit.core.analysis.wording import spending
-from agent_cockpit.core.messages import Message
 from agent_cockpit.app.screens.dialog import Dialog
+from agent_cockpit.core.analysis.sent import Got
 from agent_cockpit.core.analysis.sight import Missed, verdict, what_it_saw
-from agent_cockpit.core.analysis.wording import path_of, status_words, whole_text
+from agent_cockpit.core.analysis.wording import path_of, spending, status_words, whole_text
 from agent_cockpit.core.events import Basis
-from agent_cockpit.core.messages import Handback
+from agent_cockpit.core.messages import Handback, Message
 from agent_cockpit.core.text.display import counted, one_line
 from agent_cockpit.core.view.requests import Request
 from agent_cockpit.core.view.run_view import RunView

@@ -1,16 +1,16 @@
 """The real app, driven by keys. `make snapshots` accepts a change."""
 
+import asyncio
 from functools import partial
 
 import pytest
 
-import asyncio
-from tests.core.sources.replaying import recording, view_of
 from agent_cockpit.app.comparison import ComparisonApp
-from agent_cockpit.core.analysis.diff.comparison import compare
 from agent_cockpit.app.picker import Choice, Picker
 from agent_cockpit.app.preferences import save_preference
+from agent_cockpit.core.analysis.diff.comparison import compare
 from tests.cockpit.app.piloting import QuickPilot
+from tests.core.sources.replaying import recording, view_of
 from tests.scenes import (
     LARGE,
     SMALL,

@@ -41,12 +41,10 @@ async def test_the_report_lists_what_each_request_held():
     report = await run(BRIEF, findings(), "one", "two")
     one, answer, two, _ = (message["id"] for message in report["transcript"])
     (a1, a2), (b1, b2) = ([m["id"] for m in each["messages"]] for each in report["children"])
-    assert report["requests"][-1] == {
-        "agent": "summarizer",
-        "child": None,
-        "exact": True,
-        "saw": [one, a1, b1, answer, two, a2, b2],
-    }
+    request = report["requests"][-1]
+    assert (request["agent"], request["child"], request["exact"]) == ("summarizer", None, True)
+    assert request["saw"] == [one, a1, b1, answer, two, a2, b2]
+    assert (request["instruction"], request["messages"]) == ("You are summarizer.", [])
 
 
 async def test_a_summarizer_nested_in_an_arm_gets_its_findings_and_hands_on_only_its_own():

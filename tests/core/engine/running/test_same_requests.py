@@ -210,7 +210,9 @@ def outline(report):
     children = {
         c["key"]: (c["status"], c["state"], said(c["messages"])) for c in report["children"]
     }
-    return report["outcome"], report["state"], report["usage"], said(report["transcript"]), children
+    # A call that was cut off gave no count, so only the unbroken run's usage is complete.
+    usage = {key: value for key, value in (report["usage"] or {}).items() if key != "complete"}
+    return report["outcome"], report["state"], usage, said(report["transcript"]), children
 
 
 @pytest.mark.skipif(sys.version_info < (3, 12), reason="Eager tasks came with Python 3.12.")
