@@ -19,10 +19,9 @@ from agent_cockpit.core.branch import DEEPEST_BRANCH
 from agent_cockpit.core.engine.tools.builtin import BUILT_IN
 from agent_cockpit.core.engine.tools.outcome import LONGEST_TRACEBACK
 from agent_cockpit.core.engine.tools.running_call import MOST_YIELDED
-from agent_cockpit.core.formats import small_file, sse, yaml
+from agent_cockpit.core.formats import patches, small_file, sse, yaml
 from agent_cockpit.core.formats.json import DEEPEST
 from agent_cockpit.core.models import caps
-from agent_cockpit.core.sources.ag_ui import patches
 from agent_cockpit.core.sources.decoding import frames
 from agent_cockpit.core.sources.files import gunzip
 from agent_cockpit.core.sources.live import http

@@ -6,15 +6,15 @@ from urllib.parse import urlsplit
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.messages import Message
-from agent_cockpit.core.sources.ag_ui.conversation import Conversation
+from agent_cockpit.core.sources.ag_ui import run_input, schema
 from agent_cockpit.core.sources.ag_ui.decoder import AgUiDecoder
+from agent_cockpit.core.sources.ag_ui.first_release import UnnotedThread
 from agent_cockpit.core.sources.ag_ui.interrupts import resume_fields
+from agent_cockpit.core.sources.ag_ui.memory import Memory, key_of
 from agent_cockpit.core.sources.decoding.loose_json import JsonObject, mapping, nested, new_id
 from agent_cockpit.core.sources.live.answers import AnsweredQuestion
 from agent_cockpit.core.sources.live.client import PATIENCE, Client, RemoteThread
 from agent_cockpit.core.sources.live.paths import path
-from agent_cockpit.core.store.sealing import require_restored
 
 if TYPE_CHECKING:
     from agent_cockpit.core.sources.live.http import Server
@@ -26,13 +26,16 @@ class AgUiClient(Client):
     SOURCE = "ag-ui"
     ANSWERS_TOGETHER = True
     KEEPS_THREADS = False
+    TAKES = ("input", "context", "config", "state")
     server: "Server"
     decoder: AgUiDecoder
 
     def __init__(self, server: "Server", user: str) -> None:
         super().__init__(server, user)
-        self.decoder = AgUiDecoder()
-        self._conversation = Conversation()
+        self._memory = Memory(keeps_notes=True)
+        self._unnoted: UnnotedThread | None = UnnotedThread()
+        """It stands in for the memory until the journal shows a note, or a run begins."""
+        self.decoder = AgUiDecoder(self._memory)
         self._routes: list[str] = []
         """Of the agents below the URL. There are none if the URL is one agent's own."""
         self._has_run = False
@@ -61,39 +64,56 @@ class AgUiClient(Client):
         return None
 
     def recall(self, event: ev.Event) -> None:
-        self._conversation.apply(event)
-        if not self._has_run:  # From then on, the events are the decoder's own.
-            self.decoder.recall(event)
+        if self._has_run:
+            return  # From then on, the events are the decoder's own.
+        self.decoder.recall(event)
+        if isinstance(event, ev.Remembered):
+            self._unnoted = None
+            self._memory.recall(event.note)
+        elif self._unnoted:
+            self._unnoted.apply(event)
 
     async def catch_up(self) -> None:
         return None
 
     def message(self, text: str) -> Json:
-        return {"messages": [{"id": new_id(), "role": "user", "content": text}]}
+        return {"messages": [run_input.user_message(text)]}
+
+    def input(self, value: Json, text: str) -> Json:
+        return run_input.fields_of_input(value, text)
 
     def answers(self, answers: Sequence[AnsweredQuestion]) -> Json:
         return resume_fields(answers)
 
     async def run(self, request: Json) -> None:
-        new_messages = request.get("messages", [])
-        body = self._fields_of_every_run() | request
-        body["messages"] = self._conversation.as_json() + new_messages
-        require_restored(body["state"])
+        self._take_up_unnoted()
+        history = self._memory.history()
+        fields = run_input.with_options(request, self.options, self._memory.state)
+        declines = run_input.declines(self._memory.unanswered, fields["messages"])
+        fields["messages"] = declines + fields["messages"]
+        body = self._fields_of_every_run() | fields
+        messages = {key_of(message): message for message in history + fields["messages"]}
+        body["messages"] = [each for each in messages.values() if each["role"] != "activity"]
         self._has_run = True
         where = path(*self.agent.split("/")) if self._routes else ""
         async with self.server.stream("POST", where, body, PATIENCE) as stream:
-            self.emit(self.decoder.begin(self.clock(), awaits_start=True))
-            for sent in new_messages:
-                message = Message(sent["id"], "user", text=sent["content"])
-                self.emit([ev.MessageDone(message=message, time=self.clock())])
+            self.emit(self.decoder.begin(fields, self.clock()))
             await self.relay(stream.frames())
         self.finish()
 
+    def _take_up_unnoted(self) -> None:
+        if self._unnoted:
+            self._memory.add(self._unnoted.history())
+            self._memory.set_state(self._unnoted.state)
+            self._unnoted = None
+
     def _fields_of_every_run(self) -> JsonObject:
+        """Servers from before 1.0 require even those that are empty."""
         return {
             "threadId": self.thread,
             "runId": new_id(),
-            "state": self.decoder.state_to_send(),
+            "protocolVersion": schema.VERSION,
+            "state": self._memory.state,
             "tools": [],
             "context": [],
             "forwardedProps": {},

@@ -3,11 +3,12 @@
 A question that came from LangGraph has a `form`, and is answered as LangGraph expects.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from agent_cockpit.core import events as ev
-from agent_cockpit.core.formats.json import as_text
+from agent_cockpit.core.errors import InputError
+from agent_cockpit.core.formats.json import Json, as_text
 from agent_cockpit.core.messages import ToolCall
 from agent_cockpit.core.sources.decoding.loose_json import (
     JsonObject,
@@ -20,25 +21,42 @@ from agent_cockpit.core.sources.langgraph import interrupts as langgraph
 from agent_cockpit.core.sources.live.answers import AnsweredQuestion
 
 
-def question(interrupt: JsonObject, calls: Mapping[str, ToolCall], origin: ev.Origin) -> ev.Asked:
-    """For an interrupt in a run's outcome. `calls` are those that have streamed, by id."""
-    id = string(interrupt.get("id"))
+def questions(interrupt: JsonObject, call: ToolCall | None, origin: ev.Origin) -> list[ev.Asked]:
+    """For an interrupt in a run's outcome. `call` is the one that it names, if that is known."""
     from_langgraph = mapping(nested(interrupt, "metadata", "langgraph"))
-    if "raw" in from_langgraph:
-        asked = langgraph.question(id, from_langgraph["raw"], origin)
-        return replace(asked, form=mapping(asked.form) | {"has_outcome": True})
+    if "raw" not in from_langgraph:
+        return [_question(interrupt, call, origin)]
+    id = string(interrupt.get("id"))
+    schema = interrupt.get("responseSchema")
+    asked = langgraph.questions_of(id, from_langgraph["raw"], origin, schema)
+    return [replace(each, form=mapping(each.form) | {"has_outcome": True}) for each in asked]
+
+
+def _question(interrupt: JsonObject, call: ToolCall | None, origin: ev.Origin) -> ev.Asked:
     call_id = string(interrupt.get("toolCallId")) or None
-    text = string(interrupt.get("message")) or string(interrupt.get("reason"))
     schema = mapping(interrupt.get("responseSchema"))
+    asked = ev.Asked(
+        **origin,
+        question_id=string(interrupt.get("id")),
+        question=string(interrupt.get("message")) or string(interrupt.get("reason")),
+        kind="question",
+        call_id=call_id,
+    )
     if _is_approval(schema, call_id):
-        call = calls.get(call_id or "")
         args = call.args if call else {}
-        return ev.Asked(
-            **origin, question_id=id, question=text, kind="approval", args=args, call_id=call_id
-        )
+        return replace(asked, kind="approval", args=args, decisions=_decisions(schema))
     if schema:
-        text = f"{text} (as {as_text(schema)})"
-    return ev.Asked(**origin, question_id=id, question=text, kind="question", call_id=call_id)
+        return replace(asked, question=f"{asked.question} (as {as_text(schema)})")
+    return asked
+
+
+def _decisions(schema: JsonObject) -> tuple[str, ...] | None:
+    """A server that takes edits says so in its schema. Any other would run the call as it is."""
+    if not schema:
+        return None
+    if "editedArgs" in mapping(schema.get("properties")):
+        return ("approve", "edit", "reject")
+    return ("approve", "reject")
 
 
 def _is_approval(schema: JsonObject, call_id: str | None) -> bool:
@@ -47,40 +65,49 @@ def _is_approval(schema: JsonObject, call_id: str | None) -> bool:
     return call_id is not None
 
 
-def hinted_question(event: JsonObject, origin: ev.Origin) -> ev.Asked:
-    """For the CUSTOM event by which ag-ui-langgraph reports an interrupt, with no id."""
+def hinted_questions(event: JsonObject, origin: ev.Origin) -> list[ev.Asked]:
+    """For the CUSTOM event by which ag-ui-langgraph reports an interrupt.
+
+    It has an id only if the adapter's raw events are on.
+    """
     value = event.get("value")
     if isinstance(value, str):
         value = typed_value(value)
-    return langgraph.question("", value, origin)
+    return langgraph.questions_of(string(nested(event, "rawEvent", "id")), value, origin)
 
 
 def resume_fields(answers: Sequence[AnsweredQuestion]) -> JsonObject:
-    if _needs_langgraph_command(answers):
-        command = {"resume": langgraph.resume_argument(answers)}
-        return {"forwardedProps": {"command": command}}
-    return {"resume": [_resume_entry(given) for given in answers]}
-
-
-def _needs_langgraph_command(answers: Sequence[AnsweredQuestion]) -> bool:
-    """ag-ui-langgraph fails on a `resume` with two entries, and by default gives no ids."""
-    forms = [mapping(given.asked.form) for given in answers]
-    if not all(forms):
-        return False
-    return len(forms) > 1 or not forms[0].get("has_outcome")
+    if not all(given.asked.form for given in answers):
+        return {"resume": [_resume_entry(given) for given in answers]}
+    values = langgraph.resume_values(answers)
+    # ag-ui-langgraph fails on a `resume` with two entries, and by default gives no outcome.
+    if len(values) == 1 and nested(answers[0].asked.form, "has_outcome"):
+        id, payload = values.popitem()
+        return {"resume": [{"interruptId": id, "status": "resolved", "payload": payload}]}
+    return {"forwardedProps": {"command": {"resume": langgraph.resume_argument(answers)}}}
 
 
 def _resume_entry(given: AnsweredQuestion) -> JsonObject:
     asked = given.asked
     answer = given.answer
-    if asked.form:
-        payload = langgraph.resume_value(asked, answer)
-    elif asked.kind == "approval":
+    payload: Json
+    if asked.kind == "approval":
         payload = {"approved": answer.approve}
-        if answer.args is not None:
+        if answer.args is not None and answer.args != asked.args:
+            _require_editable(asked)
             payload["editedArgs"] = answer.args
     elif answer.approve:
         payload = typed_value(answer.text)
     else:
         return {"interruptId": asked.question_id, "status": "cancelled"}
     return {"interruptId": asked.question_id, "status": "resolved", "payload": payload}
+
+
+def _require_editable(asked: ev.Asked) -> None:
+    if asked.decisions is not None and "edit" not in asked.decisions:
+        raise InputError("The server takes no edit of this call. Approve it or deny it.")
+
+
+def is_answer(request: JsonObject) -> bool:
+    """Whether a run's input goes on from a pause."""
+    return bool(request.get("resume")) or "command" in mapping(request.get("forwardedProps"))
