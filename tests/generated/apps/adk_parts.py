@@ -1,11 +1,12 @@
 """The parts that only ADK has."""
 
 from google.adk.tools import ToolContext, exit_loop
+from google.adk.workflow import START, JoinNode, Workflow
 
 from tests.generated.apps.compose import Parts
 from tests.generated.apps.log import Owner
 from tests.generated.apps.script import FRESH, Call, Reply
-from tests.generated.apps.team_parts import fan_out_to_keys, reader_of
+from tests.generated.apps.team_parts import arm, fan_out_to_keys, reader_of
 from tests.generated.apps.tools import fetch_rate, look_up
 
 
@@ -19,6 +20,14 @@ def loop_until_content(draft, kit):
     writer = kit.agent(draft.script(), output="motto")
     critic = kit.agent(draft.script(*notes, Reply(calls=[Call("exit_loop")])), tools=[exit_loop])
     kit.then(kit.loop([writer, critic], rounds=6))
+
+
+def workflow(draft, kit):
+    """A graph whose nodes are agents: one, then several at once, then one that joins them."""
+    arms = tuple(arm(draft, kit) for _ in draft.several())
+    join = JoinNode(name=draft.name())
+    chain = (START, kit.agent(draft.script()), arms, join, kit.agent(draft.script()))
+    kit.then(Workflow(name=draft.name(), edges=[chain]))
 
 
 def set_currency(code: str, tool_context: ToolContext) -> dict:
@@ -90,7 +99,8 @@ def answers_by_instruction(draft, kit):
 
 
 ADK_PARTS = Parts(
-    ordinary=[without_contents, loop_until_content],
+    ordinary=[without_contents, loop_until_content, workflow],
+    whole=[workflow],
     bugs=[tools_set_one_key, tool_raises],
     endings=[tool_raises],
     lookalikes=[tools_agree_on_one_key, answers_by_instruction],

@@ -44,13 +44,13 @@ def _choose(draft, parts):
         special.append(draft.random.choice(parts.bugs))
     if draft.maybe(0.5):
         special.append(draft.random.choice(parts.lookalikes))
-    for part in special:
-        if part in parts.whole:
-            return [part]
     endings = [part for part in special if part in parts.endings]
     if endings:
         special = endings[:1]
     count = draft.random.randint(0 if special else 1, 3 - len(special))
     chosen = draft.random.sample(parts.ordinary, count) + special
     draft.random.shuffle(chosen)
+    for part in chosen:
+        if part in parts.whole:
+            return [part]
     return sorted(chosen, key=lambda part: part in parts.endings)

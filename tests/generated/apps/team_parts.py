@@ -6,7 +6,7 @@ from tests.generated.apps.script import FRESH, Call, Reply
 from tests.generated.apps.tools import look_up
 
 
-def _arm(draft, kit, output=None):
+def arm(draft, kit, output=None):
     script = draft.script(*draft.lookups(), draft.sentence(), owner=Owner.CHILD)
     draft.plan.concurrent.append(script.name)
     return kit.agent(script, tools=[look_up], output=output)
@@ -23,9 +23,9 @@ def _transfer(to):
 
 
 def parallel(draft, kit):
-    arms = [_arm(draft, kit) for _ in draft.several()]
+    arms = [arm(draft, kit) for _ in draft.several()]
     if draft.maybe():
-        arms.append(kit.sequence([_arm(draft, kit), _arm(draft, kit)]))
+        arms.append(kit.sequence([arm(draft, kit), arm(draft, kit)]))
     kit.then(kit.parallel(arms))
     kit.then(kit.agent(draft.script()))
 
@@ -52,7 +52,7 @@ def transfer(draft, kit):
 
 
 def one_output_key(draft, kit):
-    kit.then(kit.parallel([_arm(draft, kit, output="verdict") for _ in draft.several()]))
+    kit.then(kit.parallel([arm(draft, kit, output="verdict") for _ in draft.several()]))
     kit.then(kit.agent(reader_of(draft, "verdict")))
     draft.plant("lost-update", "verdict")
 
@@ -89,7 +89,7 @@ def rounds_of_work(draft, kit):
 
 
 def fan_out_to_keys(draft, kit, keys):
-    kit.then(kit.parallel([_arm(draft, kit, output=key) for key in keys]))
+    kit.then(kit.parallel([arm(draft, kit, output=key) for key in keys]))
 
 
 def a_key_for_each_arm(draft, kit):
