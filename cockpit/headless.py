@@ -96,7 +96,7 @@ class Printer:
         self._print_backlog(is_last=True)
         self._lines("", _summary(self._view))
         for finding in findings_of(self._view):
-            self._lines("", f"  {finding.rule}: {one_line(finding.message)}", self._warnings)
+            self._lines("", f"  {finding.heading}: {one_line(finding.message)}", self._warnings)
         for question in self._view.pending.values():
             self._lines("", _question_line(question))
 

@@ -1,7 +1,7 @@
 """The view as the JSON report. docs/formats.md describes it."""
 
+from agent_cockpit.core.analysis.findings.finding import Finding
 from agent_cockpit.core.analysis.findings.review import findings_of
-from agent_cockpit.core.analysis.findings.rule import Finding
 from agent_cockpit.core.analysis.output import output_of
 from agent_cockpit.core.analysis.sent import Got, Said, calls_of
 from agent_cockpit.core.analysis.warnings import warnings_of
@@ -41,7 +41,7 @@ def report(view: RunView, about: About, *, with_requests: bool = True) -> dict[s
         "children": [_child(child) for child in view.children.all],
         "pending": [_question(question) for question in view.pending.values()],
         "requests": _requests(view) if with_requests else [],
-        "findings": [_finding(finding) for finding in findings_of(view)],
+        "findings": [finding_as_json(finding) for finding in findings_of(view)],
     }
 
 
@@ -139,7 +139,7 @@ def _usage_table(column: str, totals: dict[str | None, Usage]) -> list[Json]:
     ]
 
 
-def _finding(finding: Finding) -> Json:
+def finding_as_json(finding: Finding) -> Json:
     return {
         "rule": finding.rule,
         "severity": finding.severity,

@@ -8,6 +8,7 @@ from agent_cockpit.core.driver import Source
 from agent_cockpit.core.sources.adk import advice as adk_advice
 from agent_cockpit.core.sources.adk.client import AdkClient
 from agent_cockpit.core.sources.adk.decoder import AdkDecoder
+from agent_cockpit.core.sources.ag_ui import advice as ag_ui_advice
 from agent_cockpit.core.sources.ag_ui.client import AgUiClient
 from agent_cockpit.core.sources.ag_ui.decoder import AgUiDecoder
 from agent_cockpit.core.sources.cockpit_export import ExportDecoder
@@ -64,7 +65,7 @@ _ENTRIES = (
         title="AG-UI",
         decoder=AgUiDecoder,
         client=AgUiClient,
-        advice=langgraph_advice.ADVICE,  # It can carry LangGraph's events.
+        advice=ag_ui_advice.ADVICE,
     ),
     SourceEntry(
         name="cockpit",

@@ -1,6 +1,7 @@
 """An agent ran on another's branch, or its replies were put there."""
 
-from agent_cockpit.core.analysis.findings.rule import Finding, News, Rule
+from agent_cockpit.core.analysis.findings.finding import Finding
+from agent_cockpit.core.analysis.findings.rule import News, Rule
 from agent_cockpit.core.view.facts import Drift
 
 
@@ -22,12 +23,13 @@ class BranchDrift(Rule):
             rule=self.ID,
             agents=(author, drift.holder),
             message=_message(author, drift),
-            fix=self.advice(self.view),
+            fix=self.fix,
             stream=drift.stream,
             message_id=drift.event.message_id,
             at=drift.at,
+            cause=cause,
         )
-        self.raise_finding(cause, finding)
+        self.conclude(cause, finding)
 
 
 def _message(author: str, drift: Drift) -> str:

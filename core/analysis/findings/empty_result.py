@@ -1,5 +1,7 @@
 """A child ended well, and handed back nothing."""
 
+from collections.abc import Hashable
+
 from agent_cockpit.core.analysis.findings.rule import ChildRule
 from agent_cockpit.core.view.streams import Child
 
@@ -14,6 +16,10 @@ class EmptyResult(ChildRule):
         if child.status != "complete" or not _handed_back_nothing(child):
             return None
         return f"{child.name} ended well but handed back nothing, and its parent went on without."
+
+    def follows_from(self, child: Child) -> tuple[Hashable, ...]:
+        """Its last reply may be blank because it was cut off, or held only a broken call."""
+        return (child.transcript.last_reply,)
 
 
 def _handed_back_nothing(child: Child) -> bool:

@@ -1,75 +1,18 @@
-"""What a rule is, what it is given to read, and what it raises."""
+"""What a rule is, and what it is given to read."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar
 
-from agent_cockpit.core.formats.json import Json, as_text
-from agent_cockpit.core.text.display import one_line
-from agent_cockpit.core.view.facts import Occurrence, OwnedMessage
+from agent_cockpit.core.analysis.findings.dialogue import Dialogue
+from agent_cockpit.core.analysis.findings.finding import Finding
+from agent_cockpit.core.analysis.findings.runs import Runs
+from agent_cockpit.core.view.facts import Occurrence, OwnedMessage, RunBoundary
 from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.core.view.streams import Child, Stream
-from agent_cockpit.core.view.transcript import Entry
+from agent_cockpit.core.view.streams import Child, Visit
 
-Severity = Literal["error", "warning"]
-_LONGEST_EVIDENCE = 200
-
-
-@dataclass(frozen=True, slots=True)
-class Evidence:
-    """One thing that the record shows, such as a value that was lost, on one short line."""
-
-    label: str
-    text: str
-
-    @classmethod
-    def of(cls, label: str, value: Json) -> "Evidence":
-        text = one_line(as_text(value), _LONGEST_EVIDENCE)
-        return cls(one_line(label, _LONGEST_EVIDENCE), text or "(nothing)")
-
-
-@dataclass(frozen=True, slots=True)
-class Finding:
-    """A Finding is one sign of a bug: who and what it concerns, where it is, and how to mend it."""
-
-    rule: str
-    agents: tuple[str, ...]
-    message: str
-    """What happened, and the harm."""
-    fix: str
-    stream: Stream
-    message_id: str | None = None
-    at: int | None = None
-    """The view's count of events when it happened. None if it is about how a stream stands."""
-    severity: Severity = "error"
-    evidence: tuple[Evidence, ...] = ()
-    state_key: str | None = None
-    """The key of its stream's state that it is about."""
-    cause: Hashable = None
-    """Of one rule's findings with the same cause, only the first is listed."""
-    explains: tuple[Hashable, ...] = ()
-    """What it accounts for, such as a message or a child."""
-    follows_from: tuple[Hashable, ...] = ()
-    """It is not listed while another finding explains one of these."""
-
-    @property
-    def heading(self) -> str:
-        return self.rule if self.severity == "error" else f"{self.rule} (warning)"
-
-    @property
-    def entry(self) -> Entry | None:
-        """The message at which it arose."""
-        return self.stream.transcript.by_id.get(self.message_id or "")
-
-    def details(self) -> list[str]:
-        """Its evidence and its fix, a line each."""
-        lines = [f"{each.label}: {each.text}" for each in self.evidence]
-        return [*lines, f"Fix: {one_line(self.fix, 2000)}"]
-
-    def as_text(self) -> str:
-        first_line = f"{self.heading}: {one_line(self.message, 2000)}"
-        return "\n  ".join([first_line, *self.details()])
+__all__ = ["ChildRule", "Finding", "News", "Rule"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +22,14 @@ class News:
     occurrences: list[Occurrence]
     children: list[Child]
     messages: list[OwnedMessage]
+    visits: list[Visit]
+
+    def __bool__(self) -> bool:
+        return bool(self.occurrences or self.children or self.messages or self.visits)
+
+    @property
+    def boundaries(self) -> list[RunBoundary]:
+        return [each for each in self.occurrences if isinstance(each, RunBoundary)]
 
 
 class Rule(ABC):
@@ -89,14 +40,20 @@ class Rule(ABC):
 
     ID: ClassVar[str]
     GENERAL_ADVICE: ClassVar[str] = ""
-    """For a source that has none of its own for this rule."""
+    """In Cockpit's own terms, for its own teams and for a source that gives none."""
 
-    def __init__(self, view: RunView) -> None:
+    def __init__(self, view: RunView, dialogue: Dialogue, runs: Runs) -> None:
         self.view = view
+        self.dialogue = dialogue
+        self.runs = runs
         self.found: dict[Hashable, Finding] = {}
-        """By cause, so that one cause gives one finding."""
+        """By the subject that was judged, such as a call or a child."""
         self.has_changed = False
         """Set when `found` changes, and cleared by whoever lists the findings."""
+        self.prepare()
+
+    def prepare(self) -> None:  # noqa: B027
+        """Set up whatever the rule remembers between two readings."""
 
     @abstractmethod
     def read(self, news: News) -> None:
@@ -107,15 +64,19 @@ class Rule(ABC):
         """How to mend this, in the terms of the thread's framework if its source gave them."""
         return view.advice.get(cls.ID, cls.GENERAL_ADVICE)
 
-    def raise_finding(self, cause: Hashable, finding: Finding) -> None:
-        if self.found.get(cause) != finding:
-            self.found[cause] = finding
-            self.has_changed = True
+    @property
+    def fix(self) -> str:
+        return self.advice(self.view)
 
-    def withdraw(self, cause: Hashable) -> None:
-        if cause in self.found:
-            del self.found[cause]
-            self.has_changed = True
+    def conclude(self, subject: Hashable, finding: Finding | None) -> None:
+        """Raise or reword the finding about this subject. None withdraws it."""
+        if self.found.get(subject) == finding:
+            return
+        self.has_changed = True
+        if finding is None:
+            del self.found[subject]
+        else:
+            self.found[subject] = finding
 
 
 class ChildRule(Rule):
@@ -125,14 +86,26 @@ class ChildRule(Rule):
     def fault_of(self, child: Child) -> str | None:
         """What is wrong with this child, if anything."""
 
+    def follows_from(self, child: Child) -> tuple[Hashable, ...]:
+        return ()
+
     def read(self, news: News) -> None:
         for child in _children_concerned(news):
-            fault = self.fault_of(child)
-            if fault is None:
-                self.withdraw(child)
-            else:
-                finding = Finding(self.ID, (child.name,), fault, self.advice(self.view), child)
-                self.raise_finding(child, finding)
+            self.conclude(child, self._judge(child))
+
+    def _judge(self, child: Child) -> Finding | None:
+        fault = self.fault_of(child)
+        if fault is None:
+            return None
+        return Finding(
+            rule=self.ID,
+            agents=(child.name,),
+            message=fault,
+            fix=self.fix,
+            stream=child,
+            cause=child,
+            follows_from=self.follows_from(child),
+        )
 
 
 def _children_concerned(news: News) -> set[Child]:

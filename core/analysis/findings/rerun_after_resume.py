@@ -1,0 +1,133 @@
+"""A tool call that had finished ran again after a pause."""
+
+from collections.abc import Hashable
+from itertools import pairwise
+
+from agent_cockpit.core.analysis.findings.calls import signature, signature_of, written_out
+from agent_cockpit.core.analysis.findings.finding import Evidence, Finding
+from agent_cockpit.core.analysis.findings.rule import News, Rule
+from agent_cockpit.core.formats.json import as_text
+from agent_cockpit.core.view.facts import ToolRun
+from agent_cockpit.core.view.streams import Child, Stream
+from agent_cockpit.core.view.transcript import Call, Entry
+
+
+class RerunAfterResume(Rule):
+    """An agent that looks something up again after an approval has chosen to, and is not this.
+
+    So the same call is not enough: a node or a child must have started over.
+    """
+
+    ID = "rerun-after-resume"
+    GENERAL_ADVICE = (
+        "Run what has an effect as a step of its own, such as with ctx.step, so that a resumed "
+        "run takes its result from the record."
+    )
+
+    def prepare(self) -> None:
+        self._first_runs: dict[Hashable, ToolRun] = {}
+        self._resumed: set[Stream] = set()
+        """The streams that have spoken after a pause."""
+
+    def read(self, news: News) -> None:
+        for occurrence in news.occurrences:
+            if isinstance(occurrence, ToolRun):
+                self._read_tool_run(occurrence)
+        concerned: set[Stream] = set(news.children)
+        for stream, entry in news.messages:
+            for call in entry.calls:
+                self.conclude(call, self._answered_twice(call))
+            part = self.runs.part_at(entry.began.number)
+            if part and part.resumed:
+                self._resumed.add(stream)
+            concerned.add(stream)
+        for stream in concerned:
+            if isinstance(stream, Child) and stream in self._resumed:
+                self.conclude(stream, self._started_over(stream))
+
+    def _read_tool_run(self, again: ToolRun) -> None:
+        """Within one visit to a graph's node, which runs from its top when it is resumed."""
+        if again.visit is None or again.visit.superstep is None:
+            return
+        tool = again.event
+        subject = (again.visit, signature(tool.name, tool.args))
+        first = self._first_runs.setdefault(subject, again)
+        if subject in self.found or not self.runs.has_paused_between(first.at, again.at):
+            return
+        reply = next(self.dialogue.of(again.stream).until(first.at), None)
+        evidence = _evidence(f"{tool.name}({as_text(tool.args)})", first.event.result, tool.result)
+        finding = self._finding(
+            again.visit.name, tool.name, again.stream, reply, again.at, evidence
+        )
+        self.conclude(subject, finding)
+
+    def _answered_twice(self, call: Call) -> Finding | None:
+        stream = self.dialogue.stream_of(call.entry)
+        if stream is None or not self.dialogue.is_live_reply(call.entry):
+            return None
+        if call.result is None or not call.earlier_results:
+            return None
+        first = call.earlier_results[-1]
+        if first.failed or call.was_asked or call.is_clients:
+            return None  # That was a stand-in for the result.
+        if str(first.text) == str(call.result.text):
+            return None  # A resumed run may only be telling of it again.
+        if not self.runs.has_paused_between(first.began.number, call.result.began.number):
+            return None
+        return self._finding_of_calls(stream, call, first, call.result)
+
+    def _started_over(self, child: Child) -> Finding | None:
+        """A child that had answered, and was not itself paused, makes its first call again."""
+        if not child.invocation or child.kind == "retained":
+            return None  # Those are asked again under the same name, in the ordinary way.
+        if any(phase.exact_status == "waiting" for phase in child.phases):
+            return None
+        replies = [entry for entry in self.dialogue.of(child).since(0) if entry.role == "assistant"]
+        for answer, again in pairwise(replies):
+            has_paused = self.runs.has_paused_between(answer.began.number, again.began.number)
+            if answer.calls or not has_paused:
+                continue
+            finished = {signature_of(call): call.result for call in replies[0].calls}
+            for call in again.calls:
+                first = finished.get(signature_of(call))
+                if first and not first.failed and call.result and not call.hands_over_to:
+                    return self._finding_of_calls(child, call, first, call.result)
+        return None
+
+    def _finding_of_calls(self, stream: Stream, call: Call, first: Entry, again: Entry) -> Finding:
+        evidence = _evidence(written_out(call.request), str(first.text), str(again.text))
+        agent = self.dialogue.speaker(call.entry)
+        at = again.began.number
+        return self._finding(agent, call.request.name, stream, call.entry, at, evidence)
+
+    def _finding(
+        self,
+        agent: str,
+        tool: str,
+        stream: Stream,
+        reply: Entry | None,
+        at: int,
+        evidence: tuple[Evidence, ...],
+    ) -> Finding:
+        return Finding(
+            rule=self.ID,
+            agents=(agent,),
+            message=(
+                f"{tool} had finished in {agent} before the pause, and ran again after it. "
+                "Whatever it does was done twice."
+            ),
+            fix=self.fix,
+            stream=stream,
+            message_id=reply.id if reply else None,
+            at=at,
+            evidence=evidence,
+            cause=(stream, self.runs.opening(at)),
+        )
+
+
+def _evidence(call: str, first: str, again: str) -> tuple[Evidence, ...]:
+    return (
+        Evidence.of("Call", call),
+        Evidence.of("Before the pause", first),
+        Evidence.of("After it", again),
+    )
