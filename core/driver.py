@@ -87,6 +87,8 @@ class InputForm:
     schema: dict[str, Json] | None
     takes_text: bool
     """Whether a plain message can start a run too."""
+    is_first: bool = True
+    """Whether the thread has had no run, and no one else's is awaited."""
 
 
 @runtime_checkable

@@ -124,7 +124,7 @@ class ServerDriver:
         await self._inputs.check_options()
 
     async def input_form(self) -> InputForm | None:
-        return await self._inputs.form()
+        return await self._inputs.form(is_first=not (self._status.starts or self._watch))
 
     async def check_input(self, value: Json) -> None:
         await self._inputs.check("input", value)

@@ -32,13 +32,13 @@ class RunInputs:
         if schema := self._client.schemas.get(part):
             schemas.check(value, schema, part)
 
-    async def form(self) -> InputForm | None:
+    async def form(self, *, is_first: bool) -> InputForm | None:
         if "input" not in self._client.TAKES:
             return None
         await self._fetch_schemas()
         schema = self._client.schemas.get("input")
         template = schemas.template(schema) if schema else {}
-        return InputForm(template, schema, self._client.takes_text())
+        return InputForm(template, schema, self._client.takes_text(), is_first)
 
     async def request(self, value: Json, text: str) -> Json:
         """`value` is None for a plain message."""
