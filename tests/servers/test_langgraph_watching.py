@@ -63,6 +63,36 @@ async def test_a_watched_run_leaves_all_that_its_history_has(
     assert outline(report(view, driver.about)) == outline(history)
 
 
+async def test_a_watched_resume_shows_what_the_paused_child_went_on_to_do(served, other_client):
+    thread = new_thread(other_client)
+    other_client.post(f"/threads/{thread}/runs/wait", json=a_run("go and publish"))
+    resume = {"assistant_id": "lead", "command": {"resume": {"decisions": [{"type": "approve"}]}}}
+    async with attached(served.url, thread=thread, watch=True) as (_, view):
+        await until(lambda: view.outcome)
+        other_client.post(f"/threads/{thread}/runs", json=resume)
+        await until(lambda: view.outcome == "success")
+    said = ["CHILD about to publish.", "CHILD the tool said: published Tides"]
+    assert view.said_by("publisher") == said
+    assert [child.status for child in view.children.all] == ["complete", "complete"]
+
+
+@pytest.mark.parametrize("watch", [True, False])
+async def test_a_second_question_of_one_node_replaces_the_first(served, other_client, watch):
+    def questions(view):
+        return [question.text for question in view.pending.values()]
+
+    thread = new_thread(other_client)
+    where = f"/threads/{thread}/runs/wait"
+    other_client.post(where, json={"assistant_id": "form", "input": {"count": 0, "until": 0}})
+    async with attached(served.url, "form", thread, watch=watch) as (_, view):
+        await until(lambda: view.outcome and questions(view) == ["From?"])
+        other_client.post(where, json={"assistant_id": "form", "command": {"resume": "3"}})
+        if watch:
+            await until(lambda: view.outcome and questions(view) == ["Until?"])
+    async with attached(served.url, "form", thread) as (_, view):
+        assert (view.outcome, questions(view)) == ("interrupted", ["Until?"])
+
+
 def test_with_no_thread_the_new_runs_of_every_thread_are_followed(served, other_client):
     def run_on(thread, text):
         other_client.post(f"/threads/{thread}/runs/wait", json=a_run(text))

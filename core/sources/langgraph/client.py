@@ -1,6 +1,7 @@
 """The client of a LangGraph server."""
 
 import asyncio
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -23,9 +24,15 @@ from agent_cockpit.core.sources.decoding.loose_json import (
 from agent_cockpit.core.sources.langgraph import inputs
 from agent_cockpit.core.sources.langgraph.decoder import LangGraphDecoder
 from agent_cockpit.core.sources.langgraph.directory import ServerDirectory
-from agent_cockpit.core.sources.langgraph.history import Checkpoint, ThreadHistory
+from agent_cockpit.core.sources.langgraph.history import Checkpoint, ThreadHistory, read_time
 from agent_cockpit.core.sources.langgraph.interrupts import BREAKPOINT, resume_argument
-from agent_cockpit.core.sources.langgraph.retelling import RunRetelling, by_run, streams_all
+from agent_cockpit.core.sources.langgraph.retelling import (
+    RunRetelling,
+    by_run,
+    is_resume,
+    packets_of_resume,
+    streams_all,
+)
 from agent_cockpit.core.sources.live.answers import AnsweredQuestion
 from agent_cockpit.core.sources.live.client import (
     MOST_THREADS,
@@ -73,7 +80,7 @@ class LangGraphClient(Client):
         self._retelling: RunRetelling | None = None
         """Of the run under way, if its stream says less than its checkpoints."""
         self._last_checkpoint_id = ""
-        """Of the last run that had ended when the history was read."""
+        """History is read from after this one, which is before any that a run may resume."""
         self._last_frame_id = _FROM_NOW
         """Where the stream of the run under way is to be rejoined."""
 
@@ -302,7 +309,7 @@ class LangGraphClient(Client):
 
     async def _end_followed_run(self, run: JsonObject) -> None:
         if self._retelling:
-            await self._retelling.finish()
+            await self._retelling.finish(run)
             self._last_checkpoint_id = self._retelling.last_whole
             self._retelling = None
         self._conclude(run, self.clock())
@@ -327,8 +334,11 @@ class LangGraphClient(Client):
         # A run that began or ended meanwhile may have more checkpoints, so it is followed too.
         under_way = [id for id in runs if id not in before or _is_under_way(before[id])]
         past = list(takewhile(lambda each: each.run_id not in under_way, checkpoints))
+        knew_last_step = bool(past) and past[-1].run_id in self._finished_runs
         await self._retell(past, runs)
         if not under_way:
+            if past and runs:
+                await self._retell_resume(list(runs.values())[-1], past[-1], knew_last_step)
             return None
         live = runs[under_way[0]]
         is_replayed = self._directory.is_javascript or nested(live, "kwargs", "resumable")
@@ -365,8 +375,31 @@ class LangGraphClient(Client):
                 is_latest = checkpoint is checkpoints[-1]
                 async for packet in history.packets(checkpoint, is_latest=is_latest):
                     self._decode(packet)
-            self._conclude(runs.get(run_id, {}), last.time)
-        self._last_checkpoint_id = latest_id
+            run = runs.get(run_id, {})
+            if run.get("status") == "error" and last is checkpoints[-1]:
+                await self._tell_threads_error(last.time)
+            self._conclude(run, last.time)
+        if len(checkpoints) > 1:
+            self._last_checkpoint_id = checkpoints[-2].id
+
+    async def _tell_threads_error(self, time: float | None) -> None:
+        """One that no node raised, such as at the recursion limit, is in no checkpoint."""
+        thread = await self.server.call("GET", self._thread_path)
+        if error := nested(thread, "error"):
+            self._decode(Packet("error", error, time=time))
+
+    async def _retell_resume(self, run: JsonObject, last: Checkpoint, knew_step: bool) -> None:
+        """Tell the thread's latest run, if it resumed the last step and never got past it."""
+        run_id = string(run.get("run_id"))
+        if run_id in self._finished_runs or not is_resume(run):
+            return
+        began = read_time(run.get("created_at"))
+        # A step that has only just been told was told to its end, with this run's part.
+        since = began if knew_step and began else math.inf
+        self.emit(self.decoder.begin(run_id, began))
+        async for packet in packets_of_resume(self._history, last, since):
+            self._decode(packet)
+        self._conclude(run, read_time(run.get("updated_at")))
 
     # Watching the runs that anyone starts.
 
@@ -436,7 +469,7 @@ class LangGraphClient(Client):
     async def _end_watched_run(self, run_id: str) -> None:
         run = await self._fetch_run(run_id)
         if _is_under_way(run):  # Its status lags behind the stream.
-            run = {}
+            run = run | {"status": "success"}
         await self._end_followed_run(run)
         self.finish()
 

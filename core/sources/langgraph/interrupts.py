@@ -83,10 +83,6 @@ def questions_of(
     return approvals
 
 
-def question(id: str, value: Json, origin: ev.Origin) -> ev.Asked:
-    return questions_of(id, value, origin)[0]
-
-
 def _free_question(id: str, value: Json, origin: ev.Origin) -> ev.Asked:
     text = _wording(value)
     form = {"shape": _FREE, "actions": [], "has_id": bool(id)}
@@ -120,10 +116,6 @@ def resume_values(answers: Sequence[AnsweredQuestion]) -> JsonObject:
     for given in sorted(answers, key=_number_in_batch):
         by_interrupt.setdefault(server_id(given.asked), []).append(given)
     return {id: _resume_value(of_one) for id, of_one in by_interrupt.items()}
-
-
-def resume_value(asked: ev.Asked, answer: Answer) -> Json:
-    return _resume_value([AnsweredQuestion(asked, answer)])
 
 
 def _number_in_batch(given: AnsweredQuestion) -> int:

@@ -2,10 +2,11 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 
 from agent_cockpit.core.formats.json import as_text, parse_json
 from agent_cockpit.core.formats.sse import Frame
+from agent_cockpit.core.sources.decoding.decoder import Packet
 from agent_cockpit.core.sources.decoding.loose_json import (
     JsonObject,
     mapping,
@@ -15,7 +16,7 @@ from agent_cockpit.core.sources.decoding.loose_json import (
     strings,
 )
 from agent_cockpit.core.sources.langgraph.decoder import LangGraphDecoder
-from agent_cockpit.core.sources.langgraph.history import Checkpoint, ThreadHistory
+from agent_cockpit.core.sources.langgraph.history import Checkpoint, ThreadHistory, read_time
 from agent_cockpit.core.sources.live.client import Emit
 
 _MODES_OF_HISTORY = {"values", "tasks"}
@@ -41,6 +42,23 @@ def streams_all(run: JsonObject) -> bool:
         return False  # Only they show whether it forks the thread.
     modes = strings(nested(run, "kwargs", "stream_mode"))
     return bool(nested(run, "kwargs", "subgraphs")) and _MODES_OF_HISTORY.issubset(modes)
+
+
+async def packets_of_resume(
+    history: ThreadHistory, paused: Checkpoint, since: float
+) -> AsyncIterator[Packet]:
+    """A resumed run that stops again within the same step leaves no checkpoint of its own.
+
+    What it did is in the one that it resumed: what happened there since, and the open questions.
+    """
+    async for packet in history.packets(paused, is_latest=True):
+        task = mapping(packet.data) if packet.event.startswith("tasks") else {}
+        if task.get("interrupts") or task.get("error") or (packet.time or 0) >= since:
+            yield packet
+
+
+def is_resume(run: JsonObject) -> bool:
+    return "kwargs" in run and nested(run, "kwargs", "input") is None
 
 
 class RunRetelling:
@@ -82,8 +100,14 @@ class RunRetelling:
         else:
             await self._read_unless_resting()
 
-    async def finish(self) -> None:
+    async def finish(self, run: JsonObject) -> None:
         await self.read(is_over=True)
+        if not self._has_begun and is_resume(run):
+            found = await self._history.checkpoints(after=self.last_whole)
+            since = read_time(run.get("created_at")) or 0
+            for paused in found[-1:]:
+                async for packet in packets_of_resume(self._history, paused, since):
+                    self._emit(self._decoder.decode(packet))
         if self._error:
             self._hear(self._error)
 

@@ -8,6 +8,7 @@ from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain_team import Scripted
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
+from langgraph.types import interrupt
 
 
 class Request(TypedDict):
@@ -52,6 +53,13 @@ counter = (
     .add_conditional_edges("step", lambda state: "step" if state["count"] < state["until"] else END)
     .compile()
 )
+
+
+def ask_twice(_: Count):
+    return {"count": interrupt("From?"), "until": interrupt("Until?")}
+
+
+form = StateGraph(Count).add_node(ask_twice).add_edge(START, "ask_twice").compile()
 
 
 def send_email(to: str) -> str:

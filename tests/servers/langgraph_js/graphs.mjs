@@ -1,5 +1,5 @@
 // The same graphs with no messages as in graphs.py.
-import { END, START, StateGraph } from "@langchain/langgraph";
+import { END, START, StateGraph, interrupt } from "@langchain/langgraph";
 import { z } from "zod";
 
 const Request = z.object({ topic: z.string(), lines: z.number().optional() });
@@ -18,7 +18,14 @@ export const poet = new StateGraph({ state: Poem, input: Request, context: Style
   .addEdge("write", END)
   .compile();
 
-export const counter = new StateGraph(z.object({ count: z.number(), until: z.number() }))
+const Count = z.object({ count: z.number(), until: z.number() });
+
+export const form = new StateGraph(Count)
+  .addNode("ask_twice", () => ({ count: interrupt("From?"), until: interrupt("Until?") }))
+  .addEdge(START, "ask_twice")
+  .compile();
+
+export const counter = new StateGraph(Count)
   .addNode("step", (state) => ({ count: state.count + 1 }))
   .addEdge(START, "step")
   .addConditionalEdges("step", (state) => (state.count < state.until ? "step" : END))
