@@ -53,19 +53,19 @@ class UnnotedThread:
         before: dict[str, list[Message]] = {}
         thoughts: list[Message] = []
         for message in self._shown.messages.values():
-            if message.id in ids:
+            calls = {call.id: message for call in message.tool_calls if call.id in answered}
+            if message.id in ids or calls:
+                by_call |= calls
                 before[message.id] = thoughts
                 thoughts = []
             elif spares_reasoning and is_reasoning(message):
                 thoughts.append(message)
-            else:
-                by_call |= {call.id: message for call in message.tool_calls if call.id in answered}
         kept = []
         for message in listed:
-            kept += before.get(message.id, [])
             if message.tool_call_id in by_call:
-                kept.append(by_call[message.tool_call_id])
-            kept.append(message)
+                holder = by_call[message.tool_call_id]
+                kept += [*before.get(holder.id, []), holder]
+            kept += [*before.get(message.id, []), message]
             self._marked_pieces.pop(message.id, None)
         self._shown.messages = {message.id: message for message in kept + thoughts}
 
