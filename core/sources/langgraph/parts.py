@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.sources.decoding.decoder import Packet
 from agent_cockpit.core.sources.decoding.loose_json import JsonObject, mapping, string, strings
-from agent_cockpit.core.sources.langgraph.namespaces import namespace_of_task
+from agent_cockpit.core.sources.langgraph.namespaces import graph_namespace_in
 
 INTERRUPT_KEY = "__interrupt__"
 MODES = frozenset(
@@ -19,6 +19,7 @@ MODES = frozenset(
         "end",
         "tasks",
         "debug",
+        "events",
         "checkpoints",
         "messages/metadata",
         "messages/partial",
@@ -43,6 +44,8 @@ def part_of(packet: Packet) -> StreamPart | None:
     data = packet.data
     if isinstance(data, dict) and "params" in data and "method" in data and "seq" in data:
         return _from_v2(data)
+    if is_callback_event(data):
+        return StreamPart("events", "", data)
     if packet.event:
         return _from_event_name(packet.event, data)
     if isinstance(data, dict):
@@ -50,6 +53,13 @@ def part_of(packet: Packet) -> StreamPart | None:
     if isinstance(data, list):
         return _from_tuple(data)
     return None
+
+
+def is_callback_event(raw: Json) -> bool:
+    """Whether this is an item of LangChain's `astream_events`."""
+    if not isinstance(raw, dict) or "run_id" not in raw:
+        return False
+    return "data" in raw and string(raw.get("event")).startswith("on_")
 
 
 def join_namespace(labels: Json) -> str:
@@ -96,8 +106,7 @@ def _from_tuple(saved: list[Json]) -> StreamPart | None:
         case [[*labels], data] if labels == strings(labels):
             return StreamPart(_likely_mode(data), join_namespace(labels), data)
         case [{"content": _}, {"langgraph_node": _} as metadata]:
-            task = string(metadata.get("langgraph_checkpoint_ns"))
-            return StreamPart("messages", namespace_of_task(task), saved)
+            return StreamPart("messages", graph_namespace_in(metadata), saved)
     return None
 
 

@@ -12,8 +12,34 @@ from agent_cockpit.core.sources.decoding.loose_json import (
     nested,
     string,
 )
+from agent_cockpit.core.sources.langgraph.messages import unwrapped
+from agent_cockpit.core.sources.langgraph.parts import StreamPart
 
-CHANNELS = ("lifecycle", "messages", "tools", "input", "input.requested")
+_CHANNELS = ("lifecycle", "messages", "tools", "input", "input.requested")
+
+
+def is_channel(part: StreamPart) -> bool:
+    return part.is_v2 and part.mode in _CHANNELS
+
+
+def starts_node(namespace: str, lifecycle: JsonObject) -> bool:
+    """LangGraph.js announces every node. Python announces only graphs, with what started them."""
+    if lifecycle.get("event") != "started" or "trigger_call_id" in lifecycle:
+        return False
+    return lifecycle.get("graph_name") == _last_node_in(namespace)
+
+
+def is_of_node(part: StreamPart, node_namespaces: set[str]) -> bool:
+    """Rather than of a graph that runs under the node's namespace."""
+    return part.namespace in node_namespaces
+
+
+def metadata_of_node(namespace: str) -> JsonObject:
+    return {"langgraph_node": _last_node_in(namespace), "langgraph_checkpoint_ns": namespace}
+
+
+def _last_node_in(namespace: str) -> str:
+    return namespace.rpartition("|")[2].partition(":")[0]
 
 
 class ContentBlocks:
@@ -38,17 +64,16 @@ class ContentBlocks:
             return None
         if event == "message-finish":
             del self._reply_ids[namespace]
-            ending = {"chunk_position": "last", "usage_metadata": data.get("usage")}
-            return _empty_chunk(id) | ending
+            return _empty_chunk(id) | _ending_in(data)
         return _empty_chunk(id) | self._fields_of_block(id, data)
 
     def _start(self, namespace: str, data: JsonObject) -> JsonObject | None:
-        if data.get("role") not in ("ai", "assistant"):
+        if data.get("role", "ai") not in ("ai", "assistant"):
             self._reply_ids.pop(namespace, None)
             return None
         id = string(data.get("id"))
         self._reply_ids[namespace] = id
-        return _empty_chunk(id)
+        return _empty_chunk(id) | {"response_metadata": _about_model(data)}
 
     def _fields_of_block(self, id: str, data: JsonObject) -> JsonObject:
         index = integer(data.get("index"))
@@ -68,6 +93,20 @@ class ContentBlocks:
         if isinstance(piece, dict):
             block = block | {"args": json.dumps(piece)}
         return {"tool_call_chunks": [block | {"index": index}]}
+
+
+def _ending_in(finish: JsonObject) -> JsonObject:
+    about = mapping(finish.get("metadata") or finish.get("responseMetadata"))
+    reason = finish.get("finish_reason") or finish.get("reason")
+    return {
+        "chunk_position": "last",
+        "usage_metadata": finish.get("usage"),
+        "response_metadata": {"finish_reason": reason} | about,
+    }
+
+
+def _about_model(start: JsonObject) -> JsonObject:
+    return {"model_name": nested(start, "metadata", "model")}
 
 
 def _empty_chunk(id: str) -> JsonObject:
@@ -91,7 +130,8 @@ def tool_result(data: JsonObject) -> JsonObject | None:
 
 def messages_in_tool_output(output: JsonObject) -> list[JsonObject]:
     """A tool returns its message, or a command whose update holds messages."""
-    return mappings(nested(output, "update", "messages")) or [output]
+    listed = mappings(nested(output, "update", "messages")) or [output]
+    return [unwrapped(message) for message in listed]
 
 
 def child_lifecycle(data: JsonObject, origin: ev.Origin) -> Events:
