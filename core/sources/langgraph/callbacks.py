@@ -277,7 +277,7 @@ class Callbacks:
             written = self._syncs.split(task.outcome.update)
             self._tasks.settle_replies(task, written)
             self._syncs.node_update(task.graph, task.node, written, state_follows=True)
-        self._tasks.end(task, task.outcome, is_inferred=self._has_other_modes())
+        self._tasks.end(task, task.outcome, is_early=self._has_other_modes())
 
     def _of_whole_graph(self, event: Callback) -> None:
         if self._has_other_modes():

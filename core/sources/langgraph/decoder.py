@@ -65,10 +65,8 @@ class LangGraphDecoder(Decoder):
             return list(self._run_boundary(part, time))
         if not part.namespace and part.mode == "error":
             return list(self._run_failed(part.data, origin))
-        if self.in_run:
-            events = self.read(part, origin)
-        else:
-            events = self._read_outside_run(part, origin)
+        read = self.read if self.in_run else self._read_outside_run
+        events = read(part, origin)
         if part.mode == "events" and not self._is_announced:
             event = Callback(mapping(part.data))
             if event.is_outermost:

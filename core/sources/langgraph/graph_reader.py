@@ -1,4 +1,4 @@
-"""Reads what a graph streams, in any mode. Where its runs begin and end is for the caller to say."""
+"""Reads what a graph streams, in any mode. The caller says where its runs begin and end."""
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.formats.json import Json, as_text
@@ -114,17 +114,8 @@ class GraphReader:
         elif part.mode == "events":
             self._callback(Callback(mapping(part.data)))
         else:
-            self._part(part, self._graphs.at(self._graph_namespace(part)))
+            self._part(part, self._graphs.at(part.namespace))
         return self._outbox.take()
-
-    def _graph_namespace(self, part: StreamPart) -> str:
-        if part.is_v2 and part.mode == "updates" and self._is_of_own_node(part):
-            return namespace_of_task(part.namespace)
-        return part.namespace
-
-    def _is_of_own_node(self, part: StreamPart) -> bool:
-        own_node = part.namespace.rpartition("|")[2].partition(":")[0]
-        return part.namespace in self._node_namespaces and nested(part.data, "node") == own_node
 
     def _part(self, part: StreamPart, graph: Graph) -> None:
         mode = part.mode
@@ -137,7 +128,7 @@ class GraphReader:
         elif mode == "updates":
             self.has_read_state = True
             self.modes.updates = True
-            self._updates(graph, _updates_by_node(part))
+            self._updates(graph, mapping(part.data))
         elif mode in ("tasks", "checkpoints", "debug"):
             self._task_or_checkpoint(graph, part)
         elif mode == "messages/metadata":
@@ -281,9 +272,11 @@ class GraphReader:
         if task is None:
             self._untracked.unplaced(graph, node, written)
         elif is_function:
-            self._tasks.end(task, TaskOutcome(returned=update), is_inferred=True)
+            self._tasks.end(task, TaskOutcome(returned=update))
         else:
-            self._tasks.end(task, TaskOutcome(update=update), is_inferred=True)
+            for message in written.messages:
+                self._note_speaker(task, message.id, message.text)
+            self._tasks.end(task, TaskOutcome(update=update))
 
     # Tasks
 
@@ -356,7 +349,7 @@ class GraphReader:
             return
         namespace = part.namespace
         metadata: JsonObject = {}
-        if protocol_v2.is_of_node(part, self._node_namespaces):
+        if namespace in self._node_namespaces:
             metadata = protocol_v2.metadata_of_node(namespace)
             namespace = namespace_of_task(namespace)
         if part.mode == "messages":
@@ -378,7 +371,7 @@ class GraphReader:
                 self._outbox.add(event)
             return
         start = start_in_metadata(protocol_v2.metadata_of_node(namespace))
-        if start is None:
+        if start is None or self.modes.tasks:
             return
         task = self._tasks.ensure(self._graphs.at(namespace_of_task(namespace)), start)
         if data.get("event") == "completed":
@@ -405,13 +398,6 @@ def _as_state(data: Json) -> JsonObject:
     if isinstance(data, list):
         return {"messages": data}
     return {"value": data}
-
-
-def _updates_by_node(part: StreamPart) -> JsonObject:
-    data = mapping(part.data)
-    if part.is_v2 and "values" in data:
-        return {string(data.get("node")): data["values"]}
-    return data
 
 
 def _custom_note(data: Json) -> str:

@@ -74,9 +74,6 @@ class Graph:
     error: str | None = None
     has_told_error: bool = False
 
-    def visit_id_of(self, label: str) -> str:
-        return "|".join([*map(str, self.path), label])
-
     def all_open_tasks(self) -> "list[Task]":
         tasks: list[Task] = []
         for of_node in self.open_tasks.values():
@@ -121,7 +118,7 @@ class Task:
 
     @property
     def visit_id(self) -> str:
-        return self.graph.visit_id_of(self.label)
+        return self.id or self.label
 
     @property
     def is_child(self) -> bool:
@@ -234,7 +231,9 @@ class Graphs:
             id = task.id if call_id == task.call_id else f"{task.id}/{call_id}"
             branch = (*task.above, Segment("tool", task.node, id))
             task.tool_children[call_id] = branch
-            self._outbox.add(ev.ChildStarted(**self._outbox.origin(branch), call_id=call_id or None))
+            self._outbox.add(
+                ev.ChildStarted(**self._outbox.origin(branch), call_id=call_id or None)
+            )
         name = self._calls.name_of(task.above, call_id)
         return Speaker(branch, task.node, name or task.node, task)
 

@@ -68,13 +68,25 @@ def join_namespace(labels: Json) -> str:
 
 def _from_v2(envelope: JsonObject) -> StreamPart:
     params = mapping(envelope["params"])
+    mode = string(envelope["method"])
     return StreamPart(
-        mode=string(envelope["method"]),
+        mode=mode,
         namespace=join_namespace(params.get("namespace")),
-        data=params.get("data"),
+        data=_updates_by_node(params) if mode == "updates" else params.get("data"),
         is_v2=True,
         timestamp=params.get("timestamp"),
     )
+
+
+def _updates_by_node(params: JsonObject) -> Json:
+    """Python names the node inside the data, and LangGraph.js beside it."""
+    data = params.get("data")
+    fields = mapping(data)
+    if "values" in fields and fields.keys() <= {"node", "values"}:
+        return {string(fields.get("node") or params.get("node")): fields["values"]}
+    if node := string(params.get("node")):
+        return {node: data}
+    return data
 
 
 def _from_event_name(event: str, data: Json) -> StreamPart:

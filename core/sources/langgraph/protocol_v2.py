@@ -29,11 +29,6 @@ def starts_node(namespace: str, lifecycle: JsonObject) -> bool:
     return lifecycle.get("graph_name") == _last_node_in(namespace)
 
 
-def is_of_node(part: StreamPart, node_namespaces: set[str]) -> bool:
-    """Rather than of a graph that runs under the node's namespace."""
-    return part.namespace in node_namespaces
-
-
 def metadata_of_node(namespace: str) -> JsonObject:
     return {"langgraph_node": _last_node_in(namespace), "langgraph_checkpoint_ns": namespace}
 
@@ -54,6 +49,7 @@ class ContentBlocks:
     def chunk(self, namespace: str, data: JsonObject) -> JsonObject | None:
         """None for all but replies. A result comes under a namespace that is no child's."""
         event = data.get("event")
+        namespace += string(data.get("run_id"))  # It tells apart the calls that run at once.
         if event == "message-start":
             return self._start(namespace, data)
         id = self._reply_ids.get(namespace)
@@ -97,7 +93,7 @@ class ContentBlocks:
 
 def _ending_in(finish: JsonObject) -> JsonObject:
     about = mapping(finish.get("metadata") or finish.get("responseMetadata"))
-    reason = finish.get("finish_reason") or finish.get("reason")
+    reason = finish.get("finish_reason") or finish.get("finishReason") or finish.get("reason")
     return {
         "chunk_position": "last",
         "usage_metadata": finish.get("usage"),

@@ -199,7 +199,9 @@ class StateSyncs:
             conversation.seen.add(message.id)
             conversation.has_new_summary |= message.is_summary
             if message.role == "assistant":
-                self._calls.replied(branch, message.id, message.author or writer, message.tool_calls)
+                self._calls.replied(
+                    branch, message.id, message.author or writer, message.tool_calls
+                )
             elif message.role == "tool":
                 self._calls.answered(branch, message)
         if message.role == "user" and not message.author:

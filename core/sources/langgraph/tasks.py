@@ -67,7 +67,7 @@ class GraphTasks:
 
     def listed(self, graph: Graph, start: TaskStart) -> None:
         """A resumed run lists the tasks that had finished too, and does not run them."""
-        if graph.visit_id_of(start.label) not in self._past.finished:
+        if start.id not in self._past.finished:
             self.ensure(graph, start)
 
     def ensure(self, graph: Graph, start: TaskStart) -> Task:
@@ -112,7 +112,9 @@ class GraphTasks:
             assert inner.outer is not None
             segment = inner.path[-1]
             task = None if segment.id else inner.outer.only_open_task(segment.name)
-            start = TaskStart(segment.name, segment.id, "tools" if segment.kind == "tool" else "node")
+            start = TaskStart(
+                segment.name, segment.id, "tools" if segment.kind == "tool" else "node"
+            )
             inner.task = task or self.ensure(inner.outer, start)
             inner.task.graphs.append(inner)
 
@@ -148,7 +150,7 @@ class GraphTasks:
             return
         for task in list(graph.working):
             if task.wire_step is not None and task.wire_step < step:
-                self.end(task, TaskOutcome(), is_inferred=True)
+                self.end(task, TaskOutcome())
 
     def _announce(self, task: Task, given: Json) -> None:
         if task.is_child:
@@ -194,8 +196,8 @@ class GraphTasks:
             self._end_visit(task, task.outcome, GraphState())
         return self.start(task.graph, start)
 
-    def end(self, task: Task, outcome: TaskOutcome, *, is_inferred: bool = False) -> None:
-        """An end that is inferred leaves the task's graphs to the view, which sees more of them."""
+    def end(self, task: Task, outcome: TaskOutcome, *, is_early: bool = False) -> None:
+        """An early end leaves the task's graphs running, as more of their frames may follow."""
         if not task.is_open:
             return
         self._close(task)
@@ -214,7 +216,7 @@ class GraphTasks:
             self._past.paused_replies[task.visit_id] = self._removals(task, ev.Origin())
         elif outcome.ending == "complete":
             self._past.finished.add(task.visit_id)
-            if not (is_inferred and task.graphs):
+            if not (is_early and task.graphs):
                 self._complete_children(task, _result_of(task, outcome, written, was_left))
         else:
             self._fail_children(task, outcome)
@@ -233,7 +235,7 @@ class GraphTasks:
             if task.outcome:
                 self.end(task, task.outcome)
             elif of_outer.ending == "complete" and graph.error is None:
-                self.end(task, TaskOutcome(), is_inferred=not self._modes.tasks)
+                self.end(task, TaskOutcome())
 
     def _end_visit(self, task: Task, outcome: TaskOutcome, written: GraphState) -> None:
         ended = ev.VisitEnded(

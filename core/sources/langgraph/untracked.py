@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import filterfalse, islice
 
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.sources.decoding.loose_json import new_id
@@ -38,17 +39,22 @@ class UntrackedTasks:
                 task = task.graph.task
             if task in twins:
                 return task
-        only = graph.only_open_task(node)
-        if not twins or (only and self._is_speaking_arm(only)):
-            return self._start_silent(graph, node)
-        return only
-
-    def _start_silent(self, graph: Graph, node: str) -> Task:
+        quiet = list(islice(filterfalse(self._is_speaking, twins), 2))
+        if len(quiet) > 1:
+            return None
+        if quiet:
+            return quiet[0]
         return self._tasks.start(graph, TaskStart(node, new_id()))
 
-    def _is_speaking_arm(self, task: Task) -> bool:
+    def _is_speaking(self, task: Task) -> bool:
+        """Whether it is a child in the middle of a reply, and so cannot have ended."""
+        if not task.is_child and not task.graphs:
+            return False
+        return any(self._has_open_reply(each) for each in _with_tasks_inside(task))
+
+    def _has_open_reply(self, task: Task) -> bool:
         replies = self._replies.of_task(task)
-        return task.is_child and bool(replies) and replies[-1].will_mark_end and not replies[-1].ended
+        return bool(replies) and replies[-1].will_mark_end and not replies[-1].ended
 
     def unplaced(self, graph: Graph, node: str, written: GraphState) -> None:
         """Once there is an update for each of the node's tasks, all have ended."""
@@ -67,7 +73,15 @@ class UntrackedTasks:
         del self._unplaced[graph, node]
         keys = tuple(self._unplaced_keys.pop((graph, node), ()))
         for task in list(graph.open_tasks[node]):
-            self._tasks.end(task, TaskOutcome(keys=keys), is_inferred=True)
+            self._tasks.end(task, TaskOutcome(keys=keys))
+
+
+def _with_tasks_inside(task: Task) -> list[Task]:
+    tasks = [task]
+    for each in tasks:  # The list grows as it is read.
+        for graph in each.graphs:
+            tasks.extend(graph.working)
+    return tasks
 
 
 def _signs_in(written: GraphState, update: Json) -> Iterator[str]:
