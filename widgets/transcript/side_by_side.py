@@ -22,7 +22,7 @@ from agent_cockpit.widgets.drawing.plain import LONGEST_STYLED
 
 _CONSOLE = Console(file=StringIO())
 _DIVIDER = (" │ ", look.GUIDE)
-_GONE = look.ERROR + Style(strike=True)
+_GONE = look.ERROR + Style(underline=True)
 _NEW = look.SUCCESS + Style(underline=True)
 _CONTEXT = 300
 """Characters that are kept on each side of a change, in a long stretch that is equal."""

@@ -35,7 +35,7 @@ def visit_sections(visit: Visit, now: float | None) -> list[Section]:
     sections = [Section(heading, " · ".join(filter(None, facts)), style=look.MUTED)]
     if visit.error:
         sections.append(Section([("Error", look.MUTED)], visit.error, style=look.ERROR))
-    if visit.input is not None:
+    if visit.input not in (None, {}):
         sections.append(Section([("Input", look.MUTED)], as_text(visit.input, indent=2)))
     for key, write in visit.wrote.items():
         sections.append(_write_section(key, write))

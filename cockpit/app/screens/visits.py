@@ -35,7 +35,7 @@ class VisitsScreen(ListDialog[Place]):
         self._details = Sections("details")
 
     def compose(self) -> ComposeResult:
-        with Horizontal():
+        with Horizontal(id="visits"):
             with self.box:
                 yield self.choices
             yield self._details

@@ -51,7 +51,7 @@ async def test_a_child_can_be_seen_as_a_stream_and_by_what_it_handed_back_at_onc
     async with running(Replay("plain-private")) as pilot:
         reader = pilot.app.panes.reader
         await pilot.press("enter")
-        assert "scratch" in lines(reader.state_pane)
+        assert "scratch  last written by gather" in lines(reader.state_pane)
         await pilot.press("s")
         state = lines(reader.state_pane)
         assert {"brief", "research handed back"} <= set(state)

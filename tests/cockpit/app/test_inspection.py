@@ -44,7 +44,7 @@ async def test_a_finding_leads_to_its_message_which_says_why_it_is_there_and_wha
         assert re.search(r"Raw event at line \d+", why)
         assert '"branch": "research.researcher_b"' in why
         saw = await press(pilot, "escape", "v")
-        assert "worked out from ADK's rules" in saw
+        assert "worked out from its framework's rules" in saw
         assert "on a sibling's branch" in saw
 
 
@@ -95,7 +95,8 @@ async def test_the_run_goes_on_while_the_screen_is_paused_and_play_catches_up():
 
 async def test_the_first_error_opens_its_child_and_the_scrubber_takes_a_click():
     async with running(Failure()) as pilot:
-        assert "security — error (failed)" in await press(pilot, "e")
+        assert "The model call of security failed: HTTP 400" in await press(pilot, "e")
+        assert pilot.app.panes.reader.child.name == "security"
         await pilot.click(pilot.app.scrubber, offset=(1, 0))
         await drawn(pilot)
         assert not pilot.app.panes.view.children.all
