@@ -134,7 +134,7 @@ def _artifact(artifact: Artifact) -> Json:
 
 def _usage_table(column: str, totals: dict[str | None, Usage]) -> list[Json]:
     return [
-        {column: name, "calls": total.calls, "usage": usage_as_json(total.if_known())}
+        {column: name, "calls": total.calls or None, "usage": usage_as_json(total.if_known())}
         for name, total in totals.items()
     ]
 

@@ -65,6 +65,6 @@ class Axis:
             if item.began.number < self._first.number:
                 return
             for call in item.calls:
-                ended = call.result.began if call.result else stream_ended
+                ended = call.result.began if call.result else call.closed or stream_ended
                 doing: Doing = "children" if call.children else "tool"
                 yield Span(self.place(item.ended), self.place(ended), doing)

@@ -5,7 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING, get_args
 
 from agent_cockpit.core import events as ev
-from agent_cockpit.core.branch import check_depth
+from agent_cockpit.core.branch import Branch, check_depth
 from agent_cockpit.core.driver import Source
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.sources.decoding.decoder import Decoder, Events, Packet
@@ -80,11 +80,21 @@ def _checked_event(line: JsonObject) -> ev.Event:
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise ValueError("it is not an event") from error
     check_depth(len(event.branch))
-    if isinstance(event, ev.ChildMoved):
-        check_depth(len(event.parent))
+    check_depth(len(_other_branch_of(event) or ()))
     if event.time and seconds(event.time) is None:
         raise ValueError("its time is no time")
     return event
+
+
+def _other_branch_of(event: ev.Event) -> Branch | None:
+    """The one besides its own on which the view may make a child."""
+    if isinstance(event, ev.ChildMoved):
+        return event.parent
+    if isinstance(event, ev.StateUpdated | ev.StatePatched):
+        return event.writer
+    if isinstance(event, ev.VisitEnded):
+        return event.holder
+    return None
 
 
 @cache

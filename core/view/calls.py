@@ -62,6 +62,7 @@ class Calls:
 
     def _close(self, stream: Stream, call: Call) -> None:
         call.abandoned = False
+        call.closed = self._clock.moment()
         stream.transcript.open_calls.pop(call, None)
         self._note_change(stream, call)
 

@@ -187,6 +187,7 @@ class Children:
             if call.abandoned or call.error:
                 call.abandoned = False
                 call.error = None
+                call.closed = None
                 stream.transcript.open_calls[call] = None
                 self._facts.message_changed(stream, call.entry)
                 self._changes.items[call.entry] = stream

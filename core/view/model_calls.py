@@ -7,7 +7,7 @@ from agent_cockpit.core.view.messages import Messages
 from agent_cockpit.core.view.notices import Notices
 from agent_cockpit.core.view.requests import Requests
 from agent_cockpit.core.view.spending import Charge, Spending
-from agent_cockpit.core.view.streams import Child, Stream
+from agent_cockpit.core.view.streams import Stream
 from agent_cockpit.core.view.visits import Visits
 
 
@@ -32,13 +32,19 @@ class ModelCalls:
         self._messages = messages
         self._notices = notices
 
-    def is_late(self, child: Child, event: ev.ModelCalled) -> bool:
-        """Whether it tells of a call that is long over, as a server's trace does."""
-        if child.status == "complete" and event.message_id in child.transcript.by_id:
-            return True
-        return self._requests.worked_out_for(event) is not None
+    def is_late(self, stream: Stream, event: ev.ModelCalled) -> bool:
+        """Whether it tells of a call that is already over, as a server's trace does."""
+        earlier = self._requests.by_reply.get(event.message_id)
+        if earlier:
+            return self._requests.worked_out_for(event) is not None
+        charge = self._spending.find(event.message_id)
+        if charge:
+            return charge.counted is not None
+        return event.message_id in stream.transcript.by_id
 
     def called(self, stream: Stream, event: ev.ModelCalled) -> None:
+        if not self.is_late(stream, event):
+            stream.note = "waiting for the model"
         attempt_before = self._requests.by_reply.get(event.message_id)
         if attempt_before and attempt_before.is_exact:
             self._spending.release_id(event.message_id)
@@ -52,10 +58,9 @@ class ModelCalls:
             self._facts.request_replaced(worked_out, request)
         else:
             self._facts.requested(request)
-            stream.note = "waiting for the model"
 
     def ended(self, stream: Stream, event: ev.ModelEnded) -> None:
-        self._requests.end(event)
+        self._requests.name_reply(event)
         charge = self._charge_of(stream, event)
         if event.reply_id:
             self._spending.join(event.message_id, event.reply_id)
@@ -63,6 +68,7 @@ class ModelCalls:
             self._spending.report(charge, event.usage)
         self._spending.close(charge)
         if event.error is not None:
+            charge.error = event.error
             self._fail(stream, event, event.error)
 
     def spent(self, stream: Stream, event: ev.Spent) -> None:

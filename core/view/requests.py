@@ -36,7 +36,6 @@ class Request:
     position: int
     """In the list of all requests."""
     charge: Charge | None = None
-    error: str | None = None
     replaced_by: "Request | None" = None
     """The exact request that has come for this worked-out one."""
 
@@ -48,6 +47,10 @@ class Request:
     def is_verbatim(self) -> bool:
         """Whether its messages are known word for word. Cockpit's own point to the transcripts."""
         return self.call.verbatim
+
+    @property
+    def error(self) -> str | None:
+        return self.charge.current().error if self.charge else None
 
     @property
     def usage(self) -> Usage | None:
@@ -127,12 +130,9 @@ class Requests:
         self._index(request)
         return request
 
-    def end(self, event: ev.ModelEnded) -> None:
+    def name_reply(self, event: ev.ModelEnded) -> None:
         request = self.by_reply.get(event.message_id)
-        if request is None:
-            return
-        request.error = event.error
-        if event.reply_id:
+        if request and event.reply_id:
             request.reply_id = event.reply_id
             self.by_reply[event.reply_id] = request
 
@@ -157,7 +157,6 @@ class Requests:
 
     def _replace(self, worked_out: Request, exact: Request) -> None:
         exact.made_at = worked_out.made_at
-        exact.error = worked_out.error
         exact.position = worked_out.position
         worked_out.replaced_by = exact
         self.all[exact.position] = exact

@@ -21,6 +21,7 @@ class Charge:
     visit: Visit | None
     run: int
     model: str | None = None
+    error: str | None = None
     reported: Usage | None = None
     """As the source gave it."""
     counted: Usage | None = None
@@ -134,6 +135,8 @@ class Spending:
             return
         self.report(charge, event.usage)
         if event.covers_run:
+            # It is no call of its own, and does not say how many it includes.
+            self._count(charge, replace(_priced(event.usage), calls=0))
             self._cover_run(stream)
 
     def refund(self, gone: list[Child]) -> None:
@@ -161,7 +164,7 @@ class Spending:
         for charge in missing:
             self.close(charge)
             del self._without_count[charge]
-        found = Usage(calls=-len(missing), uncounted=-len(missing), unpriced=-len(missing))
+        found = Usage(uncounted=-len(missing), unpriced=-len(missing))
         self._add_to_subtrees(stream, found, self._run)
         stream.covered = add_usage(stream.covered, found)
 

@@ -58,6 +58,8 @@ class Call:
     """A question has been about it, at any time."""
     error: str | None = None
     """What its tool raised, where that left it with no result."""
+    closed: Moment | None = None
+    """When it failed, or was left to the client."""
     is_clients: bool = False
     """The server leaves it to the client to give its result."""
     hands_over_to: str | None = None

@@ -111,3 +111,14 @@ def test_in_cockpits_own_teams_another_agents_reply_goes_without_its_calls():
     (request,) = fold(reply, called)["requests"]
     assert request["saw"] == ["looking"]
     assert column(request["messages"], "text", "tool_calls") == [("[a] said:\nlooking", [])]
+
+
+def test_the_late_request_of_a_failed_call_does_not_reopen_its_child():
+    origin = ev.Origin(author="a", branch=subgraph("s"))
+    report = fold(
+        ev.ModelEnded(**origin, message_id="m", error="500"),
+        ev.ChildEnded(**origin, ending="failed", result="500"),
+        RequestLog().called(origin, "m", [SYSTEM]),
+    )
+    assert report["children"][0]["status"] == "error"
+    assert column(report["requests"], "error") == [("500",)]
