@@ -130,12 +130,12 @@ async def test_a_join_says_which_arms_wrote_a_key_and_whose_value_it_kept():
 
 async def test_a_retried_attempts_messages_are_marked_as_removed_at_every_depth():
     model = scripted(lead=[calling(task("helper")), "one two"], helper="found")
-    reached, release = model.hold("lead", words=1, reply=1)
+    _, release = model.hold("lead", words=1, reply=1)
     async with Session(
         Parallel("p", [agent("lead", delegates=[agent("helper")])]), model
     ) as session:
         running = session.start()
-        await reached.wait()
+        await until(lambda: any(getattr(event, "text", "") == "one " for event in session.events))
         await session.order(session.driver.retry, session.branch("lead"))
         await until(lambda: len(model.requests["lead"]) == 4)
         release.set()
