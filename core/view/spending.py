@@ -27,6 +27,8 @@ class Charge:
     counted: Usage | None = None
     """What it adds to the totals. None while the call is under way."""
 
+    is_covered: bool = False
+    """The source's own total includes it, so a count that came now would be counted twice."""
     merged_into: "Charge | None" = None
 
     def current(self) -> "Charge":
@@ -96,7 +98,7 @@ class Spending:
         """Record what a call used, or correct it."""
         if charge.reported and usage.model is None:
             usage = replace(usage, model=charge.reported.model, provider=charge.reported.provider)
-        if usage == charge.reported:
+        if usage == charge.reported or charge.is_covered:
             return
         charge.reported = usage
         charge.model = usage.model or charge.model
@@ -163,12 +165,15 @@ class Spending:
         missing = [charge for charge in self._without_count if stream in charge.stream.lineage()]
         for charge in missing:
             self.close(charge)
+            charge.is_covered = True
             del self._without_count[charge]
         found = Usage(uncounted=-len(missing), unpriced=-len(missing))
         self._add_to_subtrees(stream, found, self._run)
         stream.covered = add_usage(stream.covered, found)
 
     def _count(self, charge: Charge, usage: Usage) -> None:
+        if charge.is_covered:
+            return
         more = usage - charge.counted if charge.counted else usage
         charge.counted = usage
         stream = charge.stream
