@@ -67,7 +67,8 @@ def _replies(trial):
             if any(_stands(message) and not message["partial"] for message in parents + childrens):
                 yield f"{call.marker} failed, but reads as whole"
             continue
-        places = _Places(len(parents), len(childrens))
+        passed_up = _copies_above(trial.report, call.marker) if call.owner == Owner.SHARED else 0
+        places = _Places(len(parents), len(childrens) - passed_up)
         is_removed = call.marker in trial.removed
         if places not in _RIGHT_PLACES[call.owner] and not (is_removed and places == _Places(0, 0)):
             yield f"{call.marker} belongs to the {call.owner}, but has {places}"
@@ -76,6 +77,13 @@ def _replies(trial):
                 yield f"{call.marker} is partial, or reads {message['text']!r}"
         if call.owner != Owner.EITHER and any(_stands(each) == is_removed for each in parents):
             yield f"{call.marker} is {'not ' if is_removed else 'wrongly '}marked as removed"
+
+
+def _copies_above(report, marker):
+    """How many children hold the reply because a subgraph of theirs wrote it to their messages."""
+    holders = [child for child in report["children"] if marker in _by_marker(child["messages"])]
+    owners = {child["parent"] for child in holders}
+    return sum(child["key"] in owners for child in holders)
 
 
 def _tool_calls(trial):
@@ -159,7 +167,8 @@ def _requests(trial):
 
 
 def _request_details(request, call):
-    if sorted(request["tools"] or []) != call.tools:
+    """LangGraph does not send a request's tools, so the report may leave them unknown."""
+    if request["tools"] is not None and sorted(request["tools"]) != call.tools:
         yield f"{call.speaker} had the tools {call.tools}, not {request['tools']}"
     if call.model != _model_name(request["model"]):
         yield f"{call.speaker} asked {call.model}, not {request['model']}"
