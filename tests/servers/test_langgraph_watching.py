@@ -109,11 +109,8 @@ def test_with_no_thread_the_new_runs_of_every_thread_are_followed(served, other_
             second = new_thread(other_client)
             for thread, text in [(first, "one"), (second, "two"), (first, "three")]:
                 run_on(thread, text)
-                next(
-                    line
-                    for line in watch.stderr
-                    if line.startswith(f"[{thread[-8:]}] Run complete")
-                )
+                ending = f"[{thread[-8:]}] Run complete"
+                next(line for line in watch.stderr if line.startswith(ending))
         finally:
             watch.send_signal(signal.SIGINT)
         reports = json.loads(watch.communicate()[0])["threads"]
