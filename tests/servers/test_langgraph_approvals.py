@@ -4,7 +4,7 @@ import pytest
 
 from agent_cockpit.core.driver import Answer
 from tests.servers.attached import ON_LANGGRAPH, attached
-from tests.support import cockpit, reported, texts, until
+from tests.support import child, cockpit, reported, texts, until
 
 pytestmark = pytest.mark.real_server
 
@@ -56,6 +56,14 @@ def test_the_id_of_the_interrupt_answers_its_whole_batch(served):
     results = paused.results_after("--edit", f"{interrupt}={json.dumps(edits)}")
     assert "sent to bo" in results
     assert "dropped users" in results
+
+
+@ON_LANGGRAPH
+def test_a_child_whose_question_the_next_message_ignores_is_cancelled(served):
+    paused = reported("attach", served.url, "--agent", "lead", "go and publish", status=3)
+    after = reported("attach", served.url, "--thread", paused["thread"], "go again")
+    assert child(after, "publisher")["status"] == "cancelled"
+    assert after["pending"] == []
 
 
 @pytest.mark.parametrize("agent", ["mailer", "mailer_per_call"])

@@ -80,8 +80,7 @@ class LangGraphClient(Client):
         return agent in self._directory.other_names
 
     def recall(self, event: ev.Event) -> None:
-        if isinstance(event, ev.RunEnded) and event.mark:
-            self._follower.finished_runs.add(event.mark)
+        self._follower.recall(event)
 
     def hang_up(self) -> str:
         return "Cockpit left while this run was going. It goes on at the server."
@@ -196,7 +195,7 @@ class LangGraphClient(Client):
         where = f"{self._follower.thread_path}/runs/stream"
         async with self.server.stream("POST", where, body, self._follower.patience) as stream:
             run_id = stream.headers.get("content-location", "").rpartition("/runs/")[2]
-            self.emit(self.decoder.begin(run_id, self.clock()))
+            self._follower.begin(run_id, self.clock(), may_resume=body.get("input") is None)
             self._emit_own_message(body)
             await self._follower.hear_own_run(stream)
 

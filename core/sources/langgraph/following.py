@@ -59,6 +59,7 @@ class RunFollower:
     ) -> None:
         self.finished_runs: set[str] = set()
         """The ids of the runs that the journal has to their end."""
+        self._is_paused = False
         self._client = client
         self._server = server
         self._decoder = decoder
@@ -88,6 +89,19 @@ class RunFollower:
 
     def _decode(self, packet: Packet) -> None:
         self._client.emit(self._decoder.decode(packet))
+
+    def recall(self, event: ev.Event) -> None:
+        self._decoder.recall(event)
+        if isinstance(event, ev.RunEnded):
+            self._is_paused = event.outcome == "interrupted"
+            if event.mark:
+                self.finished_runs.add(event.mark)
+
+    def begin(self, run_id: str, time: float | None, *, may_resume: bool) -> None:
+        """A run with new input leaves the open questions unanswered, and resumes nothing."""
+        if not self._decoder.in_run:
+            self._decoder.paused = self._is_paused and may_resume
+        self._client.emit(self._decoder.begin(run_id, time))
 
     # Following a run to its end.
 
@@ -185,7 +199,7 @@ class RunFollower:
 
     async def begin_others_run(self, run: JsonObject, *, is_heard_whole: bool) -> None:
         run_id = string(run.get("run_id"))
-        self._client.emit(self._decoder.begin(run_id, self._client.clock()))
+        self.begin(run_id, self._client.clock(), may_resume=is_resume(run))
         self._retelling = None
         if not (is_heard_whole and streams_all(run)):
             after = self._last_checkpoint_id
@@ -206,7 +220,9 @@ class RunFollower:
             if run_id in self.finished_runs:
                 self._decoder.syncs.remember(last.values)
                 continue
-            self._client.emit(self._decoder.begin(run_id, first.time))
+            run = runs.get(run_id, {})
+            has_input = nested(first.metadata, "source") == "input"
+            self.begin(run_id, first.time, may_resume=is_resume(run) or not has_input)
             if has_forked:
                 state_at_fork = values_by_id.get(first.parent_id)
                 self._client.emit([self._decoder.syncs.fork_to(state_at_fork, first.time)])
@@ -214,7 +230,6 @@ class RunFollower:
                 is_latest = checkpoint is checkpoints[-1]
                 async for packet in history.packets(checkpoint, is_latest=is_latest):
                     self._decode(packet)
-            run = runs.get(run_id, {})
             if run.get("status") == "error" and last is checkpoints[-1]:
                 await self._tell_threads_error(last.time)
             self._conclude(run, last.time)
@@ -235,7 +250,7 @@ class RunFollower:
         began = read_time(run.get("created_at"))
         # A step that has only just been told was told to its end, with this run's part.
         since = began if knew_step and began else math.inf
-        self._client.emit(self._decoder.begin(run_id, began))
+        self.begin(run_id, began, may_resume=True)
         async for packet in packets_of_resume(self._history, last, since):
             self._decode(packet)
         self._conclude(run, read_time(run.get("updated_at")))
