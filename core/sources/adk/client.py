@@ -1,19 +1,21 @@
 """The client of `adk api_server` and `adk web`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.errors import ServerError
-from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.formats.json import Json, as_text
 from agent_cockpit.core.sources.adk.decoder import AdkDecoder
 from agent_cockpit.core.sources.adk.event import AdkEvent
+from agent_cockpit.core.sources.adk.journaled import JournaledEvents
 from agent_cockpit.core.sources.adk.questions import answer_part
 from agent_cockpit.core.sources.decoding.decoder import Events, Packet
 from agent_cockpit.core.sources.decoding.loose_json import (
     JsonObject,
     mapping,
     mappings,
+    nested,
     new_id,
     seconds,
     string,
@@ -21,6 +23,7 @@ from agent_cockpit.core.sources.decoding.loose_json import (
 )
 from agent_cockpit.core.sources.live.answers import AnsweredQuestion
 from agent_cockpit.core.sources.live.client import PATIENCE, Client, RemoteThread
+from agent_cockpit.core.sources.live.options import Part
 from agent_cockpit.core.sources.live.paths import path
 
 if TYPE_CHECKING:
@@ -31,16 +34,17 @@ class AdkClient(Client):
     """This client runs one of a server's apps. A thread is one of that app's sessions."""
 
     SOURCE = "adk"
+    TAKES = ("input", "state", "config")
     server: "Server"
+    decoder: AdkDecoder
 
     def __init__(self, server: "Server", user: str) -> None:
         super().__init__(server, user)
         self.decoder = AdkDecoder()
         self._session_exists = False
-        self._last_event_id = ""
-        """Of the last of the session's events that the journal has."""
-        self._text_sent_since = ""
-        """The user's message after that event, if there was one."""
+        self._journaled = JournaledEvents()
+        self._trace_path: str | None = None
+        """Empty for a server that keeps no trace, and None until that is known."""
 
     async def is_served(self) -> bool:
         response = await self.server.probe("GET", "/list-apps")
@@ -65,21 +69,19 @@ class AdkClient(Client):
         return None
 
     def recall(self, event: ev.Event) -> None:
-        if event.mark:
-            self._last_event_id = event.mark
-            self._text_sent_since = ""
-        elif isinstance(event, ev.MessageDone) and event.message.role == "user":
-            self._text_sent_since = event.message.text
+        self._journaled.recall(event)
+        self.decoder.trace.recall(event)
 
     async def catch_up(self) -> None:
-        where = self._sessions_path(self.agent) + path(self.thread)
-        session = mapping(await self.server.call("GET", where))
+        session = await self._session()
         self._session_exists = True
+        await self._learn_about_server()
         stored = mappings(session.get("events"))
-        known = self._count_known(stored)
+        known = self._journaled.count_in(stored)
         # The decoder must hear it all, to know which calls and questions are open.
-        _discard(self._decoded(stored[:known]))
+        _discard(self._decoded(self._journaled.with_own_ids(stored[:known])))
         _discard(self.decoder.finish())
+        await self._fetch_trace()
         self.emit(self._decoded(stored[known:]))
         self.emit([ev.Recapped(values=mapping(session.get("state")))])
         self.finish()
@@ -87,42 +89,100 @@ class AdkClient(Client):
     def message(self, text: str) -> Json:
         return [{"text": text}]
 
+    def input(self, value: Json, text: str) -> Json:
+        """A message's own parts go as they are. Other JSON goes as text, for an input schema."""
+        parts = mappings(nested(value, "parts"))
+        if not parts or not mapping(value).keys() <= {"role", "parts"}:
+            parts = [{"text": as_text(value)}]
+        if text:
+            parts = [{"text": text}, *parts]
+        return list(parts)
+
+    async def fetch_schemas(self) -> Mapping[Part, JsonObject]:
+        """ADK publishes none for an app, but takes only objects for these."""
+        return {"state": {"type": "object"}, "config": {"type": "object"}}
+
     def answers(self, answers: Sequence[AnsweredQuestion]) -> Json:
         return [answer_part(given.asked, given.answer) for given in answers]
 
     async def run(self, request: Json) -> None:
         if not self._session_exists:
             await self._create_session()
-        message = {"role": "user", "parts": request}
-        body = {
+        await self._learn_about_server()
+        message: Json = {"role": "user", "parts": request}
+        body: JsonObject = {
             "appName": self.agent,
             "userId": self.user,
             "sessionId": self.thread,
             "newMessage": message,
             "streaming": True,
         }
+        if self.options.state is not None:
+            body["stateDelta"] = self.options.state
+        if self.options.config is not None:
+            body["customMetadata"] = self.options.config
         async with self.server.stream("POST", "/run_sse", body, PATIENCE) as stream:
             self._emit_own_message(message)
             await self.relay(stream.frames())
+        await self._fetch_summaries()
+        await self._fetch_trace()
         self.finish()
 
     def _emit_own_message(self, message: Json) -> None:
         """Streams do not echo it. Its id is ours, so it must not mark a place in the session."""
-        sent = {"author": "user", "content": message, "id": new_id()}
+        actions = {"stateDelta": self.options.state}
+        sent = {"author": "user", "content": message, "id": new_id(), "actions": actions}
         events = self.decoder.decode(Packet("", sent, time=self.clock()))
         self.emit(event for event in events if not event.mark)
 
-    def _count_known(self, stored: list[JsonObject]) -> int:
-        """How many of the session's events the journal has already."""
-        ids = [event.get("id") for event in stored]
-        known = 0
-        if self._last_event_id in ids:
-            known = ids.index(self._last_event_id) + 1
-        # The journal has the user's message under an id of its own, so its text must tell.
-        may_have_next = bool(self._text_sent_since) and known < len(stored)
-        if may_have_next and AdkEvent(stored[known]).text == self._text_sent_since:
-            known += 1
-        return known
+    # What a stream leaves out.
+
+    async def _learn_about_server(self) -> None:
+        if self._trace_path is not None:
+            return
+        self._trace_path = await self._find_trace() if self.options.wants_requests else ""
+        self.decoder.expects_trace = bool(self._trace_path)
+        if not self._trace_path:
+            info = await self.server.probe("GET", path("apps", self.agent, "app-info"))
+            self.decoder.tool_kinds.learn(info.json_if_success())
+
+    async def _find_trace(self) -> str:
+        """Only `adk web` has one. Before ADK 2 it lay at the top of the server."""
+        for start in (path("dev", "apps", self.agent), ""):
+            sessions = start + path("debug", "trace", "session")
+            # A session that does not exist has an empty trace, where this one's may be huge.
+            reply = await self.server.probe("GET", sessions + path(new_id()))
+            if isinstance(reply.json_if_success(), list):
+                return sessions + path(self.thread)
+        return ""
+
+    async def _fetch_trace(self) -> None:
+        if not self._trace_path:
+            return
+        try:
+            spans = await self.server.call("GET", self._trace_path)
+        except ServerError as error:
+            self.emit([ev.Warned(warning=f"Requests are worked out, for want of a trace. {error}")])
+            return
+        if spans:
+            self.emit(self.decoder.decode(Packet("", spans)))
+
+    async def _fetch_summaries(self) -> None:
+        """ADK puts a summary of old events into the session, and not on the stream."""
+        try:
+            stored = mappings((await self._session()).get("events"))
+        except ServerError as error:
+            self.emit([ev.Warned(warning=f"A summary of this thread may be missing. {error}")])
+            return
+        for event in stored:
+            if not self._journaled.has(event) and AdkEvent(event).compaction:
+                self.emit(self.decoder.decode(Packet("", event, time=self.clock())))
+
+    # Sessions.
+
+    async def _session(self) -> JsonObject:
+        where = self._sessions_path(self.agent) + path(self.thread)
+        return mapping(await self.server.call("GET", where))
 
     async def _create_session(self) -> None:
         body = {"sessionId": self.thread}

@@ -6,7 +6,8 @@ from agent_cockpit.core.driver import Answer
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.formats.json import Json, as_text
 from agent_cockpit.core.messages import ToolCall
-from agent_cockpit.core.sources.adk.event import pick, read_call
+from agent_cockpit.core.sources.adk.event import Speaker, pick, read_call
+from agent_cockpit.core.sources.adk.subtrees import Subtrees
 from agent_cockpit.core.sources.decoding.decoder import Events
 from agent_cockpit.core.sources.decoding.loose_json import nested, string, typed_value
 
@@ -26,33 +27,56 @@ class WaitingQuestions:
         """Those asked by a call, by its id. A response to that call answers one."""
         self.by_task_agent: dict[Branch, ev.Asked] = {}
         """Those that a task agent asked in a plain reply. The user's next message answers them."""
+        self._ids: Subtrees[str] = Subtrees()
+        self._asked_in_this_run: set[str] = set()
 
     def all(self) -> list[ev.Asked]:
         return [*self.by_call.values(), *self.by_task_agent.values()]
 
+    def any_within(self, branch: Branch) -> bool:
+        return self._ids.any_within(branch)
+
+    def begin_run(self) -> None:
+        self._asked_in_this_run.clear()
+
     def clear(self) -> None:
         self.by_call.clear()
         self.by_task_agent.clear()
+        self._ids.clear()
 
     def ask(self, call: ToolCall, origin: ev.Origin) -> ev.Asked:
         asked = _question(call, origin)
         self.by_call[call.id] = asked
+        self._ids.add(call.id, asked.branch)
+        self._asked_in_this_run.add(call.id)
         return asked
 
     def settle(self, question_id: str, time: float | None, verdict: str = "answered") -> Events:
         if self.by_call.pop(question_id, None):
+            self._ids.discard(question_id)
             yield ev.Answered(time=time, question_id=question_id, answer=verdict)
 
-    def settle_on_branch(self, branch: Branch, time: float | None) -> Events:
-        for asked in list(self.by_call.values()):
-            if asked.branch == branch:
+    def settle_by_reply(self, speaker: Speaker, time: float | None) -> Events:
+        """A stream omits the user's answer, so the work going on is the only sign of one."""
+        for asked in self._asked_on(speaker.branch):
+            # A sequence that cannot be resumed goes on past a question, which still waits.
+            is_passed = asked.question_id in self._asked_in_this_run
+            if asked.author == speaker.author or not is_passed:
                 yield from self.settle(asked.question_id, time)
 
-    def settle_by_result(self, call_id: str, time: float | None, *, from_user: bool) -> Events:
-        for asked in list(self.by_call.values()):
+    def settle_by_result(
+        self, call_id: str, branch: Branch, time: float | None, *, from_user: bool
+    ) -> Events:
+        for asked in self._asked_on(branch):
             # A long-running tool's own first response only says that it has begun.
             if asked.call_id == call_id and (from_user or asked.kind == "approval"):
                 yield from self.settle(asked.question_id, time)
+        if from_user:
+            yield from self.settle(call_id, time)
+
+    def _asked_on(self, branch: Branch) -> list[ev.Asked]:
+        within = [self.by_call[id] for id in self._ids.within(branch)]
+        return [asked for asked in within if asked.branch == branch]
 
     def settle_task_agents(self, time: float | None) -> Events:
         for asked in self.by_task_agent.values():
@@ -84,14 +108,23 @@ def _approval(call: ToolCall, origin: ev.Origin) -> ev.Asked:
     hint = string(pick(call.args, "toolConfirmation", "hint"))
     if hint.startswith(_STOCK_HINT):
         hint = ""
+    form: dict[str, Json] = {"function": call.name}
+    decisions = ["approve", "reject"]
+    payload = pick(call.args, "toolConfirmation", "payload")
+    if payload is not None:
+        form["payload"] = payload
+        decisions.append("respond")
+        hint = f"{hint} To approve sends {as_text(payload)}. Respond to send other JSON.".strip()
     return ev.Asked(
         **origin,
         question_id=call.id,
-        question=f"Run {original.name}? {hint}".strip(),
+        question=f"Run {original.name}?",
         kind="approval",
         args=original.args,
         call_id=original.id,
-        form={"function": call.name},
+        form=form,
+        description=hint,
+        decisions=tuple(decisions),
     )
 
 
@@ -100,15 +133,22 @@ def answer_part(asked: ev.Asked, answer: Answer) -> Json:
     function = nested(asked.form, "function")
     if function is None:  # A task agent takes its answer as an ordinary message.
         return {"text": answer.text or "No."}
-    response = _response(function, answer)
+    response = _confirmation(asked, answer) if function == CONFIRMATION else _result(answer)
     return {"functionResponse": {"id": asked.question_id, "name": function, "response": response}}
 
 
-def _response(function: str, answer: Answer) -> Json:
-    if function == CONFIRMATION:
-        if answer.args is not None:
-            raise InputError("ADK cannot run a call with other arguments. Approve or deny it.")
+def _confirmation(asked: ev.Asked, answer: Answer) -> Json:
+    if answer.args not in (None, asked.args):
+        raise InputError("ADK cannot run a call with other arguments. Approve or deny it.")
+    payload = nested(asked.form, "payload")
+    if payload is None or not answer.approve:
         return {"confirmed": answer.approve}
+    if answer.text:
+        payload = typed_value(answer.text)
+    return {"confirmed": True, "payload": payload}
+
+
+def _result(answer: Answer) -> Json:
     if not answer.approve:
         return {"error": answer.text or "The user declined."}
     value = typed_value(answer.text)

@@ -1,21 +1,14 @@
-"""What each model call saw, worked out from ADK's rules, as its server does not send requests."""
+"""What each model call saw, worked out from ADK's rules, for when there is no trace to tell."""
 
+from bisect import bisect_left
+from collections import defaultdict
 from dataclasses import dataclass
 
 from agent_cockpit.core import events as ev
-from agent_cockpit.core.branch import Branch, is_within
-from agent_cockpit.core.messages import Message
+from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.sources.adk.event import AdkEvent, Speaker
-
-
-@dataclass(frozen=True, slots=True)
-class _LoggedMessage:
-    message: Message
-    speaker: Speaker
-    scope: str
-    invocation: str
-    node_path: str
-    is_node_output: bool
+from agent_cockpit.core.sources.adk.log import Logged, SessionLog, is_in_tool
+from agent_cockpit.core.sources.adk.subtrees import lineage
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,69 +17,105 @@ class _LastRequest:
 
     branch: Branch
     scope: str
-    log_length: int
-    message_count: int
+    revision: int
+    log_length: int = 0
+    message_count: int = 0
 
 
-class SessionLog:
-    """This holds a session's messages as ADK does, to tell which of them each request held."""
+class _Outputs:
+    """These are the outputs of one workflow's nodes in one invocation."""
 
     def __init__(self) -> None:
-        self._log: list[_LoggedMessage] = []
-        self._reply_began_at: dict[Speaker, int] = {}
-        """How long the log was when each reply under way began."""
+        self.on: defaultdict[Branch, list[Logged]] = defaultdict(list)
+        self.within: defaultdict[Branch, list[Logged]] = defaultdict(list)
+
+    def add(self, output: Logged) -> None:
+        self.on[output.speaker.branch].append(output)
+        for branch in lineage(output.speaker.branch):
+            self.within[branch].append(output)
+
+    def upstream_of(self, branch: Branch, end: int) -> list[Logged]:
+        """Those on this branch and above it, oldest first."""
+        found = [each for above in lineage(branch) for each in _between(self.on[above], 0, end)]
+        return sorted(found, key=_position)
+
+
+class Sight:
+    """This files each message by who may read it, so that a request costs only what it holds."""
+
+    def __init__(self, log: SessionLog) -> None:
+        self._log = log
+        self._by_place: defaultdict[tuple[Branch, str], list[Logged]] = defaultdict(list)
+        """By branch and scope."""
+        self._for_root: defaultdict[str, list[Logged]] = defaultdict(list)
+        """By scope."""
+        self._by_turn: defaultdict[tuple[str, Speaker, str], list[Logged]] = defaultdict(list)
+        """By invocation, speaker and node path."""
+        self._outputs: defaultdict[tuple[str, str], _Outputs] = defaultdict(_Outputs)
+        """By invocation and workflow."""
         self._last_requests: dict[Speaker, _LastRequest] = {}
         self._model_agents: set[str] = set()
 
-    def add(self, message: Message, event: AdkEvent, origin: ev.Origin) -> None:
-        logged = _LoggedMessage(
-            message=message,
-            speaker=Speaker.of(origin),
-            scope=event.scope,
-            invocation=event.invocation,
-            node_path=event.node_path,
-            is_node_output=event.is_node_output,
-        )
-        self._log.append(logged)
-
-    def begin_reply(self, speaker: Speaker) -> None:
-        self._reply_began_at[speaker] = len(self._log)
-
-    def rewind(self, invocation: str) -> tuple[str, ...]:
-        """Forget this invocation and all after it. Gives the ids that the parent loses."""
-        invocations = [each.invocation for each in self._log]
-        start = invocations.index(invocation) if invocation in invocations else len(self._log)
-        dropped = self._log[start:]
-        del self._log[start:]
-        self._last_requests.clear()
-        self._reply_began_at.clear()
-        return tuple(each.message.id for each in dropped if not each.speaker.branch)
+    def add(self, logged: Logged) -> None:
+        branch = logged.speaker.branch
+        self._by_place[branch, logged.scope].append(logged)
+        self._by_turn[logged.invocation, logged.speaker, logged.node_path].append(logged)
+        if not is_in_tool(branch):
+            self._for_root[logged.scope].append(logged)
+        if logged.is_node_output:
+            self._outputs[logged.invocation, _workflow_of(logged.node_path)].add(logged)
 
     def request(
-        self, event: AdkEvent, reply_id: str, origin: ev.Origin, ran_on: Branch
+        self, event: AdkEvent, reply_id: str, origin: ev.Origin, ran_on: Branch, end: int
     ) -> ev.ModelCalled:
-        """The request to which this event is the reply."""
+        """The request to which this event is the reply. It went out when the log was `end` long."""
         speaker = Speaker.of(origin)
-        scope = event.scope
-        end = self._reply_began_at.pop(speaker, len(self._log))
         self._model_agents.add(speaker.author)
-        if not scope and self._gets_no_history(event, speaker):
+        called = ev.ModelCalled(
+            **origin, message_id=reply_id, model=event.model, basis="rules", kept=0, added=()
+        )
+        if not event.scope and self._gets_no_history(event, speaker):
             self._last_requests.pop(speaker, None)
-            given = self._input(event, speaker, end)
-            return ev.ModelCalled(**origin, message_id=reply_id, basis="input", kept=0, added=given)
-        last = self._last_requests.get(speaker)
-        if last is None or last.branch != ran_on or last.scope != scope:
-            last = _LastRequest(ran_on, scope, log_length=0, message_count=0)
-        added = tuple(
-            each.message.id
-            for each in self._log[last.log_length : end]
-            if each.scope == scope and _is_visible(each.speaker.branch, ran_on)
-        )
-        kept = last.message_count
+            called.basis = "input"
+            called.added = _ids(self._input(event, speaker, end))
+            return called
+        last = self._last_request(speaker, ran_on, event.scope)
+        called.kept = last.message_count
+        called.added = _ids(self._history(ran_on, event.scope, last.log_length, end))
         self._last_requests[speaker] = _LastRequest(
-            ran_on, scope, log_length=max(last.log_length, end), message_count=kept + len(added)
+            branch=ran_on,
+            scope=event.scope,
+            revision=last.revision,
+            log_length=max(last.log_length, end),
+            message_count=called.kept + len(called.added),
         )
-        return ev.ModelCalled(**origin, message_id=reply_id, basis="rules", kept=kept, added=added)
+        return called
+
+    def node_input(self, event: AdkEvent, branch: Branch) -> str | None:
+        """What the outermost workflow handed to the node of this event, if that is certain."""
+        outputs = self._outputs[event.invocation, _workflow_of(event.node_path)]
+        upstream = outputs.upstream_of(branch, len(self._log.all))
+        below = outputs.within[branch]
+        follows_arms = bool(below) and below[-1].speaker.branch != branch
+        if follows_arms or not upstream:
+            return None
+        return upstream[-1].message.text
+
+    def _last_request(self, speaker: Speaker, branch: Branch, scope: str) -> _LastRequest:
+        """An empty one, unless the next begins as the last did."""
+        revision = self._log.revision
+        last = self._last_requests.get(speaker)
+        if last and last.branch == branch and last.scope == scope and last.revision == revision:
+            return last
+        return _LastRequest(branch, scope, revision)
+
+    def _history(self, reader: Branch, scope: str, start: int, end: int) -> list[Logged]:
+        if reader == ROOT:
+            readable = [self._for_root[scope]]
+        else:
+            readable = [self._by_place[branch, scope] for branch in lineage(reader)]
+        found = [each for messages in readable for each in _between(messages, start, end)]
+        return sorted(found, key=lambda each: (not each.message.is_summary, each.position))
 
     def _gets_no_history(self, event: AdkEvent, speaker: Speaker) -> bool:
         """An agent called as a tool gets only its input, and so does a workflow's own node."""
@@ -101,43 +130,47 @@ class SessionLog:
         # After a transfer too the path ends with the author, but below another model.
         return nodes[-2] not in self._model_agents
 
-    def _input(self, event: AdkEvent, speaker: Speaker, end: int) -> tuple[str, ...]:
+    def _input(self, event: AdkEvent, speaker: Speaker, end: int) -> list[Logged]:
         """What it was handed, and then its own tool traffic."""
         if not event.invocation:
-            return ()
-        node_path = event.node_path
-        run = [each for each in self._log[:end] if each.invocation == event.invocation]
-        handed = _handed_to(speaker.branch, _workflow_of(node_path), run)
-        own = [each for each in run if each.speaker == speaker and each.node_path == node_path]
-        return tuple(each.message.id for each in handed + own)
+            return []
+        own = self._by_turn[event.invocation, speaker, event.node_path]
+        return self._handed_to(event, speaker.branch, end) + _between(own, 0, end)
+
+    def _handed_to(self, event: AdkEvent, branch: Branch, end: int) -> list[Logged]:
+        """A node gets its predecessor's output, with the replies that this holds."""
+        workflow = _workflow_of(event.node_path)
+        outputs = self._outputs[event.invocation, workflow]
+        upstream = outputs.upstream_of(branch, end)
+        if upstream:
+            handed = upstream[-1]
+            joined = _between(outputs.within[handed.speaker.branch], 0, handed.position)
+            sources = sorted({*upstream, *joined}, key=_position)
+            return [each for each in sources if _holds(handed, each)]
+        is_nested = "/" in workflow or is_in_tool(branch)
+        prompt = self._log.prompt_of(event.invocation)
+        # The first node of the outermost workflow gets the user's message.
+        return [prompt] if prompt and not is_nested else []
 
 
-def _handed_to(branch: Branch, workflow: str, run: list[_LoggedMessage]) -> list[_LoggedMessage]:
-    """A node gets its predecessor's output, with the replies that this holds."""
-    of_workflow = [each for each in run if _workflow_of(each.node_path) == workflow]
-    outputs = [each for each in of_workflow if each.is_node_output]
-    upstream = [each for each in outputs if is_within(branch, each.speaker.branch)]
-    if upstream:
-        handed = upstream[-1].message.text
-        return [each for each in outputs if each.message.text and each.message.text in handed]
-    is_nested = "/" in workflow or _is_in_tool(branch)
-    if is_nested:
-        return []
-    # The first node of the outermost workflow gets the user's message.
-    from_user = [each for each in run if each.speaker.author == "user"]
-    return from_user[:1]
+def _between(messages: list[Logged], start: int, end: int) -> list[Logged]:
+    """Those that stand, from one position of the log up to another."""
+    first = bisect_left(messages, start, key=_position)
+    last = bisect_left(messages, end, key=_position)
+    return [each for each in messages[first:last] if each.left_at is None]
+
+
+def _position(logged: Logged) -> int:
+    return logged.position
+
+
+def _ids(messages: list[Logged]) -> tuple[str, ...]:
+    return tuple(each.message.id for each in messages)
+
+
+def _holds(whole: Logged, part: Logged) -> bool:
+    return bool(part.message.text) and part.message.text in whole.message.text
 
 
 def _workflow_of(node_path: str) -> str:
     return node_path.rpartition("/")[0]
-
-
-def _is_visible(written_on: Branch, reader: Branch) -> bool:
-    """A reader sees its own branch and its ancestors'. The root sees all but tools' insides."""
-    if reader:
-        return is_within(reader, written_on)
-    return not _is_in_tool(written_on)
-
-
-def _is_in_tool(branch: Branch) -> bool:
-    return any(segment.kind == "tool" for segment in branch)
