@@ -99,6 +99,8 @@ class Printer:
             self._lines("", f"  {finding.heading}: {one_line(finding.message)}", self._warnings)
         for question in self._view.pending.values():
             self._lines("", _question_line(question))
+            if question.description and question.description not in question.text:
+                self._lines("      ", revealed(question.description))
 
     def _status(self, child: Child) -> None:
         status = status_words(child)
@@ -344,8 +346,6 @@ def _question_line(question: OpenQuestion) -> str:
     text = question.text
     if question.args is not None:
         text += f" {as_text(question.args)}"
-    if question.description and question.description not in text:
-        text += f" — {question.description}"
     if question.decisions:
         text += f" (allowed: {', '.join(question.decisions)})"
     asker = one_line(question.asker or "the run")

@@ -79,7 +79,10 @@ def test_you_is_only_ever_the_user():
 
 def test_a_question_is_printed_with_its_description_and_decisions():
     asked = ev.Asked(question_id="q", question="Run?", description="DANGER", decisions=("reject",))
-    assert printed(asked, summarise=True)[-1].endswith("Run? — DANGER (allowed: reject)")
+    assert printed(asked, summarise=True)[-2:] == [
+        "  q  the run asks: Run? (allowed: reject)",
+        "      DANGER",
+    ]
 
 
 def test_words_that_come_after_a_reply_seemed_whole_are_not_lost():
