@@ -1,10 +1,10 @@
 """Turns AG-UI's events into Cockpit's."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from agent_cockpit.core import events as ev
-from agent_cockpit.core.branch import ROOT, Branch
-from agent_cockpit.core.formats.json import Json, as_text
+from agent_cockpit.core.branch import ROOT
+from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.messages import Message
 from agent_cockpit.core.sources.ag_ui import interrupts, schema, usage
 from agent_cockpit.core.sources.ag_ui.calls import Calls, KnownCall
@@ -12,12 +12,9 @@ from agent_cockpit.core.sources.ag_ui.conformance import Conformance
 from agent_cockpit.core.sources.ag_ui.graph import GraphEvents
 from agent_cockpit.core.sources.ag_ui.memory import Memory
 from agent_cockpit.core.sources.ag_ui.messages import identified, read_message
+from agent_cockpit.core.sources.ag_ui.own_events import OwnEvents, error_text
 from agent_cockpit.core.sources.ag_ui.owners import Owners
-from agent_cockpit.core.sources.ag_ui.raw import is_langgraph_event
-from agent_cockpit.core.sources.ag_ui.snapshots import Snapshots
-from agent_cockpit.core.sources.ag_ui.state import Activities, SharedState, holds_langchain_messages
-from agent_cockpit.core.sources.ag_ui.steps import HandOvers, Steps
-from agent_cockpit.core.sources.ag_ui.streaming import KINDS, PHASES, MessageStreams
+from agent_cockpit.core.sources.ag_ui.state import SharedState
 from agent_cockpit.core.sources.ag_ui.violations import Violations
 from agent_cockpit.core.sources.decoding.decoder import Decoder, Events, Packet, on_branch
 from agent_cockpit.core.sources.decoding.loose_json import (
@@ -29,22 +26,14 @@ from agent_cockpit.core.sources.decoding.loose_json import (
     string,
     strings,
 )
+from agent_cockpit.core.sources.langgraph.parts import is_callback_event
 
-_STREAMING = {
-    f"{family}_{phase}": (kind, phase) for family, kind in KINDS.items() for phase in PHASES
-}
-"""By the type of an event, what it streams and in which phase."""
-_VISIT_ENDINGS: dict[ev.Outcome, ev.VisitEnding] = {
-    "success": "complete",
-    "error": "failed",
-    "interrupted": "paused",
-    "aborted": "complete",
-}
-"""By the outcome of its run, how a step ended that was finished just before."""
+_UNTOLD_BY_RAW = ("STATE_DELTA", "ACTIVITY_SNAPSHOT", "ACTIVITY_DELTA")
+"""These are read even in a run that is read from its RAW frames."""
 
 
 class AgUiDecoder(Decoder):
-    """This decoder follows runs and sub-agents, and hands each other event to its reader."""
+    """This decoder follows runs, and reads each from AG-UI's own events or from LangGraph's."""
 
     SOURCE = "ag-ui"
 
@@ -56,15 +45,11 @@ class AgUiDecoder(Decoder):
         self._conformance = Conformance(self._violations)
         self._owners = Owners()
         self._calls = Calls()
-        self._streams = MessageStreams(self._owners, self._calls, self._memory, self._violations)
-        self._snapshots = Snapshots(self._owners, self._calls)
         self._state = SharedState(self._memory, self._violations)
-        self._activities = Activities(self._violations)
-        self._steps = Steps(self._violations)
-        self._hand_overs = HandOvers()
-        self._graph = GraphEvents()
-        self._is_langgraph = False
-        """Whether anything has shown that ag-ui-langgraph is the server."""
+        self._own = OwnEvents(
+            self._owners, self._calls, self._memory, self._state, self._violations
+        )
+        self._graph = GraphEvents(self._memory, self._state)
         self._hinted_questions: list[ev.Asked] = []
         """Interrupts from CUSTOM events, which count only if nothing better reports them."""
         self._paused = False
@@ -98,6 +83,7 @@ class AgUiDecoder(Decoder):
         """Take up a thread from the journal. AG-UI has no way to ask a server for one."""
         self._note(event)
         self._learn(event)
+        self._graph.recall(event)
         if isinstance(event, ev.RunEnded):
             self._paused = event.outcome == "interrupted"
             self._calls.end_run()
@@ -124,7 +110,7 @@ class AgUiDecoder(Decoder):
         return remembered
 
     def _note(self, event: ev.Event) -> None:
-        self._snapshots.note(event)
+        self._own.snapshots.note(event)
         if isinstance(event, ev.Asked):
             self._is_held_by_langgraph = event.form is not None
 
@@ -184,15 +170,13 @@ class AgUiDecoder(Decoder):
         self.in_run = False
         self._awaits_start = False
         self._paused = outcome == "interrupted"
-        self._streams.abandon_all()
         self._calls.end_run()
-        self._hand_overs.end_run()
-        if self._is_langgraph:
+        if self._graph.is_heard:
+            yield from self._graph.held_back()
+        if self._graph.is_heard or self._own.is_of_langgraph:
             # It keeps its own history, and adds any message with an id that it does not have.
             self._memory.drop_unconfirmed()
-        yield from self._steps.end_run(
-            _VISIT_ENDINGS[outcome], error if outcome == "error" else None
-        )
+        yield from self._own.end_run(outcome, error)
         yield from self._violations.take(origin)
         yield ev.RunEnded(outcome=outcome, error=error, output=result, time=origin["time"])
 
@@ -203,21 +187,23 @@ class AgUiDecoder(Decoder):
             return  # If it repeats the input, that is what the client already holds.
         request = mapping(event.get("input"))
         yield from self._begin_run(request or None, origin)
-        if isinstance(request.get("messages"), list):
-            yield from self._messages_snapshot(request, origin)
+        yield from self._own.read("MESSAGES_SNAPSHOT", request, origin)
         if "state" in request:
             yield self._state.restate(request["state"], origin)
 
     def _run_finished(self, event: JsonObject, origin: ev.Origin) -> Events:
-        yield from self._streams.close_chunks(origin)
+        yield from self._own.streams.close_chunks(origin)
         yield from self._spent(event, origin)
         outcome = mapping(event.get("outcome"))
-        self._steps.check_all_ended()
-        self._streams.check_all_ended()
+        if self._graph.is_heard:
+            yield from self._graph.held_back()
+            yield from self._graph.finish_run(origin)
+        else:
+            self._own.check_all_ended()
         if outcome.get("type") == "cancelled":
             yield from self._end("aborted", ev.CANCELLED, origin)
             return
-        yield from self._streams.close_all(origin)
+        yield from self._own.streams.close_all(origin)
         questions = self._questions(outcome, origin)
         yield from questions
         if questions or self._graph.has_asked or outcome.get("type") == "interrupt":
@@ -229,14 +215,14 @@ class AgUiDecoder(Decoder):
             yield from self._end("success", None, origin, event.get("result"))
 
     def _run_failed(self, event: JsonObject, origin: ev.Origin) -> Events:
-        yield from self._streams.close_chunks(origin)
+        yield from self._own.streams.close_chunks(origin)
         yield from self._spent(event, origin)
-        yield from self._end("error", _error_text(event), origin)
+        yield from self._end("error", error_text(event), origin)
 
     def _spent(self, event: JsonObject, origin: ev.Origin) -> Events:
         entries = mappings(event.get("usage"))
         if self._graph.is_heard:
-            return usage.spent_out_of_sight(entries, self._graph.counted, origin)
+            return self._graph.usage.remainder(entries, origin)
         return usage.spent(entries, origin)
 
     def _questions(self, outcome: JsonObject, origin: ev.Origin) -> list[ev.Asked]:
@@ -265,189 +251,44 @@ class AgUiDecoder(Decoder):
         for known in left:
             yield ev.CallLeftToClient(**on_branch(origin, known.branch), call_id=known.call.id)
 
-    # What each type of event says.
+    # Who reads each event.
 
     def _read(self, kind: str, unchecked: JsonObject, origin: ev.Origin) -> Events:
         event = self._conformance.checked(kind, unchecked)
-        # An error may follow the end of its run.
-        if not self.in_run and kind not in ("RUN_STARTED", "RUN_ERROR"):
-            yield from self._begin_run(None, origin)
-        if kind in _STREAMING:
-            yield from self._streamed(kind, event, origin)
+        if kind == "RUN_STARTED":
+            yield from self._run_started(event, origin)
+        elif kind == "RUN_ERROR":  # It may follow the end of its run.
+            yield from self._run_failed(event, origin)
         else:
-            yield from _READERS[kind](self, event, origin)
+            if not self.in_run:
+                yield from self._begin_run(None, origin)
+            yield from self._within_run(kind, event, origin)
         if self._violations.waiting:
             yield from self._violations.take(origin)
 
-    def _streamed(self, kind: str, event: JsonObject, origin: ev.Origin) -> Events:
-        if self._graph.is_heard and not _is_emitted_by_hand(event):
-            return
-        streamed, phase = _STREAMING[kind]
-        if name := string(event.get("name")):
-            of_speaker = on_branch(origin, self._owners.tagged(event))
-            yield from self._hand_overs.began(name, of_speaker, is_agent=True)
-        yield from self._streams.read(streamed, phase, event, origin)
+    def _within_run(self, kind: str, event: JsonObject, origin: ev.Origin) -> Events:
+        if kind == "RAW":
+            yield from self._raw(event.get("event"), origin)
+        elif kind == "RUN_FINISHED":
+            yield from self._run_finished(event, origin)
+        elif kind == "CUSTOM" and event.get("name") == "on_interrupt":
+            of_asker = on_branch(origin, self._owners.tagged(event))
+            self._hinted_questions += interrupts.hinted_questions(event, of_asker)
+        elif not self._graph.is_heard or kind in _UNTOLD_BY_RAW or _is_emitted_by_hand(kind, event):
+            yield from self._own.read(kind, event, origin)
+        elif kind == "STATE_SNAPSHOT":
+            self._graph.hold_snapshot(event.get("snapshot"))
+        elif kind == "MESSAGES_SNAPSHOT":
+            self._memory.take_snapshot(identified(event.get("messages")), under_way=())
 
-    def _result(self, event: JsonObject, origin: ev.Origin) -> Events:
-        if self._graph.is_heard:
-            return
-        yield from self._streams.result(event, origin)
-        if known := self._calls.get(string(event.get("toolCallId"))):
-            self._hand_overs.called(known.call, known.branch, self._steps.latest(known.branch))
-
-    def _encrypted_value(self, event: JsonObject, origin: ev.Origin) -> Iterable[ev.Event]:
-        if not self._graph.is_heard:
-            self._streams.encrypted_value(event)
-        return ()
-
-    def _messages_snapshot(self, event: JsonObject, origin: ev.Origin) -> Events:
-        yield from self._streams.close_chunks(origin)
-        if not isinstance(event.get("messages"), list):
-            return
-        listed = identified(event["messages"])
-        under_way = self._streams.under_way
-        self._memory.take_snapshot(listed, under_way)
-        self._activities.learn(listed)
-        if not self._graph.is_heard:
-            yield from self._snapshots.read(listed, under_way, origin)
-
-    def _state_snapshot(self, event: JsonObject, origin: ev.Origin) -> Events:
-        yield from self._end_chunk_of(event, origin)
-        if "snapshot" not in event:
-            return
-        state = event["snapshot"]
-        self._is_langgraph = self._is_langgraph or holds_langchain_messages(state)
-        if not self._graph.is_heard:
-            yield from self._state.snapshot(state, self._of_writer(event, origin))
-        elif "rawEvent" not in event or _is_emitted_by_hand(event):
-            # The others are the adapter's guess, which leaves out the graph's reducers.
-            yield self._state.restate(state, origin)
-
-    def _state_delta(self, event: JsonObject, origin: ev.Origin) -> Events:
-        yield from self._end_chunk_of(event, origin)
-        yield from self._state.delta(mappings(event.get("delta")), self._of_writer(event, origin))
-
-    def _of_writer(self, event: JsonObject, origin: ev.Origin) -> ev.Origin:
-        branch = self._owners.tagged(event)
-        of_writer = on_branch(origin, branch)
-        of_writer["author"] = branch[-1].name if branch else self._steps.latest(branch)
-        return of_writer
-
-    def _activity_snapshot(self, event: JsonObject, origin: ev.Origin) -> Events:
-        return self._activities.snapshot(event, on_branch(origin, self._owners.tagged(event)))
-
-    def _activity_delta(self, event: JsonObject, origin: ev.Origin) -> Events:
-        return self._activities.delta(event, on_branch(origin, self._owners.tagged(event)))
-
-    def _step_started(self, event: JsonObject, origin: ev.Origin) -> Events:
-        yield from self._end_chunk_of(event, origin)
-        name = string(event.get("stepName"))
-        of_owner = on_branch(origin, self._owners.tagged(event))
-        is_shown = self._shows_steps_of(of_owner["branch"])
-        if is_shown:
-            yield from self._hand_overs.began(name, of_owner, is_agent=False)
-        yield from self._steps.started(name, of_owner, is_shown=is_shown)
-
-    def _step_finished(self, event: JsonObject, origin: ev.Origin) -> Events:
-        yield from self._end_chunk_of(event, origin)
-        branch = self._owners.tagged(event)
-        yield from self._steps.finished(
-            string(event.get("stepName")),
-            on_branch(origin, branch),
-            is_shown=self._shows_steps_of(branch),
-            hold=self._is_langgraph,
-        )
-
-    def _shows_steps_of(self, branch: Branch) -> bool:
-        """ag-ui-langgraph may start a step for a sub-agent that it has just finished."""
-        return not self._graph.is_heard and branch not in self._owners.finished
-
-    def _subagent_started(self, event: JsonObject, origin: ev.Origin) -> Events:
-        if not self._graph.is_heard:
-            yield from self._owners.started(event, origin)
-
-    def _subagent_finished(self, event: JsonObject, origin: ev.Origin) -> Events:
-        yield from self._end_chunk_of(event, origin)
-        if self._graph.is_heard:
-            return
-        branch = self._owners.tagged(event)
-        if nested(event, "outcome", "type") == "suspended":
-            yield from self._steps.release(branch, "paused")
-            return
-        yield from self._steps.release(branch)
-        self._owners.finished.add(branch)
-        result = event.get("result")
-        text = "" if result is None else as_text(result)
-        yield ev.ChildEnded(**on_branch(origin, branch), ending="complete", result=text)
-
-    def _subagent_failed(self, event: JsonObject, origin: ev.Origin) -> Events:
-        branch = self._owners.tagged(event)
-        self._steps.abandon(branch)
-        if self._graph.is_heard:
-            return
-        error = _error_text(event)
-        self._streams.abandon(branch)
-        self._owners.finished.add(branch)
-        yield from self._steps.release(branch, "failed", error)
-        yield ev.ChildEnded(**on_branch(origin, branch), ending="failed", result=error)
-
-    def _custom(self, event: JsonObject, origin: ev.Origin) -> Events:
-        yield from self._end_chunk_of(event, origin)
-        of_owner = on_branch(origin, self._owners.tagged(event))
-        if event.get("name") == "on_interrupt":
-            self._hinted_questions += interrupts.hinted_questions(event, of_owner)
-        elif not self._graph.is_heard:
-            note = f"{string(event.get('name'))} {as_text(event.get('value', ''))}"
-            yield ev.Progress(**of_owner, note=note)
-
-    def _raw(self, event: JsonObject, origin: ev.Origin) -> Events:
-        raw: Json = event.get("event")
-        if not is_langgraph_event(raw):
-            return
-        self._is_langgraph = True
-        for read in self._graph.read(raw, origin):
-            self._learn(read)
-            if isinstance(read, ev.MessagesRemoved) and not read.branch:
-                self._memory.drop(read.message_ids)  # If the run fails, no snapshot will say so.
-            yield read
-
-    def _end_chunk_of(self, event: JsonObject, origin: ev.Origin) -> Events:
-        return self._streams.close_chunk(self._owners.tagged(event), origin)
+    def _raw(self, raw: Json, origin: ev.Origin) -> Events:
+        if is_callback_event(raw):
+            for event in self._graph.read(raw, origin):
+                self._learn(event)
+                yield event
 
 
-def _is_emitted_by_hand(event: JsonObject) -> bool:
-    """A graph's code may have ag-ui-langgraph send a message, a call or a state."""
-    return bool(nested(event, "rawEvent", "event") == "on_custom_event")
-
-
-def _error_text(event: JsonObject) -> str:
-    code = string(event.get("code"))
-    message = string(event.get("message"))
-    if code and message:
-        return f"{code}: {message}"
-    return code or message or "The server gave no reason."
-
-
-_READERS: dict[str, Callable[[AgUiDecoder, JsonObject, ev.Origin], Iterable[ev.Event]]] = {
-    "RUN_STARTED": AgUiDecoder._run_started,
-    "RUN_FINISHED": AgUiDecoder._run_finished,
-    "RUN_ERROR": AgUiDecoder._run_failed,
-    "STEP_STARTED": AgUiDecoder._step_started,
-    "STEP_FINISHED": AgUiDecoder._step_finished,
-    "TOOL_CALL_RESULT": AgUiDecoder._result,
-    "REASONING_ENCRYPTED_VALUE": AgUiDecoder._encrypted_value,
-    "REASONING_START": AgUiDecoder._end_chunk_of,
-    "REASONING_END": AgUiDecoder._end_chunk_of,
-    "THINKING_START": AgUiDecoder._end_chunk_of,
-    "THINKING_END": AgUiDecoder._end_chunk_of,
-    "MESSAGES_SNAPSHOT": AgUiDecoder._messages_snapshot,
-    "STATE_SNAPSHOT": AgUiDecoder._state_snapshot,
-    "STATE_DELTA": AgUiDecoder._state_delta,
-    "ACTIVITY_SNAPSHOT": AgUiDecoder._activity_snapshot,
-    "ACTIVITY_DELTA": AgUiDecoder._activity_delta,
-    "SUBAGENT_STARTED": AgUiDecoder._subagent_started,
-    "SUBAGENT_FINISHED": AgUiDecoder._subagent_finished,
-    "SUBAGENT_ERROR": AgUiDecoder._subagent_failed,
-    "CUSTOM": AgUiDecoder._custom,
-    "RAW": AgUiDecoder._raw,
-}
+def _is_emitted_by_hand(kind: str, event: JsonObject) -> bool:
+    """A graph's code may have ag-ui-langgraph send a message or a call."""
+    is_streamed = kind.startswith(("TEXT_MESSAGE_", "TOOL_CALL_"))
+    return is_streamed and nested(event, "rawEvent", "event") == "on_custom_event"

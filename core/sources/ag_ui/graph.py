@@ -4,66 +4,102 @@ They tell all that AG-UI's own events do, and more exactly. With its sub-agent e
 ag-ui-langgraph shuffles parallel children into one message and loses some of their text.
 """
 
-from dataclasses import replace
-
 from agent_cockpit.core import events as ev
-from agent_cockpit.core.messages import Usage
-from agent_cockpit.core.sources.ag_ui.raw import RECAP, RawEvent
-from agent_cockpit.core.sources.decoding.decoder import Events, on_branch
+from agent_cockpit.core.branch import ROOT, Branch
+from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.sources.ag_ui.memory import Memory
+from agent_cockpit.core.sources.ag_ui.state import SharedState
+from agent_cockpit.core.sources.ag_ui.usage import SeenUsage
+from agent_cockpit.core.sources.decoding.decoder import Events
 from agent_cockpit.core.sources.decoding.loose_json import (
     JsonObject,
-    integer,
     mapping,
     mappings,
     nested,
     string,
+    strings,
 )
-from agent_cockpit.core.sources.langgraph.decoder import LangGraphDecoder
-from agent_cockpit.core.sources.langgraph.namespaces import parse_namespace
-from agent_cockpit.core.sources.langgraph.state import split_state
+from agent_cockpit.core.sources.langgraph.graph_reader import GraphReader
+
+_NOT_STATE = ("messages", "remaining_steps", "is_last_step")
+"""A node is given these too. LangGraph works out the last two for each step."""
 
 
 class GraphEvents:
-    """This hands RAW frames to LangGraph's reader, and notes what a run's end needs of them."""
+    """This hands RAW frames to LangGraph's reader, and follows the parent's state through them.
 
-    def __init__(self) -> None:
-        self.is_heard = False
-        """Whether this run has had such a frame."""
-        self.has_asked = False
+    The adapter's snapshots in the middle of a run are a guess, which leaves out the graph's
+    reducers. What a node is given is the state as it really is.
+    """
+
+    def __init__(self, memory: Memory, state: SharedState) -> None:
         self.offered_tools: set[str] = set()
         """The names of the client's own tools."""
-        self.counted: dict[str | None, Usage] = {}
-        """By model, this run's usage as the adapter adds it up."""
-        self._counted_in_chunks: set[str] = set()
-        self._reader = LangGraphDecoder()
+        self._memory = memory
+        self._state = state
+        self._reader = GraphReader()
+        self.begin_run()
 
     def begin_run(self) -> None:
         self.is_heard = False
+        """Whether this run has had such a frame."""
         self.has_asked = False
-        self.counted = {}
-        self._counted_in_chunks = set()
+        self.usage = SeenUsage()
+        self._last_snapshot: JsonObject | None = None
+        self._superstep: Json = None
+        self._unmerged_keys: set[str] = set()
+        """Those that the parent's nodes have written since its state was last known."""
+        self._reader.begin_run()
+
+    def recall(self, event: ev.Event) -> None:
+        self._reader.recall(event)
 
     def read(self, raw: JsonObject, origin: ev.Origin) -> Events:
         if not self.is_heard:
             self.is_heard = True
             self._note_tools(raw)
-        self._count(raw)
-        for event in self._events(raw, origin):
+        self.usage.count(raw)
+        if raw["event"] == "on_chain_start":
+            yield from self._state_given(raw, origin)
+        yield from self._followed(self._reader.read_event(raw, origin))
+
+    def hold_snapshot(self, state: Json) -> None:
+        self._last_snapshot = mapping(state)
+
+    def finish_run(self, origin: ev.Origin) -> Events:
+        """The adapter reads the last snapshot of a finished run from the checkpoint."""
+        if self._last_snapshot is not None:
+            yield self._state.restate(self._last_snapshot, origin)
+
+    def held_back(self) -> Events:
+        return self._followed(self._reader.end_run())
+
+    def _followed(self, events: list[ev.Event]) -> Events:
+        for event in events:
             if isinstance(event, ev.Asked):
                 self.has_asked = True
+            elif isinstance(event, ev.MessagesRemoved) and not event.branch:
+                self._memory.drop(event.message_ids)  # If the run fails, no snapshot will say so.
+            elif isinstance(event, ev.VisitEnded) and _holder_of(event) == ROOT:
+                self._unmerged_keys.update(event.wrote)
             yield event
 
-    def _events(self, raw: JsonObject, origin: ev.Origin) -> Events:
-        for part in RawEvent(raw).parts():
-            of_owner = on_branch(origin, parse_namespace(part.namespace))
-            if part.mode == RECAP:
-                messages = [each for each in split_state(mapping(part.data)).messages if each.id]
-                yield ev.Recapped(**of_owner, messages=tuple(messages))
-                continue
-            for event in self._reader.read(part, of_owner):
-                if isinstance(event, ev.StateUpdated) and not event.branch:
-                    event = replace(event, values={})  # The snapshots give the state.
-                yield event
+    def _state_given(self, raw: JsonObject, origin: ev.Origin) -> Events:
+        """By the first of the parent's nodes in a superstep. It may be given only some keys."""
+        metadata = mapping(raw.get("metadata"))
+        namespace = string(metadata.get("langgraph_checkpoint_ns"))
+        superstep = metadata.get("langgraph_step")
+        is_sent = "__pregel_push" in strings(metadata.get("langgraph_triggers"))
+        if not namespace or "|" in namespace or is_sent or superstep == self._superstep:
+            return
+        self._superstep = superstep
+        given = mapping(nested(raw, "data", "input"))
+        values = {key: value for key, value in given.items() if key not in _NOT_STATE}
+        state = mapping(self._memory.state) | values
+        is_news = bool(self._unmerged_keys) or state != self._memory.state
+        if is_news and self._unmerged_keys <= given.keys():
+            self._unmerged_keys.clear()
+            yield self._state.restate(state, origin)
 
     def _note_tools(self, first: JsonObject) -> None:
         """The adapter puts them in the graph's input, which a resumed run does not have."""
@@ -71,26 +107,6 @@ class GraphEvents:
         if "tools" in given:
             self.offered_tools = {string(tool.get("name")) for tool in mappings(given["tools"])}
 
-    def _count(self, raw: JsonObject) -> None:
-        call = string(raw.get("run_id"))
-        if raw["event"] == "on_chat_model_stream":
-            counts = mapping(nested(raw, "data", "chunk", "usage_metadata"))
-            if counts:
-                self._counted_in_chunks.add(call)
-        elif raw["event"] == "on_chat_model_end" and call not in self._counted_in_chunks:
-            counts = mapping(nested(raw, "data", "output", "usage_metadata"))
-        else:
-            return
-        if counts:
-            model = string(nested(raw, "metadata", "ls_model_name")) or None
-            self.counted[model] = self.counted.get(model, Usage()) + _usage_in(counts)
 
-
-def _usage_in(counts: JsonObject) -> Usage:
-    return Usage(
-        input_tokens=integer(counts.get("input_tokens")) or 0,
-        output_tokens=integer(counts.get("output_tokens")) or 0,
-        thinking_tokens=integer(nested(counts, "output_token_details", "reasoning")) or 0,
-        cached_tokens=integer(nested(counts, "input_token_details", "cache_read")) or 0,
-        cache_write_tokens=integer(nested(counts, "input_token_details", "cache_creation")) or 0,
-    )
+def _holder_of(visit: ev.VisitEnded) -> Branch:
+    return visit.branch if visit.holder is None else visit.holder
