@@ -62,7 +62,7 @@ def test_the_id_of_the_interrupt_answers_its_whole_batch(served):
 def test_a_child_whose_question_the_next_message_ignores_is_cancelled(served):
     paused = reported("attach", served.url, "--agent", "lead", "go and publish", status=3)
     after = reported("attach", served.url, "--thread", paused["thread"], "go again")
-    assert child(after, "publisher")["status"] == "cancelled"
+    assert child(after, "publisher")["detail"] == "cancelled"
     assert after["pending"] == []
 
 

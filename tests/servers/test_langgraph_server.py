@@ -42,7 +42,7 @@ async def test_a_run_that_cockpit_left_is_taken_up_again(served):
 def test_a_fork_in_the_checkpoints_is_a_branch_of_the_tree(served, other_client):
     thread = f"/threads/{other_client.post('/threads', json={}).json()['thread_id']}"
     other_client.post(f"{thread}/runs/wait", json=a_run("go"))
-    fork_at = other_client.get(f"{thread}/state").json()["checkpoint_id"]
+    fork_at = other_client.get(f"{thread}/state").json()["checkpoint"]["checkpoint_id"]
     other_client.post(f"{thread}/runs/wait", json=a_run("go left"))
     other_client.post(f"{thread}/runs/wait", json=a_run("go right", checkpoint_id=fork_at))
 

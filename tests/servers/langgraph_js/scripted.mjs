@@ -45,7 +45,8 @@ export class Scripted extends BaseChatModel {
       else while (existsSync(process.env.GATE)) await sleep(20);
     }
     for (const [index, { name, args }] of calls.entries()) {
-      const call = { index, id: `call-${randomUUID()}`, name, args: JSON.stringify(args) };
+      // The text is the block with index 0.
+      const call = { index: index + 1, id: `call-${randomUUID()}`, name, args: JSON.stringify(args) };
       yield { tool_call_chunks: [call] };
     }
     yield {
