@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from agent_cockpit.core.formats.json import Json, as_text
 from agent_cockpit.core.messages import ToolCall
-from agent_cockpit.core.view.streams import Stream
 from agent_cockpit.core.view.transcript import Call, Entry
 
 
@@ -34,11 +33,6 @@ class _Identity(NamedTuple):
     signature: Signature
 
 
-class _Filed(NamedTuple):
-    identity: _Identity
-    stream: Stream
-
-
 class CallCopies:
     """CallCopies finds the result of a call that was made in one stream and answered in another.
 
@@ -46,23 +40,23 @@ class CallCopies:
     """
 
     def __init__(self) -> None:
-        self._filed: dict[Call, _Filed] = {}
-        self._answered: defaultdict[_Identity, dict[Call, Stream]] = defaultdict(dict)
+        self._filed: dict[Call, _Identity] = {}
+        self._answered: defaultdict[_Identity, set[Call]] = defaultdict(set)
         self._open: defaultdict[_Identity, dict[Call, None]] = defaultdict(dict)
         self._open_by_id: defaultdict[str, dict[Call, None]] = defaultdict(dict)
         self._stray_results: defaultdict[str, dict[Entry, None]] = defaultdict(dict)
         """By call id, the results whose own stream has no such call."""
 
-    def take_in(self, entry: Entry, stream: Stream | None) -> list[Entry]:
+    def take_in(self, entry: Entry, *, is_in_view: bool) -> list[Entry]:
         """Returns the replies with an open call that this message may answer."""
         concerned: list[Call] = []
         for call in entry.calls:
             concerned.extend(self._forget(call))
-            if stream:
-                concerned.extend(self._file(call, stream))
+            if is_in_view:
+                concerned.extend(self._file(call))
         if entry.tool_call_id:
             strays = self._stray_results[entry.tool_call_id]
-            is_stray = stream is not None and entry.answers is None
+            is_stray = is_in_view and entry.answers is None
             if is_stray or entry in strays:
                 concerned.extend(self._open_by_id[entry.tool_call_id])
             strays.pop(entry, None)
@@ -73,26 +67,25 @@ class CallCopies:
     def is_answered(self, call: Call) -> bool:
         if call.result or self._stray_results.get(call.request.id):
             return True
-        filed = self._filed[call]
-        answered_in = self._answered[filed.identity].values()
-        return any(stream is not filed.stream for stream in answered_in)
+        return bool(self._answered[self._filed[call]])
 
-    def _file(self, call: Call, stream: Stream) -> list[Call]:
+    def _file(self, call: Call) -> list[Call]:
         identity = _Identity(call.request.id, signature_of(call))
-        self._filed[call] = _Filed(identity, stream)
+        self._filed[call] = identity
         if call.result:
-            self._answered[identity][call] = stream
+            self._answered[identity].add(call)
             return list(self._open[identity])
         self._open[identity][call] = None
         self._open_by_id[identity.id][call] = None
         return []
 
     def _forget(self, call: Call) -> list[Call]:
-        filed = self._filed.pop(call, None)
-        if filed is None:
+        identity = self._filed.pop(call, None)
+        if identity is None:
             return []
-        if self._answered[filed.identity].pop(call, None):
-            return list(self._open[filed.identity])
-        del self._open[filed.identity][call]
-        del self._open_by_id[filed.identity.id][call]
+        if call in self._answered[identity]:
+            self._answered[identity].remove(call)
+            return list(self._open[identity])
+        del self._open[identity][call]
+        del self._open_by_id[identity.id][call]
         return []

@@ -74,7 +74,7 @@ class Dialogue:
         for stream, entry in changed:
             self._place(stream, entry)
             entries.extend(self._by_id[entry.id])
-            entries.extend(self.calls.take_in(entry, self.stream_of(entry)))
+            entries.extend(self.calls.take_in(entry, is_in_view=entry in self._streams))
             if entry.answers:
                 entries.append(entry.answers.entry)
         for entry in entries:

@@ -7,7 +7,7 @@ from agent_cockpit.core.analysis.findings.finding import Evidence, Finding
 from agent_cockpit.core.analysis.findings.rule import News, Rule
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.runs import Run
-from agent_cockpit.core.view.streams import Visit
+from agent_cockpit.core.view.streams import Child, Visit
 from agent_cockpit.core.view.transcript import Entry
 
 # Some agents that reach a limit end well, with a notice in place of their model's answer.
@@ -56,6 +56,8 @@ class RunFailed(Rule):
         where = f" after {agents[0]} had spoken" if agents else ""
         if visit:
             where = f" in {visit.name}"
+            if isinstance(visit.stream, Child) and visit.stream.name != visit.name:
+                where += f", within {visit.stream.name}"
             agents.append(visit.name)
         return Finding(
             rule=self.ID,

@@ -114,4 +114,4 @@ def _is_an_answer(entry: Entry) -> bool:
 def _goes_on(following: Entry, entry: Entry) -> bool:
     """It must say something, as the calls of one batch may come as messages of their own."""
     is_reply = following.role == "assistant" and following.text.length > 0
-    return is_reply and following.author == entry.author
+    return is_reply and following.author == entry.author and following.node == entry.node
