@@ -1,9 +1,10 @@
 """The answers that the arms of a fan-out, or the nodes of one graph step, left for what follows."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass
+from operator import attrgetter
 
 from agent_cockpit.core.analysis.findings.quoting import pieces_of, quotes, squeezed
 from agent_cockpit.core.analysis.findings.runs import Runs
@@ -13,6 +14,7 @@ from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Stream, Visit, Write
 from agent_cockpit.core.view.transcript import Entry
 
+_SUPERSTEP = attrgetter("superstep")
 _FEWEST_WORDS_OF_A_SENTENCE = 3
 _MOST_WORDS_OF_A_TITLE = 12
 
@@ -27,17 +29,25 @@ class Answer:
     """By which it went into the state."""
 
 
+@dataclass(slots=True)
+class _Step:
+    superstep: int
+    visits: set[Visit]
+    is_followed: bool = False
+    """A request of the next step has been judged."""
+
+
 class Answers:
     """Answers follows the visits and writes of a thread, to say what a request should hold."""
 
     def __init__(self, view: RunView, runs: Runs) -> None:
         self._view = view
         self._runs = runs
-        self._steps: defaultdict[Hashable, dict[Visit, None]] = defaultdict(dict)
+        self._steps: defaultdict[Hashable, list[_Step]] = defaultdict(list)
+        """By graph and run, in order. Their numbers may have gaps."""
         self._inner: defaultdict[Visit, dict[Visit, None]] = defaultdict(dict)
         self._writes: defaultdict[Stream, list[Write]] = defaultdict(list)
         """By child, what it and those below it have written."""
-        self._followed: set[Hashable] = set()
 
     def take_visit(self, visit: Visit) -> None:
         if visit.within:
@@ -46,8 +56,11 @@ class Answers:
             graph = visit.stream
             if isinstance(graph, Child) and graph.kind == "branch":
                 graph = graph.owner
-            step = (graph, self._runs.opening(visit.began.number), visit.superstep)
-            self._steps[step][visit] = None
+            steps = self._steps[graph, self._runs.opening(visit.began.number)]
+            index = bisect_left(steps, visit.superstep, key=_SUPERSTEP)
+            if index == len(steps) or steps[index].superstep != visit.superstep:
+                steps.insert(index, _Step(visit.superstep, set()))
+            steps[index].visits.add(visit)
 
     def take_write(self, write: Write) -> None:
         for stream in write.writer_stream.lineage():
@@ -62,19 +75,27 @@ class Answers:
     def of_step_before(self, made: RequestMade) -> list[Answer]:
         """If this is the first request of the graph step after one in which several answered."""
         for graph in made.stream.lineage():
-            begun = bisect_right(graph.visits, made.at, key=lambda visit: visit.began.number)
-            superstep = graph.visits[begun - 1].superstep if begun else None
-            if superstep is None:
+            step = self._step_before(graph, made.at)
+            if step is None or len(step.visits) < 2 or step.is_followed:
                 continue
-            step = (graph, self._runs.opening(made.at), superstep - 1)
-            if len(self._steps.get(step, ())) < 2 or step in self._followed:
-                continue
-            self._followed.add(step)
-            visits = sorted(self._steps[step], key=lambda visit: visit.number)
+            step.is_followed = True
+            visits = sorted(step.visits, key=lambda visit: visit.number)
             answers = [answer for answer in map(self._of_visit, visits) if answer]
             if len(answers) > 1:
                 return answers
         return []
+
+    def _step_before(self, graph: Stream, at: int) -> _Step | None:
+        """The one before that of the graph's own node which is running at this moment."""
+        begun = bisect_right(graph.visits, at, key=lambda visit: visit.began.number)
+        if not begun:
+            return None
+        visit = graph.visits[begun - 1]
+        if visit.superstep is None or (visit.ended and visit.ended.number < at):
+            return None
+        steps = self._steps[graph, self._runs.opening(at)]
+        index = bisect_left(steps, visit.superstep, key=_SUPERSTEP)
+        return steps[index - 1] if index else None
 
     def _of_visit(self, visit: Visit) -> Answer | None:
         """Only a model's prose that the node passed on as it is. Code may have read any other."""

@@ -4,11 +4,12 @@ from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
 from collections.abc import Iterator
 from operator import attrgetter
+from typing import NamedTuple
 
 from agent_cockpit.core.analysis.findings.calls import CallCopies
 from agent_cockpit.core.view.facts import OwnedMessage
 from agent_cockpit.core.view.streams import Child, Stream
-from agent_cockpit.core.view.transcript import Entry
+from agent_cockpit.core.view.transcript import Call, Entry
 
 _NUMBER = attrgetter("number")
 _BEGAN = attrgetter("began.number")
@@ -54,6 +55,12 @@ class MessageOrder:
             yield self._entries[index]
 
 
+class _Standing(NamedTuple):
+    name: str
+    call: Call | None
+    has_failed: bool
+
+
 class Dialogue:
     """The Dialogue orders what users and agents have said, and knows which messages are copies.
 
@@ -66,9 +73,10 @@ class Dialogue:
         self._by_stream: defaultdict[Stream, MessageOrder] = defaultdict(MessageOrder)
         self._by_id: defaultdict[str, dict[Entry, None]] = defaultdict(dict)
         self._streams: dict[Entry, Stream] = {}
+        self._standings: dict[Child, _Standing] = {}
 
-    def take_in(self, changed: list[OwnedMessage]) -> list[OwnedMessage]:
-        """Returns those messages, and the others that the change may bear on."""
+    def take_in(self, changed: list[OwnedMessage], children: list[Child]) -> list[OwnedMessage]:
+        """Returns the changed messages, and the others that the changes may bear on."""
         concerned = dict.fromkeys(changed)
         entries: list[Entry] = []
         for stream, entry in changed:
@@ -77,6 +85,8 @@ class Dialogue:
             entries.extend(self.calls.take_in(entry, is_in_view=entry in self._streams))
             if entry.answers:
                 entries.append(entry.answers.entry)
+        for child in children:
+            entries.extend(self._seen_anew(child))
         for entry in entries:
             if entry in self._streams:
                 concerned[OwnedMessage(self._streams[entry], entry)] = None
@@ -104,6 +114,16 @@ class Dialogue:
         if isinstance(stream, Child) and (not entry.author or stream.inherits(entry.author)):
             return stream.name
         return entry.author or entry.node or "an agent"
+
+    def _seen_anew(self, child: Child) -> Iterator[Entry]:
+        """All that a child has said, if it has been renamed, has failed or has recovered."""
+        standing = _Standing(child.name, child.call, child.status == "error")
+        if self._standings.get(child) == standing:
+            return
+        self._standings[child] = standing
+        for node in child.node.walk():
+            if node.child:
+                yield from self.of(node.child).since(0)
 
     def _place(self, stream: Stream, entry: Entry) -> None:
         is_there = stream.transcript.by_id.get(entry.id) is entry

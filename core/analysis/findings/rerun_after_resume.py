@@ -1,5 +1,6 @@
 """A tool call that had finished ran again after a pause."""
 
+from collections import defaultdict
 from collections.abc import Hashable
 from itertools import pairwise
 
@@ -26,14 +27,16 @@ class RerunAfterResume(Rule):
 
     def prepare(self) -> None:
         self._first_runs: dict[Hashable, ToolRun] = {}
+        self._reruns: defaultdict[Stream, dict[ToolRun, ToolRun]] = defaultdict(dict)
         self._resumed: set[Stream] = set()
         """The streams that have spoken after a pause."""
 
     def read(self, news: News) -> None:
+        concerned: set[Stream] = set(news.children)
         for occurrence in news.occurrences:
             if isinstance(occurrence, ToolRun):
                 self._read_tool_run(occurrence)
-        concerned: set[Stream] = set(news.children)
+                concerned.add(occurrence.stream)
         for stream, entry in news.messages:
             for call in entry.calls:
                 self.conclude(call, self._answered_twice(call))
@@ -42,6 +45,8 @@ class RerunAfterResume(Rule):
                 self._resumed.add(stream)
             concerned.add(stream)
         for stream in concerned:
+            for first, again in self._reruns.get(stream, {}).items():
+                self.conclude(first, self._finding_of_runs(first, again))
             if isinstance(stream, Child) and stream in self._resumed:
                 self.conclude(stream, self._started_over(stream))
 
@@ -49,17 +54,17 @@ class RerunAfterResume(Rule):
         """Within one visit to a graph's node, which runs from its top when it is resumed."""
         if again.visit is None or again.visit.superstep is None:
             return
+        key = (again.visit, signature(again.event.name, again.event.args))
+        first = self._first_runs.setdefault(key, again)
+        if self.runs.has_paused_between(first.at, again.at):
+            self._reruns[again.stream].setdefault(first, again)
+
+    def _finding_of_runs(self, first: ToolRun, again: ToolRun) -> Finding:
         tool = again.event
-        subject = (again.visit, signature(tool.name, tool.args))
-        first = self._first_runs.setdefault(subject, again)
-        if subject in self.found or not self.runs.has_paused_between(first.at, again.at):
-            return
+        node = again.visit.name if again.visit else "a node"
         reply = next(self.dialogue.of(again.stream).until(first.at), None)
         evidence = _evidence(f"{tool.name}({as_text(tool.args)})", first.event.result, tool.result)
-        finding = self._finding(
-            again.visit.name, tool.name, again.stream, reply, again.at, evidence
-        )
-        self.conclude(subject, finding)
+        return self._finding(node, tool.name, again.stream, reply, again.at, evidence)
 
     def _answered_twice(self, call: Call) -> Finding | None:
         stream = self.dialogue.stream_of(call.entry)

@@ -44,10 +44,11 @@ class Review:
 
     def _take_news(self) -> News:
         facts = self.view.facts
+        children = facts.children.since(self._events_read)
         news = News(
             occurrences=facts.occurrences.since(self._events_read),
-            children=facts.children.since(self._events_read),
-            messages=self._dialogue.take_in(facts.messages.since(self._events_read)),
+            children=children,
+            messages=self._dialogue.take_in(facts.messages.since(self._events_read), children),
             visits=facts.visits.since(self._events_read),
         )
         self._events_read = self.view.clock.count

@@ -10,7 +10,9 @@ def round_trip(scene, there="", back="", branch=()):
     scene.hands_over("seating", "fares", back, branch)
 
 
-@pytest.mark.parametrize(("rounds", "rules"), [(2, []), (3, ["handoff-loop"]), (9, ["handoff-loop"])])
+@pytest.mark.parametrize(
+    ("rounds", "rules"), [(2, []), (3, ["handoff-loop"]), (9, ["handoff-loop"])]
+)
 def test_three_rounds_or_more_are_one_finding(scene, rounds, rules):
     for _ in range(rounds):
         round_trip(scene, "Not mine.", "Nor mine.")

@@ -26,7 +26,7 @@ def asks(scene, node, superstep, prompt):
 
 def test_the_node_after_a_graph_step_lacks_one_answer(scene):
     analysts(scene)
-    asks(scene, "memo", 2, f"For: {BULL} Against: {BULL}")
+    asks(scene, "memo", 4, f"For: {BULL} Against: {BULL}")
     assert scene.rules() == []
     scene.ends()
     finding = scene.only("unseen-result")
