@@ -272,6 +272,8 @@ class Spent(Event):
     """None if models ran out of sight, so that every total above lacks their part."""
     covers_run: bool = False
     """It includes each call of this run that gave no count of its own."""
+    visit_id: Identifier | None = None
+    """The visit that made the call, for a source that tells of it late."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -354,6 +356,8 @@ class ModelEnded(Event):
     """It is counted once, even if the reply has it too."""
     error: str | None = None
     """Why it failed. Whatever it had streamed is a dead attempt."""
+    visit_id: Identifier | None = None
+    """The visit that made the call, for a source that tells of it late."""
 
 
 @dataclass(slots=True, kw_only=True)

@@ -33,6 +33,7 @@ def what_it_saw(view: RunView, request: Request) -> Sight:
     said = Said(view)
     got = said.got_by(request)
     seen_ids = {each.id for each in got}
+    seen_ids |= _ids_quoted_in(got, said)
     seen_texts = {str(each.text).strip() for each in got}
     retold = _retold_in(request, got)
     missed = []
@@ -56,6 +57,16 @@ def verdict(request: Request, sight: Sight) -> str:
     if count:
         return f"It missed at least {messages}."
     return "What it missed is not known, as this request was worked out and not recorded."
+
+
+def _ids_quoted_in(got: list[Got], said: Said) -> set[str]:
+    """A message that is sent under its own id, but in another role, is a quotation of it."""
+    quoted = set()
+    for each in got:
+        original = said.by_id.get(each.id.removesuffix(AS_SENT))
+        if original and isinstance(each, Message) and each.role != original.entry.role:
+            quoted.add(original.entry.id)
+    return quoted
 
 
 def _retold_in(request: Request, got: list[Got]) -> str:

@@ -7,7 +7,7 @@ from agent_cockpit.core.view.messages import Messages
 from agent_cockpit.core.view.notices import Notices
 from agent_cockpit.core.view.requests import Requests
 from agent_cockpit.core.view.spending import Charge, Spending
-from agent_cockpit.core.view.streams import Stream
+from agent_cockpit.core.view.streams import Stream, Visit
 from agent_cockpit.core.view.visits import Visits
 
 
@@ -72,9 +72,7 @@ class ModelCalls:
             self._fail(stream, event, event.error)
 
     def spent(self, stream: Stream, event: ev.Spent) -> None:
-        visit = None
-        if not event.covers_run:
-            visit = self._visits.owner_of(stream, event.node, event.author)
+        visit = None if event.covers_run else self._visit_of(stream, event)
         model = self._requests.model_of(stream, event.author)
         self._spending.spend(stream, visit, model, event)
 
@@ -87,5 +85,10 @@ class ModelCalls:
         self._notices.raised(stream, error, by=whose)
 
     def _charge_of(self, stream: Stream, event: ev.ModelCalled | ev.ModelEnded) -> Charge:
-        visit = self._visits.owner_of(stream, event.node, event.author)
+        visit = self._visit_of(stream, event)
         return self._spending.open(event.message_id, stream, event.author, visit)
+
+    def _visit_of(self, stream: Stream, event: ev.Event) -> Visit | None:
+        if isinstance(event, ev.ModelEnded | ev.Spent) and event.visit_id:
+            return self._visits.find(event.visit_id)
+        return self._visits.owner_of(stream, event.node, event.author)

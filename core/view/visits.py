@@ -81,6 +81,9 @@ class Visits:
             return self._that_runs(stream)
         return None
 
+    def find(self, id: str | None) -> Visit | None:
+        return self._by_id.get(id or "")
+
     def is_running(self, id: str) -> bool:
         return id in self._by_id and self._by_id[id].status == "running"
 
@@ -112,7 +115,7 @@ class Visits:
             stream=stream,
             input=event.input,
             superstep=event.superstep,
-            within=self._by_id.get(event.within or ""),
+            within=self.find(event.within),
             began=self._clock.moment(),
         )
         self.all.append(visit)

@@ -122,3 +122,8 @@ def test_the_late_request_of_a_failed_call_does_not_reopen_its_child():
     )
     assert report["children"][0]["status"] == "error"
     assert column(report["requests"], "error") == [("500",)]
+
+
+def test_a_message_that_is_retold_in_another_role_was_not_missed():
+    retold = Message("r", "user", text="[a] returned: {'n': 1}")
+    assert sight_of(says('{"n": 1}', id="r"), RequestLog().called(AGENT, "m", [retold]))[1] == []

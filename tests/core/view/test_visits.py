@@ -146,3 +146,8 @@ def test_a_patch_deep_in_a_key_names_its_writer_and_keeps_no_value():
     assert view.parent.state == {"rows": [1]}
     assert report_of(view)["state_writers"] == {"rows": "a"}
     assert occurrences(view, Write) == []
+
+
+def test_a_call_that_is_told_of_late_counts_in_the_visit_that_it_names():
+    late = ev.ModelEnded(author="a", message_id="m", usage=Usage(4, 0), visit_id="1")
+    assert tokens(fold(starts("a", "1"), ends("1"), starts("a", "2"), late)) == [4, None]
