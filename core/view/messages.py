@@ -232,7 +232,7 @@ class Messages:
         self._note_change(stream, entry)
         new_calls = stream.transcript.set_calls(entry, calls)
         if new_calls:
-            self._attribution.offer_calls(stream)
+            self._attribution.calls_arrived(stream)
         if usage:
             entry.usage = usage
             charge = self._spending.open(entry.id, stream, entry.author, entry.visit)

@@ -123,8 +123,8 @@ class RunView:
         if event.author is not None and event.author not in self.cast:
             self.cast[event.author] = len(self.cast)
         _HANDLERS[type(event)](self, child or self.parent, event)
-        if child is not None and child.kind == "tool" and not child.evidence:
-            self._attribution.guess(child)
+        if child is not None and child.kind == "tool":
+            self._attribution.heard_from(child)
 
     def _child_for(self, branch: Branch, event: ev.Event) -> Child:
         """The child on this branch, made or reopened if need be."""
@@ -187,6 +187,7 @@ class RunView:
         self.advice.update(event.advice)
         stream.agent_name = event.author
         self._inferred_ends.run_started()
+        self._attribution.run_started()
         self._messages.hidden_nodes = event.hidden
         # A question that was not answered is asked again.
         self._questions.drop(keep_answerable=False)
