@@ -33,6 +33,7 @@ from agent_cockpit.core.sources.langgraph.task_payloads import (
 from agent_cockpit.core.sources.langgraph.tasks import GraphTasks
 from agent_cockpit.core.sources.langgraph.tool_calls import ToolCalls
 
+_PARENT_GRAPH = "__parent__"
 _UNSTREAMED_TAGS = {"nostream", "langsmith:nostream"}
 
 
@@ -225,6 +226,8 @@ class Callbacks:
             call_id=call_id or None,
         )
         self._outbox.add(ran)
+        if nested(output, "graph") == _PARENT_GRAPH and task.graph.task:
+            task.graph.task.update_by_tool = nested(output, "update")
         if not call_id:
             return
         task.tool_errors.pop(call_id, None)
@@ -265,10 +268,13 @@ class Callbacks:
             return
         if event.kind == "on_chain_error":
             task.outcome = outcome_of_error(event.data.get("error"))
+            if task.outcome.ending == "complete":
+                task.outcome.update = task.update_by_tool
         elif task.kind == "function":
             task.outcome = TaskOutcome(returned=event.data.get("output"))
         else:
             task.outcome = outcome_of_output(event.data.get("output"))
+            self._note_goto(task, string(nested(event.data, "output", "goto")))
         if task.outcome.ending == "complete":
             task.graph.working.pop(task, None)
         if self._modes.tasks:
@@ -278,6 +284,12 @@ class Callbacks:
             self._tasks.settle_replies(task, written)
             self._syncs.node_update(task.graph, task.node, written, state_follows=True)
         self._tasks.end(task, task.outcome, is_early=self._has_other_modes())
+
+    def _note_goto(self, task: Task, target: str) -> None:
+        """A node that asks a model, and then names the next node, hands it the turn."""
+        is_middleware = "." in task.node
+        if target and self._replies.of_task(task) and not is_middleware:
+            self._calls.node_goes_to(task.graph.branch, task.node, target)
 
     def _of_whole_graph(self, event: Callback) -> None:
         if self._has_other_modes():

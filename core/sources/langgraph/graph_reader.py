@@ -86,6 +86,9 @@ class GraphReader:
         for interrupts in self._held_interrupts:
             self._ask(interrupts, self._outbox.origin(()))
         self._held_interrupts.clear()
+        shows_calls = self.modes.events or self._replies.has_any()
+        if self._tasks.has_written_reply and self._tasks.has_opaque_task and not shows_calls:
+            self._outbox.add(ev.Spent(**self._outbox.origin(()), usage=None))
         return self._outbox.take()
 
     def recall(self, event: ev.Event) -> None:
@@ -265,6 +268,7 @@ class GraphReader:
         # A later task of the node may be open already, which only the `events` mode has shown.
         if task and (task.outcome or not task.callback_run) and not is_cached:
             self._tasks.settle_replies(task, written)
+        self._tasks.update_came(graph, node)
         if not is_function:
             self.syncs.node_update(graph, node, written, state_follows=self.modes.values)
         if not infers_task:

@@ -44,7 +44,7 @@ def namespace_of_task(checkpoint_ns: str) -> str:
 def graph_namespace_in(metadata: JsonObject) -> str:
     """That of the graph in which a task runs. A `@task`'s own names its callers as well."""
     namespace = namespace_of_task(string(metadata.get("langgraph_checkpoint_ns")))
-    path = metadata.get("langgraph_path")
+    path: Json = metadata.get("langgraph_path")
     while is_path_of_function(path):
         namespace = namespace_of_task(namespace)
         path = path[1]

@@ -72,6 +72,9 @@ class Replies:
     def find(self, namespace: str, id: str) -> Reply | None:
         return self._by_key.get((namespace, id))
 
+    def has_any(self) -> bool:
+        return bool(self._by_key)
+
     def of_task(self, task: Task) -> list[Reply]:
         return self._of_task.get(task, [])
 
@@ -192,7 +195,7 @@ class Replies:
     def _end_deltas(self, reply: Reply) -> None:
         if reply.is_dead:
             return
-        calls = reply.fragments.calls()
+        calls = tuple(call for call in reply.fragments.calls() if call.id or call.name)
         self._calls.replied(reply.speaker.branch, reply.id, reply.speaker.author, calls)
         self._outbox.add(
             ev.DeltasEnded(

@@ -1,5 +1,6 @@
 """Starts and ends tasks. Each is a visit, and its end is that of the children that it ran."""
 
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
 from agent_cockpit.core import events as ev
@@ -20,6 +21,7 @@ from agent_cockpit.core.sources.langgraph.task_payloads import (
 from agent_cockpit.core.sources.langgraph.tool_calls import ToolCalls
 
 _CANCELLED = "The graph cancelled it."
+_RUN_AGAIN = "It stopped part of the way, and was run again."
 
 
 @dataclass(slots=True)
@@ -49,6 +51,9 @@ class GraphTasks:
         syncs: StateSyncs,
         past: PastTasks,
     ) -> None:
+        self.has_written_reply = False
+        self.has_opaque_task = False
+        """Whether some task wrote no reply, so that the state cannot tell if it called a model."""
         self._outbox = outbox
         self._modes = modes
         self._graphs = graphs
@@ -56,6 +61,9 @@ class GraphTasks:
         self._replies = replies
         self._syncs = syncs
         self._past = past
+        self._ended_early: defaultdict[tuple[Graph, str], deque[tuple[Task, str]]]
+        """By graph and node, each with the result that its graphs are still to be given."""
+        self._ended_early = defaultdict(deque)
 
     # Starts
 
@@ -202,7 +210,12 @@ class GraphTasks:
             return
         self._close(task)
         written = self._syncs.split(outcome.update)
+        self._note_what_it_shows(task, written)
         was_left = any(graph.working for graph in task.graphs)
+        if outcome.ending == "complete" and self._modes.updates:
+            for graph in task.graphs[:-1]:
+                if graph.working:  # Without the `tasks` mode, nothing else tells of its error.
+                    graph.error = graph.error or _RUN_AGAIN
         for graph in task.graphs:
             self._end_open_tasks(graph, outcome)
         if outcome.ending in ("complete", "failed"):
@@ -210,19 +223,43 @@ class GraphTasks:
             self._settle_calls(task, outcome, written)
         if outcome.ending == "failed":
             self._take_back_replies(task)
+        if self._summarized_unseen(task, written):
+            self._outbox.add(ev.Spent(**self._outbox.origin(task.branch, task.node), usage=None))
         self._end_visit(task, outcome, written)
         if outcome.ending == "paused":
             self._past.paused[task.visit_id] = task
             self._past.paused_replies[task.visit_id] = self._removals(task, ev.Origin())
         elif outcome.ending == "complete":
             self._past.finished.add(task.visit_id)
-            if not (is_early and task.graphs):
-                self._complete_children(task, _result_of(task, outcome, written, was_left))
+            result = _result_of(task, outcome, written, was_left)
+            if is_early and task.graphs:
+                self._ended_early[task.graph, task.node].append((task, result))
+            else:
+                self._complete_children(task, result)
         else:
             self._fail_children(task, outcome)
 
+    def update_came(self, graph: Graph, node: str) -> None:
+        """All frames of the node's first task to end early have now come."""
+        if waiting := self._ended_early.get((graph, node)):
+            self._complete_children(*waiting.popleft())
+
     def settle_replies(self, task: Task, written: GraphState, error: str | None = None) -> None:
         self._replies.settle(task, {message.id for message in written.messages}, error)
+
+    def _note_what_it_shows(self, task: Task, written: GraphState) -> None:
+        if task.graphs:
+            return
+        if any(message.usage for message in written.messages):
+            self.has_written_reply = True
+        else:
+            self.has_opaque_task = True
+
+    def _summarized_unseen(self, task: Task, written: GraphState) -> bool:
+        """LangChain keeps the model call that writes a summary out of the `messages` mode."""
+        if self._modes.events or task.graphs or self._replies.of_task(task):
+            return False
+        return written.replaces_messages and any(each.is_summary for each in written.messages)
 
     def _close(self, task: Task) -> None:
         task.is_open = False
@@ -236,6 +273,8 @@ class GraphTasks:
                 self.end(task, task.outcome)
             elif of_outer.ending == "complete" and graph.error is None:
                 self.end(task, TaskOutcome())
+            elif graph.error == _RUN_AGAIN:
+                self.end(task, TaskOutcome("failed", error=_RUN_AGAIN))
 
     def _end_visit(self, task: Task, outcome: TaskOutcome, written: GraphState) -> None:
         ended = ev.VisitEnded(

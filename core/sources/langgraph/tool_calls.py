@@ -37,6 +37,8 @@ class ToolCalls:
         self._last_batch: dict[Branch, list[MadeCall]] = {}
         self._possible_hand_overs: list[MadeCall] = []
         """One is certain once the node that it names starts, before any model speaks again."""
+        self._gotos: dict[tuple[Branch, str], str] = {}
+        """By the graph's branch and the node that a command has named, the node that gave it."""
 
     def replied(
         self, branch: Branch, reply_id: str, author: str | None, requests: tuple[ToolCall, ...]
@@ -64,7 +66,11 @@ class ToolCalls:
         if is_elsewhere or call.goes_to or _SOUNDS_LIKE_HAND_OVER.search(name):
             self._possible_hand_overs.append(call)
 
+    def node_goes_to(self, branch: Branch, node: str, target: str) -> None:
+        self._gotos[branch, target] = node
+
     def node_started(self, branch: Branch, node: str) -> None:
+        giver = self._gotos.pop((branch, node), node)
         for call in self._possible_hand_overs:
             if call.author != node and _names(call, node):
                 self._possible_hand_overs.remove(call)
@@ -73,6 +79,9 @@ class ToolCalls:
                     ev.Directed(**origin, action="transfer", target=node, call_id=call.request.id)
                 )
                 return
+        if giver != node:
+            origin = self._outbox.origin(branch, author=giver)
+            self._outbox.add(ev.Directed(**origin, action="transfer", target=node))
 
     def find(self, branch: Branch, call_id: str) -> MadeCall | None:
         return self._on_branch.get((branch, call_id)) or self._latest.get(call_id)
