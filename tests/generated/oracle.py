@@ -220,10 +220,19 @@ def _visits(trial):
         extra = list(Counter(shown) - Counter(logged))
         lacking = list(Counter(logged) - Counter(shown))
         yield f"they lack {lacking} and add {extra}" if extra or lacking else f"they run {shown}"
-    if trial.plan.outcome == "error" and trial.visits and trial.visits[-1].failed:
-        name = trial.visits[-1].name
-        if not any(visit["name"] == name and visit["error"] for visit in reported):
-            yield f"no visit of {name} has its error"
+
+
+def _blame(trial):
+    """The error that ended the run is on the visit that raised it."""
+    if trial.plan.outcome != "error" or not trial.visits or not trial.visits[-1].failed:
+        return
+    name = trial.visits[-1].name
+    blamed = {visit["name"] for visit in trial.report["visits"] if visit["error"]}
+    is_shown = any(visit["name"] == name for visit in trial.report["visits"])
+    # `adk api_server` sends nothing that names an agent which fails before its first word.
+    may_be_unknown = trial.source == "adk-api" and not is_shown and not blamed
+    if name not in blamed and not may_be_unknown:
+        yield f"the error of {name} is put down to {sorted(blamed)}"
 
 
 def _described(name, wrote):
@@ -275,4 +284,5 @@ _CHECKS = {
     "requests": _requests,
     "usage": _usage,
     "visits": _visits,
+    "blame": _blame,
 }

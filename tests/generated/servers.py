@@ -78,7 +78,7 @@ def _langgraph(source, seeds, folder, port):
     graphs = {app_name(seed): f"served:{app_name(seed)}" for seed in seeds}
     (folder / "langgraph.json").write_text(json.dumps({"dependencies": ["."], "graphs": graphs}))
     program = _ENVS / "langgraph" / "bin" / "langgraph"
-    flags = ["--no-browser", "--no-reload", "--allow-blocking", "--n-jobs-per-worker", "4"]
+    flags = ["--no-browser", "--no-reload", "--allow-blocking"]
     return [program, "dev", *flags, "--host", "127.0.0.1", "--port", port]
 
 

@@ -1,7 +1,6 @@
 """Runs generated apps through the real `cockpit` command, as their plans say."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from tests.commands import cockpit
@@ -14,7 +13,6 @@ from tests.generated.relay import recording
 from tests.generated.servers import SERVED_SOURCES, serving
 
 SOURCES = ("core", *SERVED_SOURCES)
-_AT_ONCE = 2
 
 
 @dataclass
@@ -42,15 +40,10 @@ def prompt(turn):
 
 def run_trials(source, seeds, folder):
     """Run the app of each seed. Its plan, log, streams and report are left in the folder."""
-    with ThreadPoolExecutor(_AT_ONCE) as pool:
-        if source == "core":
-            return list(pool.map(lambda seed: _on_core(seed, folder / app_name(seed)), seeds))
-        with serving(source, seeds, folder) as url:
-
-            def attach(seed):
-                return _attached(source, seed, url, folder / app_name(seed))
-
-            return list(pool.map(attach, seeds))
+    if source == "core":
+        return [_on_core(seed, folder / app_name(seed)) for seed in seeds]
+    with serving(source, seeds, folder) as url:
+        return [_attached(source, seed, url, folder / app_name(seed)) for seed in seeds]
 
 
 def _on_core(seed, folder):

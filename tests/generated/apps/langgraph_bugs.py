@@ -176,7 +176,8 @@ def summarizing_node(draft, kit):
         old = state["messages"][:-1]
         if not old:
             return None
-        return {"result": condense(old).text, "messages": _removals(draft, old)}
+        summary = condense([*old, HumanMessage(f"Extend this summary: {state.get('result')}")])
+        return {"result": summary.text, "messages": _removals(draft, old)}
 
     def with_summary(state):
         return [SystemMessage(f"Summary so far: {state.get('result')}"), *state["messages"]]
