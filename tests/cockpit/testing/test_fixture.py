@@ -174,3 +174,12 @@ def test_closing_leaves_no_loop_running(tmp_path):
     with closing(Cockpit(tmp_path / "own")) as fixture:
         fixture.run(careful("a"), "go", replies={"a": [looking_up("Dover")]})
     assert "cockpit-test" not in [thread.name for thread in threading.enumerate()]
+
+
+def test_a_lost_update_and_a_cut_reply_can_be_kept_as_tests(cockpit):
+    arms = Parallel("p", [agent("eu", output="price"), agent("us", output="price")])
+    cut = {"text": "The price is about", "cutoff": "limit"}
+    replies = {"eu": "9", "us": "10", "drafter": cut, "editor": "ok"}
+    team = Sequence("all", [arms, agent("drafter"), agent("editor")])
+    run = cockpit.run(team, "go", replies=replies)
+    assert {finding["rule"] for finding in run.findings} == {"lost-update", "cut-off-reply"}
