@@ -70,7 +70,7 @@ def _replies(trial):
         passed_up = _copies_above(trial.report, call.marker) if call.owner == Owner.SHARED else 0
         places = _Places(len(parents), len(childrens) - passed_up)
         is_removed = call.marker in trial.removed
-        if places not in _RIGHT_PLACES[call.owner] and not (is_removed and places == _Places(0, 0)):
+        if places not in _right_places(trial, call):
             yield f"{call.marker} belongs to the {call.owner}, but has {places}"
         for message in parents + childrens:
             if message["text"] != call.text or message["partial"]:
@@ -79,9 +79,25 @@ def _replies(trial):
             yield f"{call.marker} is {'not ' if is_removed else 'wrongly '}marked as removed"
 
 
+def _right_places(trial, call):
+    right = list(_RIGHT_PLACES[call.owner])
+    if call.marker in trial.removed:
+        right.append(_Places(0, 0))
+    # A subgraph writes its messages to the parent only when it finishes.
+    holders = _holders(trial.report, call.marker)
+    is_unfinished = any(child["status"] != "complete" for child in holders)
+    if call.owner == Owner.SHARED and trial.plan.outcome != "success" and is_unfinished:
+        right.append(_Places(0, 1))
+    return right
+
+
+def _holders(report, marker):
+    return [child for child in report["children"] if marker in _by_marker(child["messages"])]
+
+
 def _copies_above(report, marker):
     """How many children hold the reply because a subgraph of theirs wrote it to their messages."""
-    holders = [child for child in report["children"] if marker in _by_marker(child["messages"])]
+    holders = _holders(report, marker)
     owners = {child["parent"] for child in holders}
     return sum(child["key"] in owners for child in holders)
 
