@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from agent_cockpit.app.services import Services
-from agent_cockpit.core.analysis.findings.rule import Finding
+from agent_cockpit.core.analysis.findings.finding import Finding
 from agent_cockpit.core.driver import Driver
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Stream

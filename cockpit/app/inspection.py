@@ -8,8 +8,8 @@ from agent_cockpit.app.screens.search import SearchScreen
 from agent_cockpit.app.screens.visits import VisitsScreen
 from agent_cockpit.app.screens.why import WhyScreen
 from agent_cockpit.app.services import Services
+from agent_cockpit.core.analysis.findings.finding import Finding
 from agent_cockpit.core.analysis.findings.review import Review
-from agent_cockpit.core.analysis.findings.rule import Finding
 from agent_cockpit.core.analysis.placement import why_child, why_message
 from agent_cockpit.core.analysis.wording import whole_text
 from agent_cockpit.core.view.requests import Request

@@ -9,7 +9,7 @@ from textual.binding import Binding, BindingType
 
 from agent_cockpit.app.screens.list_dialog import ListDialog
 from agent_cockpit.app.screens.place import MOST_PLACES, Place
-from agent_cockpit.core.analysis.findings.rule import Finding
+from agent_cockpit.core.analysis.findings.finding import Finding
 from agent_cockpit.core.analysis.wording import path_of
 from agent_cockpit.core.text.display import counted, one_line
 from agent_cockpit.widgets.drawing import look

@@ -12,8 +12,6 @@ from agent_cockpit.core.view.facts import Occurrence, OwnedMessage, RunBoundary
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Visit
 
-__all__ = ["ChildRule", "Finding", "News", "Rule"]
-
 
 @dataclass(frozen=True, slots=True)
 class News:

@@ -34,6 +34,10 @@ def add_at_random(scene, chance):
         scene.pauses_and_resumes()
         scene.add(ev.ToolRan(name="charge", args={}, result=text), ev.VisitEnded(visit_id=visit))
 
+    def end_in_silence():
+        scene.says(author, "", branch)
+        scene.child_ends(branch, result="")
+
     def fail():
         scene.ends("error", "boom")
         scene.add(ev.RunStarted(resumed=chance.random() < 0.5))
@@ -43,6 +47,7 @@ def add_at_random(scene, chance):
         repeat,
         go_round,
         run_again,
+        end_in_silence,
         fail,
         scene.user,
         scene.next_run,

@@ -5,7 +5,9 @@ import pytest
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.analysis.findings.empty_result import EmptyResult
 from agent_cockpit.core.analysis.findings.review import Review, findings_of
+from agent_cockpit.core.analysis.findings.rules import RULE_IDS
 from agent_cockpit.core.branch import Segment
+from agent_cockpit.core.sources.catalog import ADVICE
 from agent_cockpit.core.sources.files.driver import FileDriver
 from agent_cockpit.core.view.run_view import RunView
 from tests.core.sources.replaying import recording
@@ -105,3 +107,8 @@ def test_the_fix_is_the_advice_of_the_source_or_else_a_general_one():
     assert advised.fix == "Use version 3."
     (general,) = Following(DRIFT).take()
     assert "Upgrade" in general.fix
+
+
+def test_each_source_advises_only_on_rules_that_exist():
+    for advice in ADVICE.values():
+        assert set(advice) <= set(RULE_IDS)
