@@ -24,6 +24,11 @@ def test_a_graph_with_no_messages_gets_its_input_context_and_state(poet, tmp_pat
     assert second["state"]["poem"] == "4 plain lines on moons, by Bo"
 
 
+def test_state_is_set_on_a_graph_whose_every_node_has_a_router(served):
+    given = "--input", '{"until": 2}', "--state", '{"count": 5}'
+    assert reported("attach", served.url, "--agent", "counter", *given)["state"]["count"] == 6
+
+
 def test_the_config_reaches_the_run(served):
     count = "attach", served.url, "--agent", "counter", "--input", '{"count": 0, "until": 6}'
     assert reported(*count)["state"]["count"] == 6

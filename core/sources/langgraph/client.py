@@ -135,7 +135,7 @@ class LangGraphClient(Client):
         self._thread_exists = True
 
     async def _with_state(self, request: JsonObject) -> JsonObject:
-        """A command carries the user's state itself. For any other run it is written first."""
+        """A command carries the user's state itself. Otherwise it is written first, if it can be."""
         state = self.options.state
         if not state:
             return request
@@ -147,6 +147,8 @@ class LangGraphClient(Client):
             graph = await self._directory.about_assistant(self.agent, "graph")
             if node := inputs.node_to_write_as(graph):
                 update["as_node"] = node
+            elif inputs.can_carry(request["input"], state, self.schemas):
+                return {"input": state | request["input"]}
         await self.server.call("POST", f"{self._follower.thread_path}/state", update)
         self.options = replace(self.options, state=None)
         await self._warn_of_dropped_keys(state)

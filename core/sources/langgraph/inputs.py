@@ -110,10 +110,16 @@ def _key_for_text(schema: JsonObject, given: JsonObject) -> str | None:
     return free[0] if len(free) == 1 else None
 
 
+def can_carry(value: Json, state: JsonObject, schemas: Mapping[Part, JsonObject]) -> bool:
+    """Whether the graph would take all of this state as a part of that input."""
+    fields = fields_of(schemas.get("input", {}))
+    return isinstance(value, dict) and all(key in fields and key not in value for key in state)
+
+
 def node_to_write_as(graph: JsonObject) -> str | None:
     """State is written in a node's name. One that only leads to the end sets nothing off.
 
-    With None the server writes it as input, which reaches only the keys of the input's schema.
+    The router of any other would run on a state that still lacks the input, and might fail.
     """
     leads_on = {_START}
     leads_to_end = []
