@@ -196,7 +196,6 @@ class AgUiDecoder(Decoder):
         yield from self._spent(event, origin)
         outcome = mapping(event.get("outcome"))
         if self._graph.is_heard:
-            yield from self._graph.held_back()
             yield from self._graph.finish_run(origin)
         else:
             self._own.check_all_ended()
@@ -217,6 +216,7 @@ class AgUiDecoder(Decoder):
     def _run_failed(self, event: JsonObject, origin: ev.Origin) -> Events:
         yield from self._own.streams.close_chunks(origin)
         yield from self._spent(event, origin)
+        yield from self._graph.fail_run(error_text(event), origin)
         yield from self._end("error", error_text(event), origin)
 
     def _spent(self, event: JsonObject, origin: ev.Origin) -> Events:
@@ -276,6 +276,10 @@ class AgUiDecoder(Decoder):
             self._hinted_questions += interrupts.hinted_questions(event, of_asker)
         elif not self._graph.is_heard or kind in _UNTOLD_BY_RAW or _is_emitted_by_hand(kind, event):
             yield from self._own.read(kind, event, origin)
+        elif kind == "SUBAGENT_ERROR":
+            self._graph.errors.subagent_failed(
+                string(event.get("subagentRunId")), error_text(event)
+            )
         elif kind == "STATE_SNAPSHOT":
             self._graph.hold_snapshot(event.get("snapshot"))
         elif kind == "MESSAGES_SNAPSHOT":

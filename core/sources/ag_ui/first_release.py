@@ -49,7 +49,7 @@ class UnnotedThread:
         listed_calls = {call.id for message in listed for call in message.tool_calls}
         answered = {message.tool_call_id for message in listed} - listed_calls
         spares_reasoning = not any(is_reasoning(message) for message in listed)
-        by_call: dict[str | None, Message] = {}
+        by_call: dict[str, Message] = {}
         before: dict[str, list[Message]] = {}
         thoughts: list[Message] = []
         for message in self._shown.messages.values():
@@ -62,8 +62,7 @@ class UnnotedThread:
                 thoughts.append(message)
         kept = []
         for message in listed:
-            if message.tool_call_id in by_call:
-                holder = by_call[message.tool_call_id]
+            if holder := by_call.get(message.tool_call_id or ""):
                 kept += [*before.get(holder.id, []), holder]
             kept += [*before.get(message.id, []), message]
             self._marked_pieces.pop(message.id, None)

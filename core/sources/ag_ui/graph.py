@@ -7,6 +7,7 @@ ag-ui-langgraph shuffles parallel children into one message and loses some of th
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.sources.ag_ui.blank_errors import BlankErrors
 from agent_cockpit.core.sources.ag_ui.memory import Memory
 from agent_cockpit.core.sources.ag_ui.state import SharedState
 from agent_cockpit.core.sources.ag_ui.usage import SeenUsage
@@ -38,6 +39,7 @@ class GraphEvents:
         self._memory = memory
         self._state = state
         self._reader = GraphReader()
+        self._knows_history = False
         self.begin_run()
 
     def begin_run(self) -> None:
@@ -45,6 +47,7 @@ class GraphEvents:
         """Whether this run has had such a frame."""
         self.has_asked = False
         self.usage = SeenUsage()
+        self.errors = BlankErrors()
         self._last_snapshot: JsonObject | None = None
         self._superstep: Json = None
         self._unmerged_keys: set[str] = set()
@@ -58,21 +61,31 @@ class GraphEvents:
         if not self.is_heard:
             self.is_heard = True
             self._note_tools(raw)
+            self._tell_history()
         self.usage.count(raw)
-        if raw["event"] == "on_chain_start":
-            yield from self._state_given(raw, origin)
-        yield from self._followed(self._reader.read_event(raw, origin))
+        yield from self._read_callbacks(self.errors.read(raw), origin)
 
     def hold_snapshot(self, state: Json) -> None:
         self._last_snapshot = mapping(state)
 
     def finish_run(self, origin: ev.Origin) -> Events:
         """The adapter reads the last snapshot of a finished run from the checkpoint."""
+        yield from self._read_callbacks(self.errors.run_finished(is_paused=self.has_asked), origin)
+        yield from self.held_back()
         if self._last_snapshot is not None:
             yield self._state.restate(self._last_snapshot, origin)
 
+    def fail_run(self, error: str, origin: ev.Origin) -> Events:
+        return self._read_callbacks(self.errors.run_failed(error), origin)
+
     def held_back(self) -> Events:
         return self._followed(self._reader.end_run())
+
+    def _read_callbacks(self, callbacks: list[JsonObject], origin: ev.Origin) -> Events:
+        for raw in callbacks:
+            if raw["event"] == "on_chain_start":
+                yield from self._state_given(raw, origin)
+            yield from self._followed(self._reader.read_event(raw, origin))
 
     def _followed(self, events: list[ev.Event]) -> Events:
         for event in events:
@@ -100,6 +113,13 @@ class GraphEvents:
         if is_news and self._unmerged_keys <= given.keys():
             self._unmerged_keys.clear()
             yield self._state.restate(state, origin)
+
+    def _tell_history(self) -> None:
+        """A run's input has only what is new, so older messages would be taken for a node's."""
+        if not self._knows_history:
+            self._knows_history = True
+            of_parent = [each for each in self._memory.history() if "subagentRunId" not in each]
+            self._reader.syncs.remember({"messages": of_parent})
 
     def _note_tools(self, first: JsonObject) -> None:
         """The adapter puts them in the graph's input, which a resumed run does not have."""

@@ -33,12 +33,22 @@ class Snapshots:
         for branch, of_branch in self._by_owner(listed).items():
             shown = self._shown[branch]
             of_owner = on_branch(origin, branch)
-            messages = [each for each in shown.as_shown(of_branch) if each.id not in under_way]
+            messages = []
+            for message in shown.as_shown(of_branch):
+                if message.id not in under_way and not self._is_resent_call(message, shown):
+                    messages.append(message)
             self._calls.learn(messages, branch)
             events = list(shown.additions(messages, of_owner))
             if not branch:
                 events[:0] = shown.removals(messages, under_way, of_owner)
             yield from events
+
+    def _is_resent_call(self, message: Message, shown: Shown) -> bool:
+        """A server may keep a call that it has sent again as a message, under the call's own id."""
+        known = self._calls.get(message.id)
+        if known is None or message.text or message.id in shown.messages:
+            return False
+        return message.tool_calls == (known.call,) and known.message_id in shown.messages
 
     def _by_owner(self, listed: list[JsonObject]) -> dict[Branch, list[Message]]:
         by_owner: dict[Branch, list[Message]] = {ROOT: []}

@@ -279,3 +279,11 @@ async def test_a_count_that_is_absent_makes_the_total_incomplete(run):
 
 async def test_a_sub_agent_that_never_ends_is_not_complete(run):
     assert statuses(report_of(await run(started("poet")))) != [("poet", "complete")]
+
+
+async def test_a_resent_call_that_a_snapshot_keeps_as_a_message_counts_once(saved):
+    holder = message("a", "assistant", "Paying.", toolCalls=[call("c", "pay")])
+    resent = {"id": "c", "role": "assistant", "toolCalls": [call("c", "pay")]}
+    second = run_of(*calls("c", "pay"), result("t", "c"), snapshot(holder, resent))
+    report = report_of(await saved(run_of(snapshot(holder)) + second))
+    assert len(calls_in(report)) == 1
