@@ -46,7 +46,10 @@ class ModelCall:
 
 @dataclass(frozen=True, slots=True)
 class Failure:
+    """This is a visit that ended in an error."""
+
     speaker: Speaker
+    visit_id: str
     error: str
 
 
@@ -76,7 +79,8 @@ class Conversation:
         """Those that have had their result, until the decoder takes them."""
         self.last_place: dict[tuple[str, str], Branch] = {}
         """By invocation and agent, the branch of its latest visit."""
-        self._failed: set[Speaker] = set()
+        self.silent_failures: defaultdict[tuple[str, str], list[Failure]] = defaultdict(list)
+        """By invocation and agent, those that came from neither a reply nor a tool."""
         self._replying: Subtrees[Speaker] = Subtrees()
         self._branches = BranchNames()
         self._sight = Sight(self._log)
@@ -198,11 +202,11 @@ class Conversation:
                 yield self.note(Message(id, role, event.author, event.text), event, origin)
         elif self._is_reply(event, origin):
             yield from self._reply(event, id, origin, visit)
-        for call in event.calls:
-            if call.id in event.long_running_call_ids:
-                if call.name not in FRAMEWORK_CALLS:
-                    yield ev.CallLeftToClient(**origin, call_id=call.id)
-                yield self.questions.ask(call, origin)
+        waiting = event.long_running_calls
+        for call in waiting:
+            if call.name not in FRAMEWORK_CALLS:
+                yield ev.CallLeftToClient(**origin, call_id=call.id)
+        yield from self.questions.ask(waiting, id, origin)
         if event.output is not None and not event.has_content:
             node = event.node_names[-1] if event.node_names else event.author
             yield self.note(Message(id, "tool", node, result_text(event.output)), event, origin)
@@ -304,8 +308,10 @@ class Conversation:
         # Of several calls, only the trace says which one raised.
         if len(calls) == 1:
             yield from self.fail_call(calls[0], error)
-        self._failed.add(speaker)
-        self.failures.add(Failure(speaker, error), speaker.branch)
+        failure = Failure(speaker, visit.id, error)
+        self.failures.add(failure, speaker.branch)
+        if not (dying or calls or event.is_model_reply):
+            self.silent_failures[event.invocation, speaker.author].append(failure)
         self.replies_due.discard_within(speaker.branch)
         yield from self.visits.end(visit, origin, error)
         yield from self.children.end(speaker.branch, "failed", error, origin)
@@ -323,11 +329,6 @@ class Conversation:
         calls = self.calls.open.within(ROOT)
         if len(calls) == 1 and calls[0].caller.branch == ROOT and not self.questions.all():
             yield from self.fail_call(calls[0], error)
-
-    def accounts_for_failure(self, speaker: Speaker) -> bool:
-        """Whether it has a visit that has failed, or that is open and will fail with its run."""
-        visits = self.visits.open_on(speaker.branch)
-        return speaker in self._failed or any(visit.speaker == speaker for visit in visits)
 
     # Replies.
 
@@ -356,7 +357,12 @@ class Conversation:
         for above in lineage(branch):
             self.replies_due.discard(above)  # As after a transfer to a parallel agent.
         self.children.note_work(branch)
-        yield from self.questions.settle_by_reply(Speaker.of(origin), origin["time"])
+        for asked in self.questions.ended_by_reply_of(Speaker.of(origin)):
+            # A call that was approved or denied has had its result by now.
+            verdict = "passed over" if asked.kind == "approval" else "answered"
+            yield from self.questions.settle(asked.question_id, origin["time"], verdict)
+            if call := self.calls.find_open(asked.call_id or "", branch):
+                self.calls.close(call)
 
     def _is_reply(self, event: AdkEvent, origin: ev.Origin) -> bool:
         if event.text or event.thinking or event.is_model_reply or _own_calls(event):

@@ -42,6 +42,8 @@ class AdkDecoder(Decoder):
         self._invocations: set[str] = set()
         self._server_error: str | None = None
         """What the server raised, which ends the run whatever else is open."""
+        self._traced_error: str | None = None
+        """What the run raised according to its trace. A session may hold no sign of it."""
         self._agent_has_spoken = False
         self._time: float | None = None
         self._timestamp = 0.0
@@ -95,6 +97,7 @@ class AdkDecoder(Decoder):
         yield from self._conversation.end_run(verdict.outcome)
         self.in_run = False
         self._server_error = None
+        self._traced_error = None
         yield ev.RunEnded(outcome=verdict.outcome, error=verdict.error, time=self._time)
 
     def _judge(self, cut: str | None) -> _Verdict:
@@ -109,6 +112,8 @@ class AdkDecoder(Decoder):
         questions = conversation.questions.all()
         if failures and not questions:
             return _Verdict("error", failures[-1].error)
+        if self._traced_error and not questions:
+            return _Verdict("error", self._traced_error)
         waiting = {branch for asked in questions for branch in lineage(asked.branch)}
         for call in conversation.calls.open:
             if call.caller.branch not in waiting:
@@ -166,10 +171,11 @@ class AdkDecoder(Decoder):
             if invocations.isdisjoint(self._invocations) and not failed_at_once:
                 continue
             self._traced_until = top.start
+            if self._server_error and not self._unread_traces:
+                top.spell_out(self._server_error)
             yield from self.trace.read(top, self._conversation)
-            is_this_run = self.in_run and self._invocation in invocations
-            if is_this_run and not self._conversation.failures.any_within(ROOT):
-                self._server_error = self._server_error or _error_of_run(top)
+            if self.in_run and self._invocation in invocations:
+                self._traced_error = _error_of_run(top)
 
     def _unseen_spending(self) -> Events:
         """An agent that is used as a tool calls its model out of sight, unless a trace shows it."""
@@ -177,7 +183,12 @@ class AdkDecoder(Decoder):
         for call in finished:
             is_seen = call.child is not None or call.is_traced
             if not is_seen and self.tool_kinds.may_be_agent(call.request):
-                yield ev.Spent(branch=call.caller.branch, author=call.request.name, usage=None)
+                yield ev.Spent(
+                    branch=call.caller.branch,
+                    author=call.request.name,
+                    usage=None,
+                    visit_id=call.visit_id,
+                )
         finished.clear()
 
     # What each event is.
@@ -246,9 +257,9 @@ def _is_outside_any_run(event: AdkEvent) -> bool:
 
 
 def _error_of_run(top: Span) -> str | None:
-    """What the run's outermost agent or workflow raised. A session may hold no sign of it."""
+    """What the outermost agent or workflow raised."""
     for span in top.walk():
-        if span.invocation or span.kind == "agent":
+        if span.kind in ("agent", "workflow"):
             return span.error or None
     return None
 

@@ -107,8 +107,9 @@ class AdkEvent:
         return [_read_response(response) for response in self._parts_of_kind("functionResponse")]
 
     @property
-    def long_running_call_ids(self) -> list[str]:
-        return strings(pick(self._raw, "longRunningToolIds"))
+    def long_running_calls(self) -> list[ToolCall]:
+        ids = set(strings(pick(self._raw, "longRunningToolIds")))
+        return [call for call in self.calls if call.id in ids]
 
     @property
     def is_last_word(self) -> bool:

@@ -10,6 +10,7 @@ from agent_cockpit.core.sources.adk.event import Speaker, pick, read_call
 from agent_cockpit.core.sources.adk.subtrees import Subtrees
 from agent_cockpit.core.sources.decoding.decoder import Events
 from agent_cockpit.core.sources.decoding.loose_json import nested, string, typed_value
+from agent_cockpit.core.sources.live.batches import BatchPlace
 
 CONFIRMATION = "adk_request_confirmation"
 _INPUT = "adk_request_input"
@@ -44,25 +45,30 @@ class WaitingQuestions:
         self.by_task_agent.clear()
         self._ids.clear()
 
-    def ask(self, call: ToolCall, origin: ev.Origin) -> ev.Asked:
-        asked = _question(call, origin)
-        self.by_call[call.id] = asked
-        self._ids.add(call.id, asked.branch)
-        self._asked_in_this_run.add(call.id)
-        return asked
+    def ask(self, calls: list[ToolCall], event_id: str, origin: ev.Origin) -> Events:
+        for number, call in enumerate(calls, 1):
+            asked = _question(call, origin)
+            if len(calls) > 1 and asked.form:
+                # ADK goes on at the first answer, and never runs the calls that had none.
+                asked.form |= BatchPlace(event_id, number, call.name).as_form()
+            self.by_call[call.id] = asked
+            self._ids.add(call.id, asked.branch)
+            self._asked_in_this_run.add(call.id)
+            yield asked
 
     def settle(self, question_id: str, time: float | None, verdict: str = "answered") -> Events:
         if self.by_call.pop(question_id, None):
             self._ids.discard(question_id)
             yield ev.Answered(time=time, question_id=question_id, answer=verdict)
 
-    def settle_by_reply(self, speaker: Speaker, time: float | None) -> Events:
+    def ended_by_reply_of(self, speaker: Speaker) -> list[ev.Asked]:
         """A stream omits the user's answer, so the work going on is the only sign of one."""
-        for asked in self._asked_on(speaker.branch):
-            # A sequence that cannot be resumed goes on past a question, which still waits.
-            is_passed = asked.question_id in self._asked_in_this_run
-            if asked.author == speaker.author or not is_passed:
-                yield from self.settle(asked.question_id, time)
+        # A sequence that cannot be resumed goes on past a new question, which still waits.
+        return [
+            asked
+            for asked in self._asked_on(speaker.branch)
+            if asked.author == speaker.author or asked.question_id not in self._asked_in_this_run
+        ]
 
     def settle_by_result(
         self, call_id: str, branch: Branch, time: float | None, *, from_user: bool

@@ -21,8 +21,9 @@ from agent_cockpit.core.sources.decoding.loose_json import (
     typed_value,
 )
 
-Kind = Literal["agent", "model", "tool", "other"]
+Kind = Literal["workflow", "agent", "model", "tool", "other"]
 _KINDS: dict[str, Kind] = {
+    "invoke_workflow": "workflow",
     "invoke_agent": "agent",
     "call_llm": "model",
     "generate_content": "model",
@@ -67,7 +68,11 @@ class Span:
 
     @property
     def invocation(self) -> str:
-        return self._text("gcp.vertex.agent.invocation_id")
+        """An agent's own span does not name it, but those of its work do."""
+        own = self._text("gcp.vertex.agent.invocation_id")
+        if own or not self.below:
+            return own
+        return next(filter(None, (span.invocation for span in self.below)), "")
 
     @property
     def call_id(self) -> str:
@@ -78,6 +83,14 @@ class Span:
         """The type of what it raised. A trace does not give the message."""
         error = self._text("error.type")
         return "" if error.endswith(_CANCELLATIONS) else error
+
+    def spell_out(self, error: str) -> None:
+        """Give the run's whole error to the span that raised it, and to those it passed through."""
+        failed = [span for span in self.walk() if span.error and error.startswith(f"{span.error}:")]
+        causes = [span for span in failed if not any(each.error for each in span.below)]
+        if len(causes) == 1:
+            for span in failed:
+                span.attributes["error.type"] = error
 
     @property
     def model(self) -> str:

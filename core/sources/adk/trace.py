@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from agent_cockpit.core import events as ev
-from agent_cockpit.core.branch import Branch
 from agent_cockpit.core.sources.adk.agent_tools import AgentToolRun, arms_of
 from agent_cockpit.core.sources.adk.conversation import Conversation, ModelCall
 from agent_cockpit.core.sources.adk.event import Speaker
@@ -45,7 +44,8 @@ class TraceReader:
             if span.kind == "tool":
                 yield from self._tool_call(span, reply_id, conversation, agent)
             elif span.kind == "agent":
-                branch: Branch = (*agent.branch, *arms.get(span, ()))
+                by_structure = (*agent.branch, *arms.get(span, ()))
+                branch = conversation.last_place.get((span.invocation, span.name), by_structure)
                 yield from self._below(span, conversation, Speaker(branch, span.name))
             else:
                 yield from self._below(span, conversation, agent)
@@ -84,21 +84,29 @@ class TraceReader:
 
     def _silent_failure(self, span: Span, conversation: Conversation, agent: Speaker) -> Events:
         """A model raised before its first word. Outside a workflow, no event even names it."""
-        known_place = conversation.last_place.get((span.invocation, agent.author))
-        speaker = agent if known_place is None else Speaker(known_place, agent.author)
-        origin = _origin(speaker)
         id = span.event_id
-        is_known = known_place is not None and conversation.accounts_for_failure(speaker)
-        if not is_known:
+        reported = conversation.silent_failures[span.invocation, agent.author]
+        failure = reported.pop(0) if reported else None
+        speaker = failure.speaker if failure else agent
+        error = failure.error if failure else span.error
+        origin = _origin(speaker)
+        is_at_work = any(
+            each.speaker == speaker for each in conversation.visits.open_on(speaker.branch)
+        )
+        needs_visit = failure is None and not is_at_work
+        if needs_visit:
             at_start = origin | ev.Origin(time=span.start)
             yield ev.VisitStarted(**at_start, visit_id=id, name=speaker.author)
         # The end comes first, so that the request is not taken for that of a call under way.
-        yield ev.ModelEnded(**origin, message_id=id, usage=span.usage, error=span.error)
+        visit_id = failure.visit_id if failure else None
+        yield ev.ModelEnded(
+            **origin, message_id=id, usage=span.usage, error=error, visit_id=visit_id
+        )
         yield from self.request(span, ModelCall(id, speaker, conversation.length()), conversation)
-        if not is_known:
+        if needs_visit:
             at_end = origin | ev.Origin(time=span.end)
-            yield ev.VisitEnded(**at_end, visit_id=id, ending="failed", error=span.error)
-            yield from conversation.children.end(speaker.branch, "failed", span.error, origin)
+            yield ev.VisitEnded(**at_end, visit_id=id, ending="failed", error=error)
+            yield from conversation.children.end(speaker.branch, "failed", error, origin)
 
     def _tool_call(
         self, span: Span, reply_id: str, conversation: Conversation, agent: Speaker
