@@ -5,7 +5,7 @@ import json
 from tests.generated.apps.compose import Parts
 from tests.generated.apps.log import Owner
 from tests.generated.apps.script import FRESH, Call, Reply
-from tests.generated.apps.tools import book, fetch_rate, job_status, look_up
+from tests.generated.apps.tools import book, fetch_price, fetch_rate, job_status, look_up
 
 
 def agent_with_tools(draft, kit):
@@ -75,13 +75,9 @@ def call_written_as_text(draft, kit):
 
 
 def failure_passed_over(draft, kit):
-    script = draft.script(draft.calling(_rate(f"bad{FRESH}")), draft.sentence())
+    script = draft.script(draft.calling(Call("fetch_rate", {"currency": "bad"})), draft.sentence())
     kit.then(kit.agent(script, tools=[fetch_rate]))
     draft.plant("ignored-failure", "fetch_rate")
-
-
-def _rate(currency):
-    return Call("fetch_rate", {"currency": currency})
 
 
 def model_fails(draft, kit):
@@ -111,8 +107,8 @@ def polling(draft, kit):
 
 
 def failure_tried_again(draft, kit):
-    attempts = [draft.calling(_rate(f"bad{FRESH}")), draft.calling(_rate(FRESH))]
-    kit.then(kit.agent(draft.script(*attempts, draft.sentence()), tools=[fetch_rate]))
+    attempts = [draft.calling(Call("fetch_price", {"item": item})) for item in ("bad", FRESH)]
+    kit.then(kit.agent(draft.script(*attempts, draft.sentence()), tools=[fetch_price]))
     draft.resemble("ignored-failure")
 
 

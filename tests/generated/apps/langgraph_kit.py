@@ -21,7 +21,7 @@ from tests.generated.apps.langgraph_bugs import LANGGRAPH_BUGS
 from tests.generated.apps.langgraph_parts import LANGGRAPH_PARTS
 from tests.generated.apps.log import Owner, Visit
 from tests.generated.apps.script import FRESH, Call
-from tests.generated.apps.tools import fetch_rate
+from tests.generated.apps.tools import fetch_price, fetch_rate
 
 _MODELS = ("gpt-5-mini", "gpt-5", "claude-sonnet-4-5")
 
@@ -71,7 +71,7 @@ class LangGraphKit:
         middleware = list(middleware)
         if confirm:
             middleware.append(HumanInTheLoopMiddleware({tool.__name__: True for tool in confirm}))
-        if fetch_rate in tools:
+        if fetch_rate in tools or fetch_price in tools:
             middleware.append(ToolRetryMiddleware(max_retries=0, on_failure="continue"))
         if self._draft.maybe(0.2):
             middleware.append(ModelCallLimitMiddleware(run_limit=50))

@@ -20,6 +20,13 @@ def job_status(job: str) -> str:
     return f"The job {job} has done {next(_serial)} steps."
 
 
+def fetch_price(item: str) -> str:
+    """Fetch a price."""
+    if item.startswith("bad"):
+        raise TimeoutError("The shop did not answer.")
+    return f"MK-price-{item} It costs 9."
+
+
 def fetch_rate(currency: str) -> str:
     """Fetch an exchange rate."""
     if currency.startswith("bad"):
