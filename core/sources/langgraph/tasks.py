@@ -211,7 +211,7 @@ class GraphTasks:
         self._close(task)
         written = self._syncs.split(outcome.update)
         self._note_what_it_shows(task, written)
-        was_left = any(graph.working for graph in task.graphs)
+        was_left = bool(task.graphs) and self._calls.may_hand_over()
         if outcome.ending == "complete" and self._modes.updates:
             for graph in task.graphs[:-1]:
                 if graph.working:  # Without the `tasks` mode, nothing else tells of its error.

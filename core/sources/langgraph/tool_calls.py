@@ -66,6 +66,9 @@ class ToolCalls:
         if is_elsewhere or call.goes_to or _SOUNDS_LIKE_HAND_OVER.search(name):
             self._possible_hand_overs.append(call)
 
+    def may_hand_over(self) -> bool:
+        return bool(self._possible_hand_overs)
+
     def node_goes_to(self, branch: Branch, node: str, target: str) -> None:
         self._gotos[branch, target] = node
 
