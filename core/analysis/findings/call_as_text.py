@@ -1,11 +1,13 @@
 """A model wrote a tool call as text, so it never ran."""
 
 import re
+from bisect import bisect_right
 from collections import defaultdict
+from itertools import islice
 
 from agent_cockpit.core.analysis.findings.finding import Evidence, Finding
 from agent_cockpit.core.analysis.findings.rule import News, Rule
-from agent_cockpit.core.view.facts import RequestMade
+from agent_cockpit.core.view.facts import RequestMade, ToolRun
 from agent_cockpit.core.view.streams import Stream
 from agent_cockpit.core.view.transcript import Entry
 
@@ -21,12 +23,15 @@ _MARKED = (
 _AS_JSON = re.compile(
     rf'"(?:name|tool|tool_name|function|action)"\s*:\s*"{_NAME}"\s*,\s*{_ARGUMENTS}'
 )
+# Enough by itself, for a source that does not say which tools a model has.
+_SURELY_A_CALL = re.compile(rf'\{{\s*"name"\s*:\s*"{_NAME}"\s*,\s*{_ARGUMENTS}\s*\{{')
 # These could be ordinary text, unless they name one of the model's tools.
 _PLAIN = (
     _AS_JSON,
     re.compile(rf"^[ `]*(?:functions\.)?{_NAME}\(.*\)[ `]*$", re.M),
     re.compile(rf"^Action: *{_NAME}\s+Action Input:", re.M),
 )
+_TELLS_A_RESULT = re.compile(r"observation|result|response|output", re.I)
 _EXPLAINS = re.compile(r"\b(example|e\.g\.|such as|like this|would|you can|you could)", re.I)
 
 
@@ -38,17 +43,22 @@ class CallAsText(Rule):
     )
 
     def prepare(self) -> None:
-        self._suspects: defaultdict[Stream, set[Entry]] = defaultdict(set)
+        self._tool_runs: defaultdict[tuple[Stream, str], list[int]] = defaultdict(list)
+        """By stream and tool, the moments at which it has run."""
 
     def read(self, news: News) -> None:
         concerned: set[Entry] = set()
         for stream, entry in news.messages:
             concerned.add(entry)
-            concerned.update(self._suspects.get(stream, ()))
+            concerned.add(next(self.dialogue.of(stream).before(entry), entry))
         for occurrence in news.occurrences:
             if isinstance(occurrence, RequestMade):
                 reply = self.dialogue.find(occurrence.request.reply_id)
                 concerned.update([reply] if reply else [])
+            elif isinstance(occurrence, ToolRun):
+                self._tool_runs[occurrence.stream, occurrence.event.name].append(occurrence.at)
+                earlier = self.dialogue.of(occurrence.stream).until(occurrence.at)
+                concerned.update(islice(earlier, 1))
         for entry in concerned:
             self.conclude(entry, self._judge(entry))
 
@@ -60,7 +70,6 @@ class CallAsText(Rule):
         written = self._call_in(entry, text)
         if written is None or _EXPLAINS.search(text, 0, written.start()):
             return None
-        self._suspects[stream].add(entry)
         if self._is_taken_up(stream, entry, written["name"]):
             return None
         agent = self.dialogue.speaker(entry)
@@ -85,8 +94,8 @@ class CallAsText(Rule):
                 return match
         request = self.view.requests.by_reply.get(entry.id)
         if request is None or not request.knows_tools:
-            is_only_json = text.lstrip().removeprefix("```json").lstrip().startswith("{")
-            return _AS_JSON.search(text) if is_only_json and '"arguments"' in text else None
+            ends_in_json = text.rstrip().removesuffix("```").rstrip().endswith("}")
+            return _SURELY_A_CALL.search(text) if ends_in_json else None
         for pattern in _PLAIN:
             for match in pattern.finditer(text):
                 if match["name"] in request.tools:
@@ -94,10 +103,15 @@ class CallAsText(Rule):
         return None
 
     def _is_taken_up(self, stream: Stream, entry: Entry, tool: str) -> bool:
-        """Code has read the call and told the model its result, or the model has made it anew."""
+        """Code has read the call and run it, or the model has made it anew."""
         following = next(self.dialogue.of(stream).after(entry), None)
+        moments = self._tool_runs.get((stream, tool), [])
+        index = bisect_right(moments, entry.began.number)
+        if index < len(moments) and (following is None or moments[index] < following.began.number):
+            return True
         if following is None or following.is_from_user:
             return False
         if following.role != "assistant":
-            return True
-        return any(call.request.name == tool for call in following.calls)
+            return bool(_TELLS_A_RESULT.search(str(following.text))) or tool in str(following.text)
+        is_own = following.author == entry.author
+        return is_own and any(call.request.name == tool for call in following.calls)

@@ -9,7 +9,7 @@ from agent_cockpit.core.analysis.findings.finding import MOST_NAMED, Evidence, F
 from agent_cockpit.core.analysis.findings.progress import gist, is_work, things_said
 from agent_cockpit.core.analysis.findings.rule import News, Rule
 from agent_cockpit.core.formats.json import as_text
-from agent_cockpit.core.view.facts import Artifact, HandOver
+from agent_cockpit.core.view.facts import Artifact, HandOver, ToolRun
 from agent_cockpit.core.view.streams import Child, Stream, Write
 from agent_cockpit.core.view.transcript import Entry
 
@@ -27,12 +27,12 @@ class HandoffLoop(Rule):
     def prepare(self) -> None:
         self._chains: defaultdict[Stream, list[HandOver]] = defaultdict(list)
         """By team, its hand-overs in order."""
-        self._outputs: list[Write | Artifact] = []
+        self._outputs: list[Write | Artifact | ToolRun] = []
 
     def read(self, news: News) -> None:
         concerned: defaultdict[Stream, set[int]] = defaultdict(set)
         for occurrence in news.occurrences:
-            if isinstance(occurrence, Write | Artifact):
+            if isinstance(occurrence, Write | Artifact | ToolRun):
                 self._outputs.append(occurrence)
             elif isinstance(occurrence, HandOver):
                 team = _team_of(occurrence.stream)
@@ -88,6 +88,7 @@ class HandoffLoop(Rule):
             return False
         agents = {step.target for step in steps}
         said: set[str] = set()
+        has_spoken = False
         for entry in self._lead_up(steps[0]):
             said.update(things_said(entry, agents))
         for number, (previous, step) in enumerate(pairwise(steps), 1):
@@ -98,6 +99,9 @@ class HandoffLoop(Rule):
                 if number >= length and not said.issuperset(things):
                     return False
                 said.update(things)
+                has_spoken = True
+        if not has_spoken and _is_graph(team):
+            return False  # Nodes of plain code, whose work leaves no trace, may be polling.
         last_round_began = steps[-length - 1].at
         earlier = self._written(team, steps[0].at, last_round_began)
         return self._written(team, last_round_began, steps[-1].at) <= earlier
@@ -131,6 +135,9 @@ class HandoffLoop(Rule):
         for output in self._outputs[start:end]:
             if isinstance(output, Artifact) and team in output.stream.lineage():
                 written.add(f"{output.name} {output.at}")
+            elif isinstance(output, ToolRun) and team in output.stream.lineage():
+                if not output.event.call_id:  # One that a model called is judged by its call.
+                    written.add(f"{output.event.name} {output.at}")
             elif isinstance(output, Write) and team in output.writer_stream.lineage():
                 written.add(f"{output.key} {gist(as_text(output.value))}")
         return written
@@ -141,6 +148,10 @@ def _team_of(stream: Stream) -> Stream:
     while isinstance(stream, Child) and stream.kind == "subgraph":
         stream = stream.owner
     return stream
+
+
+def _is_graph(team: Stream) -> bool:
+    return bool(team.visits) and team.visits[0].superstep is not None
 
 
 def _moment_of(step: HandOver) -> int:

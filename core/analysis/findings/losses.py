@@ -49,10 +49,10 @@ def _loss_of_entry(
 
 
 def _is_empty(value: Json) -> bool:
-    """Nobody misses these, nor the time at which an equal value was written."""
+    """Nobody misses an empty value or a zero, nor the time at which an equal value was written."""
     if isinstance(value, str) and _TIMESTAMP.fullmatch(value):
         return True
-    return value in (None, "", [], {})
+    return not value
 
 
 def _holds(kept: Json, written: Json) -> bool:

@@ -2,8 +2,8 @@
 
 import re
 
-_ESCAPED_CHARACTER = re.compile(r"\\+u([0-9a-fA-F]{4})")
-_LAYOUT = re.compile(r"\\+[nrt]|[\W_]")
+_ESCAPED_CHARACTER = re.compile(r"\\{1,8}u([0-9a-fA-F]{4})")
+_LAYOUT = re.compile(r"\\{1,8}[nrt]|[\W_]")
 _SENTENCE_END = re.compile(r'(?<=[.!?。])\s+|\n|"')
 _SHORTEST_PIECE = 16
 _LONGEST_PIECE = 60

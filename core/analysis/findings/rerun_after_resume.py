@@ -1,8 +1,7 @@
 """A tool call that had finished ran again after a pause."""
 
 from collections import defaultdict
-from collections.abc import Hashable
-from itertools import pairwise
+from collections.abc import Hashable, Iterable
 
 from agent_cockpit.core.analysis.findings.calls import signature, signature_of, written_out
 from agent_cockpit.core.analysis.findings.finding import Evidence, Finding
@@ -28,8 +27,8 @@ class RerunAfterResume(Rule):
     def prepare(self) -> None:
         self._first_runs: dict[Hashable, ToolRun] = {}
         self._reruns: defaultdict[Stream, dict[ToolRun, ToolRun]] = defaultdict(dict)
-        self._resumed: set[Stream] = set()
-        """The streams that have spoken after a pause."""
+        self._first_replies: defaultdict[Stream, set[Entry]] = defaultdict(set)
+        """By stream, those that came first after a pause."""
 
     def read(self, news: News) -> None:
         concerned: set[Stream] = set(news.children)
@@ -40,15 +39,15 @@ class RerunAfterResume(Rule):
         for stream, entry in news.messages:
             for call in entry.calls:
                 self.conclude(call, self._answered_twice(call))
-            part = self.runs.part_at(entry.began.number)
-            if part and part.resumed:
-                self._resumed.add(stream)
+            for reply in (entry, _first_reply(self.dialogue.of(stream).after(entry))):
+                if reply and reply.calls and self._follows_answer_and_pause(stream, reply):
+                    self._first_replies[stream].add(reply)
             concerned.add(stream)
         for stream in concerned:
             for first, again in self._reruns.get(stream, {}).items():
                 self.conclude(first, self._finding_of_runs(first, again))
-            if isinstance(stream, Child) and stream in self._resumed:
-                self.conclude(stream, self._started_over(stream))
+            for reply in self._first_replies.get(stream, ()):
+                self.conclude((stream, reply), self._started_over(stream, reply))
 
     def _read_tool_run(self, again: ToolRun) -> None:
         """Within one visit to a graph's node, which runs from its top when it is resumed."""
@@ -81,22 +80,27 @@ class RerunAfterResume(Rule):
             return None
         return self._finding_of_calls(stream, call, first, call.result)
 
-    def _started_over(self, child: Child) -> Finding | None:
+    def _follows_answer_and_pause(self, stream: Stream, reply: Entry) -> bool:
+        """Whether the reply before this one was a final answer, and a pause came between."""
+        answer = _first_reply(self.dialogue.of(stream).before(reply))
+        if answer is None or answer.calls or self.dialogue.stream_of(reply) is not stream:
+            return False
+        return self.runs.has_paused_between(answer.began.number, reply.began.number)
+
+    def _started_over(self, child: Stream, reply: Entry) -> Finding | None:
         """A child that had answered, and was not itself paused, makes its first call again."""
-        if not child.invocation or child.kind == "retained":
-            return None  # Those are asked again under the same name, in the ordinary way.
+        if not isinstance(child, Child) or not child.invocation or child.kind == "retained":
+            return None  # Those speak again in the same stream whenever they are asked.
         if any(phase.exact_status == "waiting" for phase in child.phases):
             return None
-        replies = [entry for entry in self.dialogue.of(child).since(0) if entry.role == "assistant"]
-        for answer, again in pairwise(replies):
-            has_paused = self.runs.has_paused_between(answer.began.number, again.began.number)
-            if answer.calls or not has_paused:
-                continue
-            finished = {signature_of(call): call.result for call in replies[0].calls}
-            for call in again.calls:
-                first = finished.get(signature_of(call))
-                if first and not first.failed and call.result and not call.hands_over_to:
-                    return self._finding_of_calls(child, call, first, call.result)
+        opening = _first_reply(self.dialogue.of(child).since(0))
+        if opening is None or not self._follows_answer_and_pause(child, reply):
+            return None
+        finished = {signature_of(call): call.result for call in opening.calls}
+        for call in reply.calls:
+            first = finished.get(signature_of(call))
+            if first and not first.failed and call.result and not call.hands_over_to:
+                return self._finding_of_calls(child, call, first, call.result)
         return None
 
     def _finding_of_calls(self, stream: Stream, call: Call, first: Entry, again: Entry) -> Finding:
@@ -127,7 +131,20 @@ class RerunAfterResume(Rule):
             at=at,
             evidence=evidence,
             cause=(stream, self.runs.opening(at)),
+            # The tool that runs a child has run again too, but the child's call says what that did.
+            explains=_starter_of(stream),
+            follows_from=(("rerun", stream, tool),),
         )
+
+
+def _starter_of(stream: Stream) -> tuple[Hashable, ...]:
+    if isinstance(stream, Child) and stream.call:
+        return (("rerun", stream.owner, stream.call.request.name),)
+    return ()
+
+
+def _first_reply(entries: Iterable[Entry]) -> Entry | None:
+    return next((entry for entry in entries if entry.role == "assistant"), None)
 
 
 def _evidence(call: str, first: str, again: str) -> tuple[Evidence, ...]:

@@ -52,6 +52,7 @@ def test_something_new_in_each_round_is_progress(scene, texts):
         lambda scene: scene.writes("seating", draft=scene.new_id()),
         lambda scene: scene.add(ev.ArtifactSaved(name="plan.png")),
         lambda scene: scene.says("helper", scene.new_id(), arm("helper")),
+        lambda scene: scene.add(ev.ToolRan(name="restock", args={}, result="ok")),
         lambda scene: scene.next_run(),
     ],
 )
@@ -88,3 +89,11 @@ def test_three_arms_may_each_go_round_once(scene):
     for item in "abc":
         round_trip(scene, branch=arm("desk", item))
     assert scene.rules() == []
+
+
+@pytest.mark.parametrize(("superstep", "rules"), [(None, ["handoff-loop"]), (1, [])])
+def test_silent_nodes_of_a_graph_may_be_polling_but_silent_agents_are_not(scene, superstep, rules):
+    for giver, target in [("check", "wait"), ("wait", "check")] * 3:
+        scene.starts(giver, superstep)
+        scene.add(ev.Directed(author=giver, action="transfer", target=target))
+    assert scene.rules() == rules

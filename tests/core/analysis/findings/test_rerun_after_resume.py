@@ -2,7 +2,7 @@ import pytest
 
 from agent_cockpit.core import events as ev
 from tests.core.analysis.findings.scenes import evidence
-from tests.support import subgraph
+from tests.support import subgraph, tool_child
 
 BILLER = subgraph("biller")
 
@@ -75,3 +75,15 @@ def test_a_child_that_asked_the_user_may_take_another_turn(scene):
     scene.pauses_and_resumes()
     bills(scene, BILLER)
     assert scene.rules() == []
+
+
+def test_the_tool_that_runs_such_a_child_is_no_second_finding(scene):
+    call = scene.calls("lead", "ask_biller", result=None)
+    scene.starts("tools", 2)
+    scene.add(ev.ChildStarted(branch=tool_child("1"), name="biller", call_id=call.id))
+    for is_first in (True, False):
+        bills(scene, tool_child("1"))
+        scene.add(ev.ToolRan(name="ask_biller", args={}, result="Sent."))
+        if is_first:
+            scene.pauses_and_resumes()
+    assert scene.only("rerun-after-resume").agents == ("biller",)

@@ -185,3 +185,15 @@ def test_a_call_that_code_reads_and_answers_has_run(scene):
     replies(scene, '<tool_call>{"name": "tide", "arguments": {}}</tool_call>', tools=())
     scene.says("runner", "Observation: 5.9 m", role="user")
     assert scene.rules() == []
+
+
+def test_without_a_list_of_tools_a_reply_that_ends_in_a_call_is_enough(scene):
+    scene.says("guide", 'I will look.\n```json\n{"name": "tide", "arguments": {}}\n```')
+    scene.calls("pilot", "tide")
+    assert scene.only("call-as-text").agents == ("guide",)
+
+
+def test_a_call_whose_tool_code_then_runs_has_run(scene):
+    scene.says("planner", '{"name": "tide", "arguments": {}}')
+    scene.add(ev.ToolRan(name="tide", args={}, result="5.9 m"))
+    assert scene.rules() == []
