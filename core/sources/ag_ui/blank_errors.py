@@ -65,8 +65,8 @@ class BlankErrors:
         self._held: list[_Frame] = []
         self._texts: dict[str, str] = {}
         """By the label of a task, the error of the sub-agent that it ran."""
-        self._leaving: set[str] = set()
-        """The ids of the runs within which a command for an outer graph was returned."""
+        self._handed_out: dict[str, Json] = {}
+        """By the label of a task, the update with which a command left the graph that it runs."""
 
     def subagent_failed(self, tag: str, error: str) -> None:
         self._texts[tag] = error
@@ -76,8 +76,8 @@ class BlankErrors:
         if kind.endswith("_error") and _is_blank(nested(raw, "data", "error")):
             self._held.append(_Frame.of(raw))
             return []
-        if kind.endswith("_end") and nested(raw, "data", "output", "graph") == "__parent__":
-            self._leaving.update(strings(raw.get("parent_ids")))
+        if kind.endswith("_end"):
+            self._note_command(raw)
         if not self._held:
             return [raw]
         frame = _Frame.of(raw)
@@ -112,20 +112,35 @@ class BlankErrors:
             labels = strings(chunk[0])
             written = mapping(chunk[-1])
         released = []
-        for task in [each for each in self._held if each.is_of_node and each.tasks[:-1] == labels]:
+        tasks = [each for each in self._held if each.tasks and each.is_of_node]
+        for task in [each for each in tasks if each.tasks[:-1] == labels]:
             if "__interrupt__" in written:
                 released += [frame.raising(_PAUSE) for frame in self._take_within(task)]
             elif task.node in written and self._has_left_its_graph(task):
-                inner = [frame for frame in self._take_within(task) if frame is not task]
-                released += [frame.raising(_LEAVES_GRAPH) for frame in inner]
-                output = {"output": written[task.node]}
-                released.append(task.raw | {"event": "on_chain_end", "data": output})
+                released += self._completed(task, written[task.node])
         return released
 
+    def _note_command(self, ended: JsonObject) -> None:
+        command = mapping(nested(ended, "data", "output"))
+        if command.get("graph") == "__parent__":
+            for label in _Frame.of(ended).tasks[-2:-1]:
+                self._handed_out[label] = command.get("update")
+
     def _has_left_its_graph(self, task: _Frame) -> bool:
-        """The arms of a `Send` share a name, so the writes of one tell nothing of another."""
-        triggers = strings(nested(task.raw, "metadata", "langgraph_triggers"))
-        return "__pregel_push" not in triggers or task.raw["run_id"] in self._leaving
+        """For a task that its graph has gone past. A real error leaves a graph with a note."""
+        if not task.is_of_node or nested(task.raw, "data", "error", "__notes__"):
+            return False
+        if task.tasks[-1] in self._handed_out:
+            return True
+        # The arms of a `Send` share a name, so the writes of one tell nothing of another.
+        if "__pregel_push" in strings(nested(task.raw, "metadata", "langgraph_triggers")):
+            return False
+        return any(each.tasks[:-1] == task.tasks for each in self._held)
+
+    def _completed(self, task: _Frame, update: Json) -> list[JsonObject]:
+        inner = [frame for frame in self._take_within(task) if frame is not task]
+        ended = task.raw | {"event": "on_chain_end", "data": {"output": update}}
+        return [*(frame.raising(_LEAVES_GRAPH) for frame in inner), ended]
 
     def _caught_by(self, ended: _Frame) -> list[JsonObject]:
         """What ends well has caught the errors of all that it ran."""
@@ -136,9 +151,16 @@ class BlankErrors:
         return [frame.raising(told or self._text_of(frame)) for frame in caught]
 
     def _gone_past_by(self, started: _Frame) -> list[JsonObject]:
-        """What is tried again has failed, and so has a task whose graph takes a further step."""
+        """What is tried again has failed. One that a later step follows may have left its graph.
+
+        The writes of a graph within another may come only after its next step has begun.
+        """
+        passed = [each for each in self._held if _goes_past(started, each)]
         released = []
-        for failed in [each for each in self._held if _goes_past(started, each)]:
+        for task in passed:
+            if started.tasks != task.tasks and self._has_left_its_graph(task):
+                released += self._completed(task, self._handed_out.get(task.tasks[-1]))
+        for failed in passed:
             released += [frame.raising(self._text_of(frame)) for frame in self._take_within(failed)]
         return released
 

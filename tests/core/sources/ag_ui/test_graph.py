@@ -1,5 +1,7 @@
 """Runs that are read from ag-ui-langgraph's RAW frames, in which every error is `{}`."""
 
+import pytest
+
 from tests.core.sources.ag_ui.wire import event, failed_run_of
 from tests.core.sources.replaying import notices
 from tests.support import report_of
@@ -9,9 +11,11 @@ def callback(kind, task="", run=None, step=1, **data):
     """Of a node of the parent's graph, such as `plan:1`, or else of the graph itself."""
     raw = {"event": f"on_chain_{kind}", "run_id": "graph", "name": "graph", "data": data}
     if task:
+        *above, own = task.split("|")
+        node = own.partition(":")[0]
         metadata = {"langgraph_checkpoint_ns": task, "langgraph_step": step}
-        raw |= {"run_id": run or task, "name": task.partition(":")[0], "metadata": metadata}
-        raw |= {"tags": [f"graph:step:{step}"], "parent_ids": ["graph"]}
+        raw |= {"run_id": run or task, "name": node, "metadata": metadata}
+        raw |= {"tags": [f"graph:step:{step}"], "parent_ids": ["graph", *above]}
     return event("RAW", event=raw)
 
 
@@ -29,11 +33,28 @@ async def test_a_node_that_raises_to_ask_is_paused(run):
     assert (view.outcome, endings(view)) == ("interrupted", [("ask", "paused", None)])
 
 
-async def test_a_node_that_raises_to_leave_its_graph_completes_with_its_writes(run):
-    view = await run(*raises("host:1"), callback("stream", chunk=[[], {"host": {"turn": "hall"}}]))
-    assert endings(view) == [("host", "complete", None)]
-    assert report_of(view)["visits"][0]["wrote"] == ["turn"]
+WRITES = callback("stream", chunk=[[], {"host": {"turn": "hall"}}])
+NEXT_STEP = callback("start", "hall:3", step=2)
+
+
+def raises_within_host(error):
+    return [
+        callback("start", "host:1"),
+        *raises("host:1|tools:2"),
+        callback("error", "host:1", error=error),
+    ]
+
+
+@pytest.mark.parametrize("sequel", [[WRITES, NEXT_STEP], [NEXT_STEP, WRITES]])
+async def test_a_node_that_raises_to_leave_its_graph_completes(run, sequel):
+    view = await run(*raises_within_host({}), *sequel)
+    assert endings(view)[:2] == [("host", "complete", None), ("tools", "complete", None)]
     assert notices(view) == []
+
+
+async def test_a_node_whose_error_the_next_step_handles_has_failed(run):
+    view = await run(*raises_within_host({"__notes__": ["During task 'tools'"]}), NEXT_STEP)
+    assert [status for _, status, _ in endings(view)[:2]] == ["failed", "failed"]
 
 
 async def test_the_node_that_fails_a_run_has_its_error_and_the_others_are_cancelled(saved):
