@@ -135,24 +135,31 @@ class LangGraphClient(Client):
         self._thread_exists = True
 
     async def _with_state(self, request: JsonObject) -> JsonObject:
-        """A command carries the user's state itself. Otherwise it is written first, if it can be."""
+        """A command carries the user's state itself. For any other run it is written first."""
         state = self.options.state
         if not state:
             return request
         if "command" in request:
             return {"command": request["command"] | {"update": state}}
-        update = {"values": state}
-        is_at_breakpoint = request["input"] is None
+        try:
+            await self._write_state(state, is_at_breakpoint=request["input"] is None)
+        except ServerError as error:
+            # The server runs the writing node's router, which may need keys of the input.
+            if error.status is None or not inputs.can_carry(request["input"], state, self.schemas):
+                raise
+            self.emit([ev.Warned(warning="--state could not be written, so it goes as input.")])
+            return {"input": state | request["input"]}
+        return request
+
+    async def _write_state(self, state: JsonObject, *, is_at_breakpoint: bool) -> None:
+        update: JsonObject = {"values": state}
         if not is_at_breakpoint:  # There, another node's name would change what runs next.
             graph = await self._directory.about_assistant(self.agent, "graph")
             if node := inputs.node_to_write_as(graph):
                 update["as_node"] = node
-            elif inputs.can_carry(request["input"], state, self.schemas):
-                return {"input": state | request["input"]}
         await self.server.call("POST", f"{self._follower.thread_path}/state", update)
         self.options = replace(self.options, state=None)
         await self._warn_of_dropped_keys(state)
-        return request
 
     async def _warn_of_dropped_keys(self, state: JsonObject) -> None:
         written = await self.server.call("GET", f"{self._follower.thread_path}/state")
