@@ -88,7 +88,6 @@ class HandoffLoop(Rule):
             return False
         agents = {step.target for step in steps}
         said: set[str] = set()
-        has_spoken = False
         for entry in self._lead_up(steps[0]):
             said.update(things_said(entry, agents))
         for number, (previous, step) in enumerate(pairwise(steps), 1):
@@ -99,9 +98,6 @@ class HandoffLoop(Rule):
                 if number >= length and not said.issuperset(things):
                     return False
                 said.update(things)
-                has_spoken = True
-        if not has_spoken and _is_graph(team):
-            return False  # Nodes of plain code, whose work leaves no trace, may be polling.
         last_round_began = steps[-length - 1].at
         earlier = self._written(team, steps[0].at, last_round_began)
         return self._written(team, last_round_began, steps[-1].at) <= earlier
@@ -148,10 +144,6 @@ def _team_of(stream: Stream) -> Stream:
     while isinstance(stream, Child) and stream.kind == "subgraph":
         stream = stream.owner
     return stream
-
-
-def _is_graph(team: Stream) -> bool:
-    return bool(team.visits) and team.visits[0].superstep is not None
 
 
 def _moment_of(step: HandOver) -> int:

@@ -8,6 +8,7 @@ from agent_cockpit.core.analysis.findings.rule import News, Rule
 from agent_cockpit.core.text.display import counted
 from agent_cockpit.core.view.facts import RequestMade
 from agent_cockpit.core.view.requests import Request, Sent
+from agent_cockpit.core.view.streams import Stream
 from agent_cockpit.core.view.transcript import Entry
 
 _SPEAKS_OF_A_SUMMARY = re.compile(r"summar(y|i[sz]ed)|so far|recap", re.I)
@@ -21,12 +22,18 @@ class HistoryLost(Rule):
     def prepare(self) -> None:
         self._dependents: defaultdict[str, set[RequestMade]] = defaultdict(set)
         """By message id, the requests that dropped it or put it in."""
+        self._input_only_since: dict[tuple[Stream, str | None], int] = {}
+        """By stream and agent, when its source first said that it is sent only its input."""
 
     def read(self, news: News) -> None:
         concerned: set[RequestMade] = set()
         for occurrence in news.occurrences:
             if isinstance(occurrence, RequestMade):
                 concerned.add(occurrence)
+                call = occurrence.request.call
+                if call.basis == "input":
+                    agent = (occurrence.stream, call.author)
+                    self._input_only_since.setdefault(agent, occurrence.at)
         for _, entry in news.messages:
             concerned.update(self._dependents.get(entry.id, ()))
         for made in concerned:
@@ -38,6 +45,8 @@ class HistoryLost(Rule):
         if not request.is_exact or earlier is None:
             return None
         if request.call.kept >= earlier.call.kept + len(earlier.added):
+            return None
+        if self._input_only_since.get((made.stream, request.call.author), made.at) < made.at:
             return None
         if request.instruction != earlier.instruction:
             return None  # It has another job now, or the summary is in there.

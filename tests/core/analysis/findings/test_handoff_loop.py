@@ -91,9 +91,7 @@ def test_three_arms_may_each_go_round_once(scene):
     assert scene.rules() == []
 
 
-@pytest.mark.parametrize(("superstep", "rules"), [(None, ["handoff-loop"]), (1, [])])
-def test_silent_nodes_of_a_graph_may_be_polling_but_silent_agents_are_not(scene, superstep, rules):
-    for giver, target in [("check", "wait"), ("wait", "check")] * 3:
-        scene.starts(giver, superstep)
+def test_agents_of_plain_code_may_loop_without_any_call(scene):
+    for giver, target in ["ab", "ba"] * 3:
         scene.add(ev.Directed(author=giver, action="transfer", target=target))
-    assert scene.rules() == rules
+    assert scene.rules() == ["handoff-loop"]

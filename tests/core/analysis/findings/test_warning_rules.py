@@ -104,6 +104,13 @@ def test_what_is_later_said_to_be_summarized_or_rewound_is_not_lost(scene, why):
     assert scene.rules() == []
 
 
+def test_a_node_that_is_sent_only_its_input_has_no_history_to_lose(scene):
+    scene.add(ev.ModelCalled(author="helper", kept=0, added=(), basis="input"))
+    first_turn(scene)
+    scene.sends("helper", [scene.user("Who am I?")])
+    assert scene.rules() == []
+
+
 def test_a_critic_may_be_given_only_the_latest_draft(scene):
     for draft in ("One.", "Two."):
         scene.sends("critic", [scene.says("writer", draft)])
