@@ -94,6 +94,8 @@ class HandoffLoop(Rule):
             for entry in self._between(team, previous, step):
                 if entry.is_from_user or any(is_work(call, agents) for call in entry.calls):
                     return False
+                if _is_answer(entry, step):
+                    return False
                 things = things_said(entry, agents)
                 if number >= length and not said.issuperset(things):
                     return False
@@ -144,6 +146,12 @@ def _team_of(stream: Stream) -> Stream:
     while isinstance(stream, Child) and stream.kind == "subgraph":
         stream = stream.owner
     return stream
+
+
+def _is_answer(entry: Entry, step: HandOver) -> bool:
+    """A worker has finished with a reply, and only then is the turn taken back for it."""
+    is_reply = entry.role == "assistant" and entry.text.length > 0 and not entry.calls
+    return is_reply and step.call is not None and entry.author == step.giver
 
 
 def _moment_of(step: HandOver) -> int:

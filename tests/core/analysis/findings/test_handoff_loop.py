@@ -53,6 +53,7 @@ def test_something_new_in_each_round_is_progress(scene, texts):
         lambda scene: scene.add(ev.ArtifactSaved(name="plan.png")),
         lambda scene: scene.says("helper", scene.new_id(), arm("helper")),
         lambda scene: scene.add(ev.ToolRan(name="restock", args={}, result="ok")),
+        lambda scene: scene.says("seating", "It is done."),
         lambda scene: scene.next_run(),
     ],
 )
