@@ -335,6 +335,8 @@ class ModelCalled(Event):
     """Their names; None likewise."""
     model: Identifier | None = None
     """None likewise."""
+    context_window: int | None = None
+    """How many tokens that model can hold. None if that is not known."""
     messages: tuple[Message, ...] = ()
     """Messages of `added` exactly as they were sent, which a transcript may lack or hold otherwise.
 

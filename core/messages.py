@@ -126,6 +126,28 @@ class ToolCall:
         return cls(id, name, malformed=arguments)
 
 
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    """An attachment is an image or another file that goes to a model with a message."""
+
+    name: str
+    media_type: Identifier
+    data: Identifier = field(default="", repr=False)
+    """Its bytes in base64, unless it is a text file."""
+    text: str = field(default="", repr=False)
+    """What a text file holds. Every model can be sent that."""
+
+    @property
+    def size(self) -> int:
+        """In bytes, or for a text file in characters."""
+        return len(self.text) + len(self.data.rstrip("=")) * 3 // 4
+
+    @property
+    def label(self) -> str:
+        """What stands for it where only text can be shown."""
+        return f"[{self.name}: {self.media_type}, {self.size:,} bytes]"
+
+
 @dataclass(slots=True)
 class Message:
     """A message is one whole thing that the user, an agent or a tool has said."""
@@ -151,6 +173,8 @@ class Message:
     """For a reply, what stopped its model early."""
     is_summary: bool = False
     """It stands in for earlier messages, which models are no longer sent."""
+    attachments: tuple[Attachment, ...] = ()
+    """Those of the user's message, or of a tool's result."""
 
 
 @dataclass(slots=True)

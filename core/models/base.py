@@ -1,6 +1,6 @@
 """What the engine asks of a model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from agent_cockpit.core.errors import AgentError
@@ -24,6 +24,10 @@ class ModelRequest:
     replies_so_far: int = 0
     """How many replies this agent has finished on its branch."""
     output_schema: dict[str, Json] | None = None
+    settings: dict[str, Json] = field(default_factory=dict)
+    """The agent's own, which override its model's. `settings.py` names them."""
+    tool_choice: str | None = None
+    """For this request alone, whatever the settings say. "none" asks for an answer."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +46,15 @@ class NoAnswerError(AgentError):
     def __init__(self, message: str, usage: Usage | None) -> None:
         super().__init__(message)
         self.usage = usage
+
+
+class ContextOverflowError(NoAnswerError):
+    """The request is too long for the model. A shorter one may succeed."""
+
+    def __init__(self, message: str, context_window: int | None = None) -> None:
+        super().__init__(message, Usage())
+        self.context_window = context_window
+        """In tokens, if the server said."""
 
 
 class Listener(Protocol):
@@ -65,3 +78,10 @@ class Model(Protocol):
         """Raises AgentError when there is no whole reply to be had."""
 
     async def close(self) -> None: ...
+
+
+async def context_window_of(model: Model) -> int | None:
+    """How many tokens the model can hold, if it has a `context_window` method that knows."""
+    ask = getattr(model, "context_window", None)
+    window: int | None = await ask() if ask else None
+    return window
