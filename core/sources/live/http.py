@@ -233,7 +233,7 @@ class Server:
             try:
                 yield response
             finally:
-                await response.aclose()
+                await _close(response)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise self._unreachable(error, patience) from None
 
@@ -281,6 +281,14 @@ class Server:
         return ServerError(
             f"The connection to {self.shown} broke. Check that the server is running."
         )
+
+
+async def _close(response: httpx.Response) -> None:
+    """After a crash uvicorn drops the connection unannounced, which would fail the next request."""
+    await response.aclose()
+    connection = response.extensions.get("network_stream")
+    if response.status_code == 500 and connection:
+        await connection.aclose()
 
 
 def _is_event_stream(response: httpx.Response) -> bool:
