@@ -275,6 +275,8 @@ def _is_ended_by_result(child: Child, call: Call) -> bool:
         return not (child.is_guess and child.is_speaking())
     if child.status != "complete" or child.is_guess:
         return False
+    if call.earlier_results:
+        return False  # It gave the first result, and had no part in one that came later.
     # Its own end came first, and the result may say more.
     call_failed = call.result is not None and call.result.failed
     return call_failed or not child.result

@@ -25,6 +25,7 @@ from agent_cockpit.core.sources.langgraph.outbox import Outbox
 from agent_cockpit.core.sources.langgraph.replies import Replies, Reply
 from agent_cockpit.core.sources.langgraph.syncs import StateSyncs
 from agent_cockpit.core.sources.langgraph.task_payloads import (
+    START,
     error_text,
     outcome_of_error,
     outcome_of_output,
@@ -173,11 +174,11 @@ class Callbacks:
             self._replies.show_whole(reply, message)
 
     def _model_failed(self, reply: Reply, event: Callback) -> None:
-        outcome = outcome_of_error(event.data.get("error"))
-        reply.error = outcome.error
-        has_words_on_their_way = self._modes.tasks and reply in self._streaming
-        if reply.error and not has_words_on_their_way:
-            self._replies.fail(reply, reply.error)
+        error = outcome_of_error(event.data.get("error")).error
+        if error and self._modes.tasks and reply in self._streaming:
+            self._replies.will_fail(reply, error)
+        elif error:
+            self._replies.fail(reply, error)
 
     # Tools
 
@@ -227,12 +228,12 @@ class Callbacks:
         )
         self._outbox.add(ran)
         if nested(output, "graph") == _PARENT_GRAPH and task.graph.task:
-            task.graph.task.update_by_tool = nested(output, "update")
+            task.outcome_by_tool = TaskOutcome()
+            task.graph.task.outcome_by_tool = TaskOutcome(update=nested(output, "update"))
         if not call_id:
             return
         task.tool_errors.pop(call_id, None)
-        if call := self._calls.find(task.branch, call_id):
-            call.goes_to = string(nested(output, "goto"))
+        self._note_goto_of_tool(task, call_id, mapping(output))
         has_own_id = bool(result.id)
         result = replace(result, id=result.id or f"tool-{event.run_id}", author=event.name)
         task.tool_results.append(result)
@@ -240,12 +241,25 @@ class Callbacks:
             shown = self._syncs.returned(task.branch, task.node, result)
             self._outbox.add(ev.MessageDone(**origin, message=shown, invocation=task.id))
 
+    def _note_goto_of_tool(self, task: Task, call_id: str, command: JsonObject) -> None:
+        graph = task.graph
+        call = self._calls.find(task.branch, call_id)
+        giver = call.author if call else self._graphs.name_of(graph)
+        if command.get("graph") == _PARENT_GRAPH and graph.outer:
+            graph = graph.outer
+        goto = command.get("goto")
+        for target in strings(goto) or strings([goto]):
+            self._calls.goes_to(graph.branch, target, giver, call_id)
+
     def _has_other_modes(self) -> bool:
         return self._modes.tasks or self._modes.updates or self._modes.values
 
     # Nodes
 
     def _chain_started(self, event: Callback) -> None:
+        if event.namespace.startswith(f"{START}:") and not self._has_other_modes():
+            # The first edge is given the whole state, and the arms that it sends are not.
+            self._syncs.recap(self._graphs.root, event.data.get("input"), "")
         start = start_in_metadata(event.metadata, event.data.get("input"))
         if start is None or event.name != start.node:
             return
@@ -267,9 +281,7 @@ class Callbacks:
         if task is None:
             return
         if event.kind == "on_chain_error":
-            task.outcome = outcome_of_error(event.data.get("error"))
-            if task.outcome.ending == "complete":
-                task.outcome.update = task.update_by_tool
+            task.outcome = task.outcome_by_tool or outcome_of_error(event.data.get("error"))
         elif task.kind == "function":
             task.outcome = TaskOutcome(returned=event.data.get("output"))
         else:
@@ -289,7 +301,7 @@ class Callbacks:
         """A node that asks a model, and then names the next node, hands it the turn."""
         is_middleware = "." in task.node
         if target and self._replies.of_task(task) and not is_middleware:
-            self._calls.node_goes_to(task.graph.branch, task.node, target)
+            self._calls.goes_to(task.graph.branch, target, task.node)
 
     def _of_whole_graph(self, event: Callback) -> None:
         if self._has_other_modes():

@@ -65,7 +65,7 @@ class LangGraphDecoder(Decoder):
             return list(self._run_boundary(part, time))
         if not part.namespace and part.mode == "error":
             return list(self._run_failed(part.data, origin))
-        read = self.read if self.in_run else self._read_outside_run
+        read = self._read if self.in_run else self._read_outside_run
         events = read(part, origin)
         if part.mode == "events" and not self._is_announced:
             event = Callback(mapping(part.data))
@@ -76,7 +76,7 @@ class LangGraphDecoder(Decoder):
     def _read_outside_run(self, part: StreamPart, origin: ev.Origin) -> list[ev.Event]:
         """A saved stream may not mark its start, so a run begins with the first thing it says."""
         was_paused = self.paused
-        events = self.read(part, origin)
+        events = self._read(part, origin)
         if events:
             events.insert(0, ev.RunStarted(time=origin["time"], resumed=was_paused))
             self.run_id = ""
@@ -104,6 +104,14 @@ class LangGraphDecoder(Decoder):
     def end(self, outcome: ev.Outcome, error: str | None, time: float | None) -> Events:
         """End the run, as the server itself has said that it is over."""
         return self._end_run(outcome, error, time, mark=self.run_id)
+
+    def end_with_status(self, status: str, time: float | None) -> Events:
+        """The bytes cannot tell a cancelled run from a lost connection, but its status can."""
+        if status == "success" or (status == "interrupted" and self.paused):
+            return self.end("success", None, time)
+        if status == "interrupted":
+            return self.end("aborted", ev.CANCELLED, time)
+        return self.end("error", f"The run ended with the status {status}.", time)
 
     def finish(self, cut: str | None = None) -> Events:
         if not cut and not self.paused:
@@ -154,7 +162,7 @@ class LangGraphDecoder(Decoder):
     def _run_boundary(self, part: StreamPart, time: float | None) -> Events:
         data = mapping(part.data)
         if part.mode == "end":
-            yield from self.end("success", None, time)
+            yield from self.end_with_status(string(data.get("status")) or "success", time)
         elif data.get("status") == "run_done":
             yield from self.finish()
         elif part.mode == "metadata":
@@ -194,7 +202,7 @@ class LangGraphDecoder(Decoder):
         elif event.kind == "on_chain_error":
             yield from self._run_failed(event.data.get("error"), origin)
 
-    def read(self, part: StreamPart, origin: ev.Origin) -> list[ev.Event]:
+    def _read(self, part: StreamPart, origin: ev.Origin) -> list[ev.Event]:
         """The events of a part, whatever run it is in."""
         reader = self._reader
         events = reader.read(part, origin)

@@ -86,8 +86,8 @@ class GraphReader:
         for interrupts in self._held_interrupts:
             self._ask(interrupts, self._outbox.origin(()))
         self._held_interrupts.clear()
-        shows_calls = self.modes.events or self._replies.has_any()
-        if self._tasks.has_written_reply and self._tasks.has_opaque_task and not shows_calls:
+        # States hold only the replies that nodes wrote there, so other calls may be missing.
+        if not self.modes.events and not self._replies.has_any():
             self._outbox.add(ev.Spent(**self._outbox.origin(()), usage=None))
         return self._outbox.take()
 
@@ -228,11 +228,12 @@ class GraphReader:
 
     def _values(self, graph: Graph, data: Json) -> None:
         state = _as_state(data)
-        if INTERRUPT_KEY not in state and not self.has_paused:
+        is_paused = INTERRUPT_KEY in state or self.has_paused
+        if not is_paused:
             self._superstep_ended(graph)
         # An interrupt may come alone, which does not mean that the state was emptied.
         if state.keys() != {INTERRUPT_KEY}:
-            self.syncs.whole_state(graph, state, self._tasks.caller_of(graph))
+            self.syncs.whole_state(graph, state, self._tasks.caller_of(graph), is_paused=is_paused)
         if INTERRUPT_KEY in state:
             self._interrupted(graph, state[INTERRUPT_KEY])
 
@@ -318,13 +319,12 @@ class GraphReader:
 
     def _interrupted(self, graph: Graph, interrupts: Json) -> None:
         self.has_paused |= graph.outer is None
-        open_tasks = graph.all_open_tasks()
-        if interrupts and self.modes.tasks and any(task.is_child for task in open_tasks):
+        if interrupts and self.modes.tasks and _has_open_child(graph):
             self._held_interrupts.append(interrupts)  # The task's end will say which one asks.
             return
         self._ask(interrupts, self._outbox.origin(graph.branch))
-        if interrupts and not self._is_tracked() and len(open_tasks) == 1:
-            self._tasks.end(open_tasks[0], TaskOutcome("paused"))
+        if interrupts and not self._is_tracked() and len(graph.working) == 1:
+            self._tasks.end(next(iter(graph.working)), TaskOutcome("paused"))
 
     def _ask(self, interrupts: Json, origin: ev.Origin) -> None:
         for asked in questions(interrupts, origin):
@@ -384,6 +384,10 @@ class GraphReader:
             self._tasks.end(task, outcome_of_error(data.get("error") or "It failed."))
         elif data.get("event") == "interrupted":
             self._tasks.end(task, TaskOutcome("paused"))
+
+
+def _has_open_child(graph: Graph) -> bool:
+    return any(next(iter(twins)).is_child for twins in graph.open_tasks.values() if twins)
 
 
 def _is_by_model(message: Message, metadata: JsonObject, task: Task | None) -> bool:

@@ -108,8 +108,8 @@ class Task:
     # The `events` mode runs ahead of the others. What it has said waits here for the task's end.
     callback_run: str = ""
     outcome: TaskOutcome | None = None
-    update_by_tool: Json = None
-    """What a tool wrote for it, as the tool left the graph that this task runs."""
+    outcome_by_tool: TaskOutcome | None = None
+    """Set when a tool leaves its graph for the outer one, which it does by raising."""
     tool_results: list[Message] = field(default_factory=list)
     tool_errors: dict[str, str] = field(default_factory=dict)
     """By call id."""

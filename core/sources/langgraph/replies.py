@@ -62,12 +62,14 @@ class Replies:
         self._by_key: dict[tuple[str, str], Reply] = {}
         """By the namespace of its task, and its id."""
         self._of_task: defaultdict[Task | None, list[Reply]] = defaultdict(list)
+        self._failing: defaultdict[Task | None, list[Reply]] = defaultdict(list)
         self._usage: dict[str, Usage] = {}
         """By reply id. It names the model, which the copy of a reply in a state may not."""
 
     def begin_run(self) -> None:
         self._by_key.clear()
         self._of_task.clear()
+        self._failing.clear()
 
     def find(self, namespace: str, id: str) -> Reply | None:
         return self._by_key.get((namespace, id))
@@ -176,7 +178,7 @@ class Replies:
             return False
         reply.mode = mode
         # A model that takes over from one that failed must not speak before the failure shows.
-        for earlier in self._of_task[reply.speaker.task]:
+        for earlier in self._failing.get(reply.speaker.task, []):
             if earlier is not reply and earlier.error and earlier.mode:
                 self.fail(earlier, earlier.error)
         return True
@@ -242,6 +244,11 @@ class Replies:
         )
         self._outbox.add(ended)
 
+    def will_fail(self, reply: Reply, error: str) -> None:
+        """For one whose last words are still on their way."""
+        reply.error = error
+        self._failing[reply.speaker.task].append(reply)
+
     def settle(self, task: Task, written_ids: set[str], error: str | None = None) -> None:
         """The task is over, so each of its replies is whole or has failed."""
         replies = self.of_task(task)
@@ -258,7 +265,7 @@ class Replies:
 
     def tell_failures(self) -> None:
         """The run is over, whether its tasks are or not."""
-        for replies in self._of_task.values():
+        for replies in self._failing.values():
             for reply in replies:
                 if reply.error:
                     self.fail(reply, reply.error)

@@ -29,6 +29,8 @@ class _Conversation:
     standing: dict[str, Role] = field(default_factory=dict)
     """The ids of those in its state, in order."""
     seen: set[str] = field(default_factory=set)
+    unsettled: set[str] = field(default_factory=set)
+    """Written in a superstep that has not ended. Until it does, a state may lack them."""
     synced_in_run: int = -1
     """The run in which a state of it last came."""
     last_writer: str = ""
@@ -65,18 +67,27 @@ class StateSyncs:
 
     # Whole states
 
-    def whole_state(self, graph: Graph, data: JsonObject, caller: str) -> None:
+    def whole_state(self, graph: Graph, data: JsonObject, caller: str, *, is_paused: bool) -> None:
         """`caller` names the code that wrote whatever a child starts with."""
         state = split_state(data, self._cache.read)
         conversation = self._conversations[graph.branch]
-        messages = self._take_state(graph, with_ids(state.messages), caller)
+        is_first = conversation.synced_in_run != self._run
+        writer = self._caller_of_child(graph, caller)
+        if not is_first:  # A node may write bare text, which only the state shows as a message.
+            writer = conversation.last_writer or writer
+        messages = self._take_state(graph, with_ids(state.messages), writer)
         standing = {message.id: message.role for message in messages}
-        gone = [id for id in conversation.standing if id not in standing]
+        if not is_first and not is_paused:
+            conversation.unsettled.clear()
+        missing = [id for id in conversation.standing if id not in standing]
+        gone = [id for id in missing if id not in conversation.unsettled]
         origin = self._outbox.origin(graph.branch)
         if graph.has_entrypoint or not state.has_messages:
             gone = []
-        elif conversation.synced_in_run != self._run:
+        elif is_first and gone:
             gone = self._gone_between_runs(graph, gone, standing)
+        for id in conversation.unsettled.intersection(missing):
+            standing[id] = conversation.standing[id]
         self._outbox.add(ev.StateSynced(**origin, values=state.values, messages=messages))
         self._remove(graph.branch, gone)
         conversation.standing = standing
@@ -92,42 +103,35 @@ class StateSyncs:
         named = [message for message in state.messages if message.id]
         if not named:
             return
-        messages = self._take_state(graph, named, caller)
+        messages = self._take_state(graph, named, self._caller_of_child(graph, caller))
         conversation = self._conversations[graph.branch]
         conversation.standing |= {message.id: message.role for message in messages}
         conversation.synced_in_run = self._run
         self._outbox.add(ev.Recapped(**self._outbox.origin(graph.branch), messages=messages))
 
+    def _caller_of_child(self, graph: Graph, caller: str) -> str:
+        """Once the parent's state is known, a message that only a child has is not the user's."""
+        return caller if graph.outer and self._is_known(ROOT) else ""
+
     def _take_state(
-        self, graph: Graph, messages: Iterable[Message], caller: str
+        self, graph: Graph, messages: Iterable[Message], likely_writer: str
     ) -> tuple[Message, ...]:
-        conversation = self._conversations[graph.branch]
-        # Once the parent's state is known, a message that only a child has is not the user's.
-        is_by_code = graph.outer is not None and self._is_known(ROOT)
         taken = []
         for message in messages:
             if message.id not in self._writers:
                 writer = self._writers_by_text.pop((message.role, message.text), None)
-                if writer is None and conversation.synced_in_run == self._run:
-                    writer = self._writer_of_late(message, conversation)
-                if writer is None and is_by_code and message.role == "user":
-                    writer = caller
+                if writer is None and message.role == "user":
+                    writer = likely_writer or None
                 self._writers[message.id] = writer
             taken.append(self._take(graph.branch, message))
         return tuple(taken)
-
-    def _writer_of_late(self, message: Message, conversation: _Conversation) -> str | None:
-        """A node may write bare text, which only the state shows as a message."""
-        if message.role == "user" and conversation.last_writer:
-            return conversation.last_writer
-        return None
 
     def _gone_between_runs(
         self, graph: Graph, gone: list[str], standing: dict[str, Role]
     ) -> list[str]:
         """Tell of a fork, if the run begins without the end of the last state. Return the rest."""
         before = self._conversations[graph.branch].standing
-        if len(gone) == len(before):
+        if before.keys().isdisjoint(standing):
             return []  # A graph that keeps no checkpoints starts each run afresh.
         # A resumed run may begin without a result that it has yet to take in again.
         if all(before[id] == "tool" for id in gone):
@@ -153,6 +157,7 @@ class StateSyncs:
         conversation = self._conversations[ROOT]
         dropped = [id for id in conversation.standing if id not in kept]
         conversation.standing = {}
+        conversation.unsettled.clear()
         return ev.Forked(time=time, dropped=tuple(dropped))
 
     # What nodes write
@@ -182,6 +187,7 @@ class StateSyncs:
         added = {message.id: message.role for message in messages}
         gone = list(conversation.standing) if written.replaces_messages else written.removed_ids
         self._remove(graph.branch, [id for id in gone if id not in added])
+        conversation.unsettled |= added.keys() - conversation.standing.keys()
         conversation.standing |= added
 
     def returned(self, branch: Branch, node: str | None, message: Message) -> Message:

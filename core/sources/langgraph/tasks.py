@@ -51,9 +51,6 @@ class GraphTasks:
         syncs: StateSyncs,
         past: PastTasks,
     ) -> None:
-        self.has_written_reply = False
-        self.has_opaque_task = False
-        """Whether some task wrote no reply, so that the state cannot tell if it called a model."""
         self._outbox = outbox
         self._modes = modes
         self._graphs = graphs
@@ -208,16 +205,32 @@ class GraphTasks:
         """An early end leaves the task's graphs running, as more of their frames may follow."""
         if not task.is_open:
             return
+        ending = [(task, outcome)]
+        for outer, of_outer in ending:  # The list grows as it is read.
+            ending += self._unreported_ends(outer, of_outer)
+        for each, its_outcome in reversed(ending):
+            self._end_one(each, its_outcome, is_early=is_early and each is task)
+
+    def _unreported_ends(self, task: Task, outcome: TaskOutcome) -> list[tuple[Task, TaskOutcome]]:
+        """A tool that leaves its graph reports no end, nor does a graph that is not streamed."""
+        has_completed = outcome.ending == "complete"
+        ends = []
+        for graph in task.graphs:
+            # Without the `tasks` mode, nothing else tells that an attempt has died.
+            was_retried = has_completed and self._modes.updates and graph is not task.graphs[-1]
+            for inner in graph.all_open_tasks():
+                if inner.outcome:
+                    ends.append((inner, inner.outcome))
+                elif was_retried:
+                    ends.append((inner, TaskOutcome("failed", error=_RUN_AGAIN)))
+                elif has_completed and graph.error is None:
+                    ends.append((inner, TaskOutcome()))
+        return ends
+
+    def _end_one(self, task: Task, outcome: TaskOutcome, *, is_early: bool) -> None:
         self._close(task)
         written = self._syncs.split(outcome.update)
-        self._note_what_it_shows(task, written)
-        was_left = bool(task.graphs) and self._calls.may_hand_over()
-        if outcome.ending == "complete" and self._modes.updates:
-            for graph in task.graphs[:-1]:
-                if graph.working:  # Without the `tasks` mode, nothing else tells of its error.
-                    graph.error = graph.error or _RUN_AGAIN
-        for graph in task.graphs:
-            self._end_open_tasks(graph, outcome)
+        was_left = bool(task.graphs) and (bool(task.outcome_by_tool) or self._calls.may_hand_over())
         if outcome.ending in ("complete", "failed"):
             self.settle_replies(task, written, outcome.error)
             self._settle_calls(task, outcome, written)
@@ -247,14 +260,6 @@ class GraphTasks:
     def settle_replies(self, task: Task, written: GraphState, error: str | None = None) -> None:
         self._replies.settle(task, {message.id for message in written.messages}, error)
 
-    def _note_what_it_shows(self, task: Task, written: GraphState) -> None:
-        if task.graphs:
-            return
-        if any(message.usage for message in written.messages):
-            self.has_written_reply = True
-        else:
-            self.has_opaque_task = True
-
     def _summarized_unseen(self, task: Task, written: GraphState) -> bool:
         """LangChain keeps the model call that writes a summary out of the `messages` mode."""
         if self._modes.events or task.graphs or self._replies.of_task(task):
@@ -265,16 +270,6 @@ class GraphTasks:
         task.is_open = False
         del task.graph.open_tasks[task.node][task]
         task.graph.working.pop(task, None)
-
-    def _end_open_tasks(self, graph: Graph, of_outer: TaskOutcome) -> None:
-        """A tool that leaves its graph reports no end, nor does a graph that is not streamed."""
-        for task in graph.all_open_tasks():
-            if task.outcome:
-                self.end(task, task.outcome)
-            elif of_outer.ending == "complete" and graph.error is None:
-                self.end(task, TaskOutcome())
-            elif graph.error == _RUN_AGAIN:
-                self.end(task, TaskOutcome("failed", error=_RUN_AGAIN))
 
     def _end_visit(self, task: Task, outcome: TaskOutcome, written: GraphState) -> None:
         ended = ev.VisitEnded(
@@ -292,12 +287,6 @@ class GraphTasks:
         """Give each call that the task ran its result or its error, if no state has."""
         branch = task.branch
         origin = self._outbox.origin(branch, task.node)
-        results = []
-        if task.kind == "tools":
-            results = [each for each in written.messages if each.id and each.role == "tool"]
-        for result in results:
-            shown = self._syncs.returned(branch, task.node, result)
-            self._outbox.add(ev.MessageDone(**origin, message=shown, invocation=task.id))
         unwritten = task.tool_results if outcome.ending == "complete" else []
         to_come = {message.tool_call_id for message in written.messages}
         for result in unwritten:

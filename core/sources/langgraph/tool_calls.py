@@ -21,8 +21,15 @@ class MadeCall:
     branch: Branch
     author: str | None
     is_answered: bool = False
-    goes_to: str = ""
-    """The node that its tool's command named, where the stream shows that."""
+    has_handed_over: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class _Goto:
+    """A command has named the next node."""
+
+    giver: str | None
+    call_id: str | None
 
 
 class ToolCalls:
@@ -37,8 +44,8 @@ class ToolCalls:
         self._last_batch: dict[Branch, list[MadeCall]] = {}
         self._possible_hand_overs: list[MadeCall] = []
         """One is certain once the node that it names starts, before any model speaks again."""
-        self._gotos: dict[tuple[Branch, str], str] = {}
-        """By the graph's branch and the node that a command has named, the node that gave it."""
+        self._gotos: dict[tuple[Branch, str], _Goto] = {}
+        """By the branch of a graph, and the node of it that was named."""
 
     def replied(
         self, branch: Branch, reply_id: str, author: str | None, requests: tuple[ToolCall, ...]
@@ -63,28 +70,39 @@ class ToolCalls:
         if is_elsewhere:  # A tool that leaves its graph gives its result only to the outer one.
             self._outbox.add(ev.Recapped(**self._outbox.origin(call.branch), messages=(result,)))
         name = _as_words(call.request.name)
-        if is_elsewhere or call.goes_to or _SOUNDS_LIKE_HAND_OVER.search(name):
+        if not call.has_handed_over and (is_elsewhere or _SOUNDS_LIKE_HAND_OVER.search(name)):
             self._possible_hand_overs.append(call)
 
     def may_hand_over(self) -> bool:
         return bool(self._possible_hand_overs)
 
-    def node_goes_to(self, branch: Branch, node: str, target: str) -> None:
-        self._gotos[branch, target] = node
+    def goes_to(
+        self, branch: Branch, target: str, giver: str | None, call_id: str | None = None
+    ) -> None:
+        self._gotos[branch, target] = _Goto(giver, call_id)
 
     def node_started(self, branch: Branch, node: str) -> None:
-        giver = self._gotos.pop((branch, node), node)
+        goto = self._gotos.pop((branch, node), None)
+        call = self._call_that_names(node)
+        if call:
+            self._possible_hand_overs.remove(call)
+            goto = _Goto(call.author, call.request.id)
+        elif goto and goto.call_id:
+            call = self.find(branch, goto.call_id)
+        if goto is None or goto.giver == node:
+            return
+        if call:
+            call.has_handed_over = True
+        origin = self._outbox.origin(branch, author=goto.giver)
+        self._outbox.add(
+            ev.Directed(**origin, action="transfer", target=node, call_id=goto.call_id)
+        )
+
+    def _call_that_names(self, node: str) -> MadeCall | None:
         for call in self._possible_hand_overs:
             if call.author != node and _names(call, node):
-                self._possible_hand_overs.remove(call)
-                origin = self._outbox.origin(branch, author=call.author)
-                self._outbox.add(
-                    ev.Directed(**origin, action="transfer", target=node, call_id=call.request.id)
-                )
-                return
-        if giver != node:
-            origin = self._outbox.origin(branch, author=giver)
-            self._outbox.add(ev.Directed(**origin, action="transfer", target=node))
+                return call
+        return None
 
     def find(self, branch: Branch, call_id: str) -> MadeCall | None:
         return self._on_branch.get((branch, call_id)) or self._latest.get(call_id)
@@ -116,8 +134,6 @@ class ToolCalls:
 
 
 def _names(call: MadeCall, node: str) -> bool:
-    if call.goes_to:
-        return call.goes_to == node
     if node in call.request.args.values():
         return True
     return _as_words(call.request.name).endswith(f"_{_as_words(node)}")
