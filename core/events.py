@@ -265,6 +265,34 @@ class Forked(Event):
 
 
 @dataclass(slots=True, kw_only=True)
+class ForkedFrom(Event):
+    """This thread is a fork of another. It is the thread's first event."""
+
+    thread: str
+    file: str | None = None
+    """The export that held that thread."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Reused(Event):
+    """A fork answers a call from its origin's record. The message with this id may follow."""
+
+    message_id: Identifier
+    usage: Usage | None = None
+    """What the call used in the origin. The message has it too, and that is where it counts."""
+    is_model: bool = False
+
+
+@dataclass(slots=True, kw_only=True)
+class Edited(Event):
+    """The message with this id, which follows, is the user's in place of the origin's."""
+
+    message_id: Identifier
+    replaces: Identifier | None = None
+    """The id of the origin's message, where that is known."""
+
+
+@dataclass(slots=True, kw_only=True)
 class Spent(Event):
     """Usage that the source ties to no message or request, and has not reported elsewhere."""
 

@@ -10,6 +10,7 @@ from agent_cockpit.core.driver import About
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.messages import Handback, Message, ToolCall, Usage, usage_as_json
 from agent_cockpit.core.view.facts import Artifact
+from agent_cockpit.core.view.fork import ForkFacts
 from agent_cockpit.core.view.questions import OpenQuestion
 from agent_cockpit.core.view.requests import Request
 from agent_cockpit.core.view.run_view import RunView
@@ -42,6 +43,20 @@ def report(view: RunView, about: About, *, with_requests: bool = True) -> dict[s
         "pending": [_question(question) for question in view.pending.values()],
         "requests": _requests(view) if with_requests else [],
         "findings": [finding_as_json(finding) for finding in findings_of(view)],
+        "fork": _fork(view.fork),
+    }
+
+
+def _fork(fork: ForkFacts) -> Json:
+    if fork.origin is None:
+        return None
+    return {
+        "origin": fork.origin,
+        "reused_calls": fork.reused_calls,
+        "reused_tokens": fork.reused_usage.total_tokens,
+        "reused_cost": fork.reused_usage.cost,
+        "reused": fork.ids_of("reused"),
+        "edited": fork.ids_of("edited"),
     }
 
 

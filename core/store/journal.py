@@ -13,6 +13,9 @@ from agent_cockpit.core.formats.json import Json
 StepKind = Literal["done", "failed", "note", "flag"]
 """A note is cheap to redo. A flag says that something began, or that the user gave an order."""
 
+ORIGIN = "origin"
+"""The setting that says where a fork came from."""
+
 
 @dataclass(frozen=True, slots=True)
 class Thread:
@@ -25,6 +28,12 @@ class Thread:
     settings: dict[str, Json]
     """Its team, folder, model and base URL."""
     used: float
+
+    def with_origin(self, settings: dict[str, Json]) -> dict[str, Json]:
+        """New settings for it. A fork remembers where it came from, whatever else changes."""
+        if ORIGIN in self.settings:
+            return {ORIGIN: self.settings[ORIGIN]} | settings
+        return settings
 
 
 @dataclass(frozen=True, slots=True)

@@ -110,6 +110,8 @@ class SqliteJournal(Journal):
     def remember(self, thread: Thread, settings: dict[str, Json]) -> None:
         """Replace the thread's settings, and note that it was used now."""
         with self._transaction() as db:
+            for stored in self._select("WHERE uuid = ?", thread.uuid):
+                settings = stored.with_origin(settings)
             query = "UPDATE threads SET settings = ?, used = ? WHERE id = ?"
             db.execute(query, (settings_column(settings), time.time(), thread.id))
 

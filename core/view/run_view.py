@@ -15,6 +15,7 @@ from agent_cockpit.core.view.changes import Changes
 from agent_cockpit.core.view.children import Children
 from agent_cockpit.core.view.clock import Clock, Moment
 from agent_cockpit.core.view.facts import Artifact, Facts, RunBoundary, ToolRun
+from agent_cockpit.core.view.fork import ForkFacts
 from agent_cockpit.core.view.inferred_ends import InferredEnds
 from agent_cockpit.core.view.messages import Messages
 from agent_cockpit.core.view.model_calls import ModelCalls
@@ -46,6 +47,7 @@ class RunView:
         self.children = Children(self.parent, self.clock, self.changes, self.facts, self.visits)
         self.spending = Spending()
         self.requests = Requests()
+        self.fork = ForkFacts()
         self.artifacts: list[Artifact] = []
         self.runs: list[Run] = []
         self.running = False
@@ -257,6 +259,15 @@ class RunView:
     def _forked(self, stream: Stream, event: ev.Forked) -> None:
         set_aside(self.children, self._messages, self.changes, stream, event)
 
+    def _forked_from(self, stream: Stream, event: ev.ForkedFrom) -> None:
+        self.fork.forked(event)
+
+    def _reused(self, stream: Stream, event: ev.Reused) -> None:
+        self.fork.reused(event)
+
+    def _edited(self, stream: Stream, event: ev.Edited) -> None:
+        self.fork.edited(event)
+
     # Messages
 
     def _delta(self, stream: Stream, event: ev.Delta) -> None:
@@ -280,6 +291,9 @@ class RunView:
             self._began_to_speak(stream, event, None)
         self._notices.delivered(stream, message.id)
         self._messages.put(stream, event, message, event.invocation)
+        provenance = self.fork.provenance.get(message.id)
+        if provenance and message.id in stream.transcript.by_id:
+            stream.transcript.by_id[message.id].provenance = provenance
         if message.failed:
             self._notices.note_failure(stream, stream.transcript.by_id.get(message.id))
 
@@ -523,6 +537,9 @@ _HANDLERS: dict[type[ev.Event], Callable[[RunView, Stream, Any], None]] = {
     ev.Recapped: RunView._recapped,
     ev.Spent: RunView._spent,
     ev.Forked: RunView._forked,
+    ev.ForkedFrom: RunView._forked_from,
+    ev.Reused: RunView._reused,
+    ev.Edited: RunView._edited,
     ev.ChildMoved: RunView._child_moved,
     ev.ChildStarted: RunView._child_started,
     ev.ChildEnded: RunView._child_ended,

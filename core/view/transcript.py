@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 
 Level = Literal["note", "warning", "error"]
 
+Provenance = Literal["reused", "edited"]
+"""How a message of a fork came to be, if no call was made for it."""
+
 
 class GrowingText:
     """Text that is cheap to add to, and joined only when read."""
@@ -110,6 +113,7 @@ class Entry:
     """The view's count of events when it was removed."""
     cutoff: Cutoff | None = None
     is_summary: bool = False
+    provenance: Provenance | None = None
     visit: "Visit | None" = None
 
     @property
