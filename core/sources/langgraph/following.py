@@ -166,15 +166,7 @@ class RunFollower:
 
     def _conclude(self, run: JsonObject, time: float | None) -> None:
         """The bytes cannot tell a cancelled run from a lost connection, but its status can."""
-        status = run.get("status", "success")
-        if status == "success" or (status == "interrupted" and self._decoder.paused):
-            self._client.emit(self._decoder.end("success", None, time))
-        elif status == "interrupted":
-            self._client.emit(self._decoder.end("aborted", ev.CANCELLED, time))
-        else:
-            self._client.emit(
-                self._decoder.end("error", f"The run ended with the status {status}.", time)
-            )
+        self._client.emit(self._decoder.end_with_status(run.get("status", "success"), time))
 
     # Retelling the runs that the journal lacks.
 
