@@ -68,7 +68,7 @@ class HandoffLoop(Rule):
             message_id=last.call.entry.id if last.call else None,
             at=last.at,
             evidence=tuple(evidence),
-            cause=(self.runs.opening(last.at), frozenset(agents)),
+            cause=frozenset(agents),
         )
 
     def _idle_cycle(self, team: Stream, index: int) -> list[HandOver]:

@@ -19,6 +19,14 @@ def test_three_rounds_or_more_are_one_finding(scene, rounds, rules):
     assert scene.rules() == rules
 
 
+def test_the_same_loop_in_a_later_run_is_the_same_finding(scene):
+    for _ in range(2):
+        for _ in range(3):
+            round_trip(scene)
+        scene.next_run()
+    assert scene.rules() == ["handoff-loop"]
+
+
 def test_a_longer_cycle_of_subgraphs_is_named_in_order(scene):
     for giver, target in ["ab", "bc", "ca"] * 3:
         scene.hands_over(giver, target, branch=subgraph(giver, scene.new_id()))
