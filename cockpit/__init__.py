@@ -16,6 +16,7 @@ __all__ = [
     "Loop",
     "Map",
     "McpServer",
+    "ModelConfig",
     "Parallel",
     "Python",
     "Reply",
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
     from agent_cockpit.core.engine.tools.mcp import McpServer
     from agent_cockpit.core.engine.tools.running_call import idempotency_key
     from agent_cockpit.core.errors import CockpitError
+    from agent_cockpit.core.models.config import ModelConfig
     from agent_cockpit.core.sources.langgraph.recorder import record
 else:
     _HOMES = {
@@ -59,6 +61,7 @@ else:
         "Loop": "core.engine.agents.workflows",
         "Map": "core.engine.agents.workflows",
         "McpServer": "core.engine.tools.mcp",
+        "ModelConfig": "core.models.config",
         "Parallel": "core.engine.agents.workflows",
         "Python": "core.engine.agents.python",
         "Reply": "core.engine.results",

@@ -197,6 +197,7 @@ class _PartialCall:
     id: str = ""
     name: str = ""
     arguments: list[str] = field(default_factory=list)
+    number: int = 0
 
     def is_followed_by(self, index: int | None, id: str, name: str) -> bool:
         """Whether a fragment starts another call. Some servers send all at one index, or none."""
@@ -214,15 +215,17 @@ class CallFragments:
         self._calls: list[_PartialCall] = []
         self._latest_at: dict[int | None, _PartialCall] = {}
 
-    def add(self, index: int | None, id: str, name: str, arguments: str) -> None:
+    def add(self, index: int | None, id: str, name: str, arguments: str) -> int:
+        """Gives the place, among `calls`, of the call that this fragment belongs to."""
         call = self._latest_at.get(index)
         if call is None or call.is_followed_by(index, id, name):
-            call = _PartialCall()
+            call = _PartialCall(number=len(self._calls))
             self._latest_at[index] = call
             self._calls.append(call)
         call.id = call.id or id
         call.name = call.name or name
         call.arguments.append(arguments)
+        return call.number
 
     def calls(self) -> tuple[ToolCall, ...]:
         return tuple(

@@ -5,6 +5,19 @@ from functools import lru_cache
 from agent_cockpit.core.messages import Usage
 
 
+def listed_context_window(model: str, provider: str) -> int | None:
+    """In tokens, or None if the lists do not say. The first call loads them."""
+    from genai_prices.data_snapshot import get_snapshot
+
+    try:
+        _, listed = get_snapshot().find_provider_model(
+            model.removeprefix("models/"), None, provider, None
+        )
+    except LookupError:
+        return None
+    return listed.context_window
+
+
 def cost_of(usage: Usage, model: str, provider: str | None) -> float | None:
     """In US dollars, or None if the lists lack this model. The first call loads them."""
     cached = min(usage.cached_tokens, usage.input_tokens)

@@ -17,17 +17,20 @@ from agent_cockpit.cli.present import Output
 from agent_cockpit.cli.teams import load
 from agent_cockpit.core.address import parse_address
 from agent_cockpit.core.branch import ROOT
-from agent_cockpit.core.driver import Driver, Opening
+from agent_cockpit.core.driver import Opening
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.view.run_view import RunView
 
 if TYPE_CHECKING:
-    pass
+    from agent_cockpit.core.workers.driver import WorkersDriver
 
 
 @click.command()
 @click.argument("team")
 @click.argument("prompt", required=False)
+@click.option(
+    "--file", "files", multiple=True, metavar="PATH", help="An image or file to send. Repeatable."
+)
 @model_options
 @click.option("--thread", metavar="NAME", help="The conversation to create or continue.")
 @click.option(
@@ -39,6 +42,7 @@ if TYPE_CHECKING:
 def run(
     team: str,
     prompt: str | None,
+    files: tuple[str, ...],
     model: str | None,
     base_url: str | None,
     thread: str | None,
@@ -48,7 +52,9 @@ def run(
     output: Output,
 ) -> None:
     """Run TEAM: a YAML file, file.py:attribute or module:attribute."""
+    from agent_cockpit.core.engine.driver import TeamDriver
     from agent_cockpit.core.engine.launch import launch
+    from agent_cockpit.core.models.attachments import read_attachment
 
     loaded = load(team) if workers is None else None
     prompt = piped_prompt(prompt)
@@ -60,13 +66,22 @@ def run(
         raise InputError("--create needs --to, with the address of the agent to make.")
     if to is not None and not prompt:
         raise InputError("--to needs a prompt. In the app, you can type @ADDRESS and a message.")
+    if files and not has_prompt:
+        raise InputError("--file needs a prompt, which says what to do with the file.")
+    if files and to is not None:
+        raise InputError("Files go only to the root agent. Leave out --file or --to.")
+    attachments = tuple(map(read_attachment, files))
     target = ROOT if to is None else parse_address(to)
     must_exist = bool(target) and not create
 
-    def first_message(driver: Driver) -> Opening | None:
+    def first_message(driver: "TeamDriver | WorkersDriver") -> Opening | None:
         if not prompt:
             return None
-        return partial(driver.send, prompt, target, create=create)
+        if not attachments:
+            return partial(driver.send, prompt, target, create=create)
+        if not isinstance(driver, TeamDriver):
+            raise InputError("Workers cannot be sent files. Leave out --file or --workers.")
+        return partial(driver.send, prompt, attachments=attachments)
 
     if loaded is None:
         assert workers is not None

@@ -18,6 +18,7 @@ from agent_cockpit.core.engine.running.run import Run
 from agent_cockpit.core.engine.step_ids import StepId, short_id
 from agent_cockpit.core.engine.team.team import Team
 from agent_cockpit.core.errors import InputError, JournalError
+from agent_cockpit.core.messages import Attachment
 from agent_cockpit.core.models.base import Model
 from agent_cockpit.core.run_status import STILL_READING, RunState
 from agent_cockpit.core.store.hiding import hiding
@@ -94,12 +95,21 @@ class TeamDriver:
         self._thread = thread
         self._attended = attended
 
-    async def send(self, text: str, to: Branch = ROOT, *, create: bool = False) -> None:
+    async def send(
+        self,
+        text: str,
+        to: Branch = ROOT,
+        *,
+        create: bool = False,
+        attachments: tuple[Attachment, ...] = (),
+    ) -> None:
         self._require("send", to)
+        if to and attachments:
+            raise InputError("Files go only to the root agent. Leave out the files or the address.")
         if to:
             await self._send_to_retained(text, to, create)
         else:
-            prompt = Prompt(short_id(f"{self.thread.status.runs + 1} prompt"), text)
+            prompt = Prompt(short_id(f"{self.thread.status.runs + 1} prompt"), text, attachments)
             await self._drive(self._new_run(), [prompt])
 
     async def _send_to_retained(self, text: str, to: Branch, create: bool) -> None:
@@ -123,7 +133,8 @@ class TeamDriver:
         prompts = []
         for event in self.thread.last_run:
             if isinstance(event, ev.MessageDone) and StepId(event.step or "").is_prompt:
-                prompts.append(Prompt(event.message.id, event.message.text))
+                said = event.message
+                prompts.append(Prompt(said.id, said.text, said.attachments))
         run = Run.resumed(self.thread, answers)
         if self.before_run:
             self.before_run()

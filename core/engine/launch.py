@@ -2,10 +2,11 @@
 
 import secrets
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from agent_cockpit.core.engine.agents.model import Agent
@@ -15,17 +16,16 @@ from agent_cockpit.core.engine.tools.mcp import require_mcp
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.models.base import Model
+from agent_cockpit.core.models.choices import Choice as Choice
+from agent_cockpit.core.models.choices import Chosen, open_chain, resolve
 from agent_cockpit.core.models.endpoint import PRESETS
 from agent_cockpit.core.models.servers import Destination, ModelServer, choose_destinations
-from agent_cockpit.core.models.spec import SCRIPT, TEAM_MODELS, anchored, open_model, provider_of
+from agent_cockpit.core.models.spec import TEAM_MODELS, anchored, is_name
 from agent_cockpit.core.store.codec import read_fields
 from agent_cockpit.core.store.journal import Journal, Thread, check_thread_name
 from agent_cockpit.core.store.sealing import require_restored
 from agent_cockpit.core.store.sqlite import SqliteJournal
 from agent_cockpit.core.store.writer import ThreadWriter
-
-Choice = str | Model
-"""A model's spec, or a model that is open already."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +33,7 @@ class ModelSettings:
     """What a thread remembers of its models, so that it stays with them until told otherwise."""
 
     model: str | None = None
-    """The spec that takes the place of every agent's own."""
+    """The name or spec that takes the place of every agent's own."""
     servers: dict[str, ModelServer] = field(default_factory=dict)
     """By provider."""
 
@@ -126,8 +126,8 @@ def _remembered(thread: Thread, team: Team) -> ModelSettings:
 
 def _servers_of_first_format(settings: Mapping[str, Json], team: Team) -> dict[str, ModelServer]:
     """The first release kept one URL, and sent every provider's requests to it."""
-    specs = [settings.get("model") or agent.model or team.model for agent in _model_agents(team)]
-    providers = _providers_of([spec for spec in specs if spec])
+    choices = [settings.get("model") or agent.model or team.model for agent in _model_agents(team)]
+    providers = _server_names([resolve(choice, team.models) for choice in choices if choice])
     if settings.get("base_url"):
         # With several providers it is not known whose it is, so the user must give it again.
         server = ModelServer(settings["base_url"], is_given=True, is_partial=len(providers) > 1)
@@ -143,28 +143,34 @@ def _open_models(
     if model == TEAM_MODELS:
         return _open_models(team, None, base_url, ModelSettings())
     override = model or remembered.model
-    choices = {agent.name: _choice_for(agent, team, override) for agent in _model_agents(team)}
-    providers = _providers_of(list(choices.values()))
+    chains = {agent.name: _chain_for(agent, team, override) for agent in _model_agents(team)}
+    providers = _server_names(chains.values())
     if not (model or base_url):
         _refuse_leaving(remembered, providers)
     destinations = choose_destinations(
         providers,
         base_url,
         remembered.servers,
+        _teams_urls(chains.values()),
         environment_may_move=bool(model) or remembered.model is None,
     )
     require_restored([destination.base_url for destination in destinations.values()])
     servers = {provider: destination.server for provider, destination in destinations.items()}
     spec = anchored(override, Path()) if isinstance(override, str) else None
+    if override and spec is None:
+        # The thread cannot remember such a model, but it must not leave that model's server.
+        for provider in _teams_urls(chains.values()):
+            servers[provider] = replace(servers[provider], is_given=True)
     settings = ModelSettings(spec, remembered.servers | servers)
-    return OpenModels(_open_each(choices, destinations), settings)
+    return OpenModels(_open_each(chains, destinations), settings)
 
 
 def _model_agents(team: Team) -> list[Agent]:
     return [agent for agent in team.reachable() if isinstance(agent, Agent)]
 
 
-def _choice_for(agent: Agent, team: Team, override: Choice | None) -> Choice:
+def _chain_for(agent: Agent, team: Team, override: Choice | None) -> list[Chosen]:
+    """The agent's model, and then its fallbacks."""
     if agent.mcp:
         require_mcp()
     choice = override or agent.model or team.model
@@ -173,18 +179,20 @@ def _choice_for(agent: Agent, team: Team, override: Choice | None) -> Choice:
             f"{agent.name!r} has no model. Pass --model, such as --model openai:gpt-5-mini, "
             "or set 'model' in the team."
         )
-    if not (isinstance(choice, str) or hasattr(choice, "reply")):
-        raise InputError(
-            f"The model of {agent.name!r} must be text such as 'openai:gpt-5-mini', "
-            f"not {type(choice).__name__}."
-        )
-    return choice
+    return resolve(choice, team.models)
 
 
-def _providers_of(choices: list[Choice]) -> list[str]:
-    """Those that have a server."""
-    providers = {provider_of(choice) for choice in choices if isinstance(choice, str)}
-    return sorted(providers - {SCRIPT})
+def _server_names(chains: Iterable[list[Chosen]]) -> list[str]:
+    return sorted({chosen.server_name for chosen in chain(*chains) if chosen.server_name})
+
+
+def _teams_urls(chains: Iterable[list[Chosen]]) -> dict[str, str]:
+    """By server name, of the models that have a server of their own."""
+    urls = {}
+    for chosen in chain(*chains):
+        if chosen.server_name and chosen.config.base_url:
+            urls[chosen.server_name] = chosen.config.base_url
+    return urls
 
 
 def _refuse_leaving(remembered: ModelSettings, providers: list[str]) -> None:
@@ -197,20 +205,21 @@ def _refuse_leaving(remembered: ModelSettings, providers: list[str]) -> None:
             f"{newcomers[0]}, which is served elsewhere. Pass --model {TEAM_MODELS} to send the "
             "thread there, or another --model."
         )
+    if newcomers and remembered.model and is_name(remembered.model):
+        raise InputError(
+            f"This thread was given the model {remembered.model!r}, which its team now serves "
+            "elsewhere. Give --model again to send the thread there."
+        )
 
 
 def _open_each(
-    choices: Mapping[str, Choice], destinations: Mapping[str, Destination]
+    chains: Mapping[str, list[Chosen]], destinations: Mapping[str, Destination]
 ) -> dict[str, Model]:
     """Agents that name the same model share one client."""
-    by_spec: dict[str, Model] = {}
-    by_agent = {}
-    for agent, choice in choices.items():
-        if not isinstance(choice, str):
-            by_agent[agent] = choice
-            continue
-        if choice not in by_spec:
-            destination = destinations.get(provider_of(choice))
-            by_spec[choice] = open_model(choice, destination.base_url if destination else None)
-        by_agent[agent] = by_spec[choice]
-    return by_agent
+    base_urls = {name: destination.base_url for name, destination in destinations.items()}
+    distinct: list[list[Chosen]] = []
+    for each in chains.values():
+        if each not in distinct:
+            distinct.append(each)
+    opened = [open_chain(each, base_urls) for each in distinct]
+    return {agent: opened[distinct.index(each)] for agent, each in chains.items()}

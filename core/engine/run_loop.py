@@ -17,7 +17,7 @@ from agent_cockpit.core.engine.step_ids import StepId
 from agent_cockpit.core.engine.tools.processes import descendants, kill_all
 from agent_cockpit.core.errors import JournalError, MismatchError
 from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.messages import Message
+from agent_cockpit.core.messages import Attachment, Message
 from agent_cockpit.core.tasks import spawn, wind_up
 
 PATIENCE_BEFORE_PAUSING = 10.0
@@ -32,6 +32,7 @@ class Prompt:
 
     id: str
     text: str
+    attachments: tuple[Attachment, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,7 +100,9 @@ class RunLoop:
         )
         run.outlet.publish(started)
         for prompt in self._prompts:
-            message = Message(prompt.id, "user", "user", prompt.text)
+            message = Message(
+                prompt.id, "user", "user", prompt.text, attachments=prompt.attachments
+            )
             root.emit(ev.MessageDone(**root.origin(root.path.prompt()), message=message))
         run.outlet.open_if_caught_up()
         self.turns.restart()

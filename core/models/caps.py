@@ -13,6 +13,8 @@ MOST_FILLER = 8 << 20
 """In bytes that come in a row and add nothing to the reply, as empty chunks or one endless line."""
 LONGEST_FILLER_SECONDS = 30 * 60
 """Keep-alives defeat a read timeout, and some servers send them while a model thinks."""
+MOST_STATE = 64 << 20
+"""In characters of what a provider attaches to a reply for its own use, as it streams."""
 LONGEST_ERROR = 64 << 10
 """In bytes of a refusal's body. The rest is not read."""
 LONGEST_ERROR_SECONDS = 10
@@ -24,7 +26,10 @@ class ReplyMeter:
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self.overrun: str | None = None
         """What was raised, for a caller whose library wraps exceptions in its own."""
+        self.has_begun = False
+        """Whether the server has taken the request on, and so may charge for it."""
         self._clock = clock
+        self._state = 0
         self._characters = 0
         self._filler = 0
         self._filler_since: float | None = None
@@ -37,6 +42,11 @@ class ReplyMeter:
         self._characters += characters
         if self._characters > LONGEST_REPLY:
             self._stop(f"it passed {LONGEST_REPLY:,} characters. The model may be repeating itself")
+
+    def count_state(self, piece: object) -> None:
+        self._state += len(str(piece))
+        if self._state > MOST_STATE:
+            self._stop(f"the server attached over {MOST_STATE >> 20} MiB of its own state to it")
 
     def count_bytes(self, size: int) -> None:
         """They are filler until content is found in them."""

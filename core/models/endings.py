@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from agent_cockpit.core.models.base import Listener, ModelReply, NoAnswerError
+from agent_cockpit.core.models.base import ContextOverflowError, Listener, ModelReply, NoAnswerError
 from agent_cockpit.core.text.display import one_line
 
 # OpenAI's reasons, and those that TGI, Together, Mistral, Z.ai and gateways use in their place.
@@ -43,11 +43,15 @@ def as_answer(reason: str | None, reply: ModelReply, agent: str, listener: Liste
         return reply
     shown = one_line(reason, 60)
     lack = _what_is_lacking(reply)
+    if lack and "context_window" in word:
+        overflow = ContextOverflowError(f"The model's context was full {lack} ({shown}).")
+        overflow.usage = reply.usage
+        raise overflow
     if _OUT_OF_TOKENS.search(word):
         if lack:
             raise NoAnswerError(
                 f"The server's token limit cut the reply off {lack} (finish reason: {shown}). "
-                "Raise the server's limit or context size, then resume.",
+                "Raise max_tokens, or the server's limit or context size, then resume.",
                 reply.usage,
             )
         listener.warn(f"{agent}'s reply was cut short by the server's token limit.")

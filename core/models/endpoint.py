@@ -1,11 +1,12 @@
 """Where a model is served, and what lets us in."""
 
-import os
 from base64 import b64encode
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import unquote, unquote_plus, urlsplit
 
 from agent_cockpit.core.errors import InputError
+from agent_cockpit.core.models.config import key_in
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.text.secrets import HIDDEN, keep_url_secrets, without_any_credentials
 from agent_cockpit.core.text.urls import is_http_url, is_loopback, without_credentials
@@ -32,32 +33,67 @@ PRESETS = {
     "ollama": Preset("http://127.0.0.1:11434/v1", "OLLAMA_API_KEY"),
     "llamacpp": Preset("http://127.0.0.1:8080/v1", "LLAMA_API_KEY"),
 }
+_PRICE_LISTS = {
+    "api.deepseek.com": "deepseek",
+    "api.groq.com": "groq",
+    "api.mistral.ai": "mistral",
+    "api.together.xyz": "together",
+    "api.x.ai": "x-ai",
+    "generativelanguage.googleapis.com": "google",
+    "openrouter.ai": "openrouter",
+}
+"""By host, for the providers that are mostly reached as `openai:NAME` with a base URL."""
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    """Access is how one model is reached, where that differs from its provider's usual way."""
+
+    base_url: str | None = field(default=None, repr=False)
+    key: str | None = field(default=None, repr=False)
+    """None leaves it to the provider's usual variable. If it is empty, no key is sent."""
+    key_variable: str | None = None
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    is_teams_server: bool = False
+
+    def key_advice(self, usual_variable: str) -> str:
+        if self.key == "":
+            return (
+                "A model with its own base_url is sent no key unless it names one. "
+                f"Give it api_key_env, as in 'api_key_env: {usual_variable}'."
+            )
+        return f"Set {self.key_variable or usual_variable} to a key that this server accepts."
 
 
 @dataclass(frozen=True, slots=True)
 class Endpoint:
-    """An Endpoint is the checked address of a preset's server, with that preset's key."""
+    """An Endpoint is the checked address of a server that speaks as a preset's, with its key."""
 
     url: str = field(repr=False)
     key: str = field(repr=False)
     preset: Preset
+    access: Access
 
     @classmethod
-    def resolve(cls, preset: Preset, base_url: str | None) -> "Endpoint":
-        key = os.environ.get(preset.key_variable, "").strip()
-        endpoint = cls(base_url or preset.url, key, preset)
+    def resolve(cls, preset: Preset, access: Access) -> "Endpoint":
+        key = key_in(preset.key_variable) if access.key is None else access.key
+        endpoint = cls(access.base_url or preset.url, key, preset, access)
         admit_url(endpoint.url, endpoint.url_settings)
-        if not (key.isascii() and key.isprintable()):
-            raise InputError(
-                f"{preset.key_variable} holds characters that no key has. Set it again."
-            )
         needs_key = endpoint.shown == preset.url and not endpoint.is_local
-        if needs_key and not key:
+        if needs_key and not (key or access.headers):
             raise InputError(
-                f"{preset.key_variable} is not set. Set it to your key, or set "
-                f"{endpoint.url_settings} to a server that needs none."
+                f"{preset.key_variable} is not set. Set it to your key, here or in .env beside "
+                f"the team, or set {endpoint.url_settings} to a server that needs none."
             )
         return endpoint
+
+    @property
+    def key_advice(self) -> str:
+        return self.access.key_advice(self.preset.key_variable)
+
+    @property
+    def price_list(self) -> str | None:
+        return _PRICE_LISTS.get(urlsplit(self.url).hostname or "", self.preset.prices)
 
     @property
     def shown(self) -> str:
@@ -66,6 +102,8 @@ class Endpoint:
     @property
     def url_settings(self) -> str:
         """What the user can set to name another server. Only the flag moves a thread for sure."""
+        if self.access.is_teams_server:
+            return "the model's base_url"
         if self.preset.url_variable is None:
             return "--base-url"
         return f"--base-url or {self.preset.url_variable} (for a new thread)"

@@ -1,38 +1,66 @@
 """Anthropic, Google and other providers, through pydantic-ai (the `providers` extra)."""
 
 import inspect
+from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
-from typing import Any
+from dataclasses import replace
+from typing import Any, cast
 
 import httpx2
-from pydantic import TypeAdapter
+from pydantic_ai import exceptions as failures
 from pydantic_ai import messages as ai
 from pydantic_ai.direct import model_request_stream
-from pydantic_ai.exceptions import ModelHTTPError, UserError
 from pydantic_ai.models import Model, ModelRequestParameters, infer_model
 from pydantic_ai.providers import Provider, infer_provider_class
-from pydantic_ai.tools import ToolDefinition
+from pydantic_ai.settings import ModelSettings
 
 from agent_cockpit.core.errors import AgentError, InputError, describe
-from agent_cockpit.core.formats.json import Json, as_text
-from agent_cockpit.core.messages import Message, ToolCall, Usage
-from agent_cockpit.core.models.base import Listener, ModelReply, ModelRequest, ToolSpec
+from agent_cockpit.core.formats.json import as_text
+from agent_cockpit.core.messages import Usage
+from agent_cockpit.core.models.base import (
+    ContextOverflowError,
+    Listener,
+    ModelReply,
+    ModelRequest,
+    NoAnswerError,
+)
 from agent_cockpit.core.models.caps import ReplyMeter
 from agent_cockpit.core.models.endings import as_answer
-from agent_cockpit.core.models.endpoint import admit_url, quote_server
-from agent_cockpit.core.models.native_http import capped_client, current_meter
-from agent_cockpit.core.models.prices import priced
+from agent_cockpit.core.models.endpoint import Access, admit_url, quote_server
+from agent_cockpit.core.models.failures import (
+    Advice,
+    AttachmentError,
+    PassingError,
+    Refusal,
+    error_for,
+    is_overflow,
+    status_meant_by,
+)
+from agent_cockpit.core.models.native_http import capped_client, current_meter, extra_body
+from agent_cockpit.core.models.native_messages import (
+    definition_of,
+    history_of,
+    reply_of,
+    settings_of,
+)
+from agent_cockpit.core.models.openai_reply import error_text
 
-_PARTS: TypeAdapter[list[ai.ModelResponsePart]] = TypeAdapter(list[ai.ModelResponsePart])
 _TAKE_OUR_CLIENT = ("anthropic", "google")
 """Other providers' SDKs differ in the kind of HTTP client that they accept."""
-_SETUP_ERRORS = (UserError, ImportError, ValueError, httpx2.InvalidURL)
+_SETUP_ERRORS = (failures.UserError, ImportError, ValueError, httpx2.InvalidURL)
+_NO_KEY = "no-key"
+"""An SDK insists on a key, and would otherwise take the provider's from the environment."""
+
+Opener = Callable[[AsyncExitStack], Model]
+"""Gives a model that is ready for use, and puts what must be closed with it on the stack."""
 
 
 def native_url(provider: str) -> str:
     """Where the provider's SDK sends requests when it is left to itself."""
     try:
-        url = infer_provider_class(provider)().base_url
+        kind: Any = infer_provider_class(provider)
+        options = {"api_key": _NO_KEY} if provider in _TAKE_OUR_CLIENT else {}
+        url: str = kind(**options).base_url
     except _SETUP_ERRORS as error:
         said = quote_server(str(error), "")
         raise InputError(f"Cannot use the provider {provider!r}. {said}") from None
@@ -40,67 +68,116 @@ def native_url(provider: str) -> str:
     return url
 
 
+def model_of_spec(provider: str, name: str, access: Access) -> "NativeProviderModel":
+    def open_model(cleanup: AsyncExitStack) -> Model:
+        try:
+            return infer_model(f"{provider}:{name}", lambda _: _connect(provider, access, cleanup))
+        except _SETUP_ERRORS as error:
+            said = quote_server(str(error), access.base_url or "")
+            raise InputError(f"Cannot use {provider}:{name}. {said}") from None
+
+    advice = Advice(
+        model=name,
+        server=f"{provider}:{name}",
+        on_key=access.key_advice(f"{provider.upper()}_API_KEY"),
+        on_address="its server's address",
+    )
+    return NativeProviderModel(open_model, advice, access.headers, has_our_client=True)
+
+
+def model_of_object(model: Model, headers: Mapping[str, str]) -> "NativeProviderModel":
+    """The user has built it, with its server and key."""
+    server = f"{model.system}:{model.model_name}"
+    advice = Advice(model.model_name, server, "Check its key.", "its server's address")
+    return NativeProviderModel(lambda _: model, advice, headers, has_our_client=False)
+
+
+def _connect(provider: str, access: Access, cleanup: AsyncExitStack) -> Provider[Any]:
+    kind: Any = infer_provider_class(provider)
+    accepted = inspect.signature(kind).parameters
+    options: dict[str, Any] = {}
+    if access.base_url:
+        if "base_url" not in accepted:
+            raise InputError(
+                f"The provider {provider!r} takes no --base-url, so it cannot be sent "
+                "to another server. For an OpenAI-compatible one, use openai:NAME."
+            )
+        options["base_url"] = access.base_url
+    if access.key is not None:
+        if "api_key" not in accepted:
+            raise InputError(f"The provider {provider!r} takes no key. Give a model object.")
+        options["api_key"] = access.key or _NO_KEY
+    if provider in _TAKE_OUR_CLIENT:
+        client = capped_client(access.base_url)
+        cleanup.push_async_callback(client.aclose)
+        options["http_client"] = client
+    connected: Provider[Any] = kind(**options)
+    return connected
+
+
 class NativeProviderModel:
     """A NativeProviderModel streams replies through its provider's own SDK."""
 
-    def __init__(self, provider: str, name: str, base_url: str | None) -> None:
-        self.name = name
-        self._provider = provider
-        self._base_url = base_url
-        self._url = base_url or ""
-        """The server's, once the SDK has said which that is."""
+    def __init__(
+        self, opener: Opener, advice: Advice, headers: Mapping[str, str], *, has_our_client: bool
+    ) -> None:
+        self._opener = opener
+        self._advice = advice
+        self._headers = dict(headers)
         self._cleanup = AsyncExitStack()
+        model = opener(self._cleanup)
+        self._model: Model | None = model
+        """None once it has been closed."""
+        self._url = model.base_url or ""
+        self._adds_extra_body = has_our_client and model.system == "google"
         self._is_entered = False
-        try:
-            self._model: Model = infer_model(f"{provider}:{name}", self._connect)
-        except _SETUP_ERRORS as error:
-            said = quote_server(str(error), self._url)
-            raise InputError(f"Cannot use {provider}:{name}. {said}") from None
+        self._has_answered = False
+        self._ignored: set[str] = set()
+        self.name = advice.model
+        self.server = advice.server
+        self.price_list = model.system
 
     async def reply(self, request: ModelRequest, listener: Listener) -> ModelReply:
-        if not self._is_entered:
-            self._is_entered = True
-            await self._cleanup.enter_async_context(self._model)
+        model = await self._open()
         meter = ReplyMeter()
         current_meter.set(meter)
         try:
-            response = await self._stream(request, listener, meter)
+            response = await self._stream(model, request, listener, meter)
         except Exception as error:
-            raise AgentError(meter.overrun or self._explain(error)) from None
-        reply = await priced(_reply_of(response), self._provider, self.name)
-        return as_answer(response.finish_reason, reply, request.agent, listener)
+            if meter.overrun:
+                raise AgentError(meter.overrun) from None
+            failure = self._failure_for(error, request)
+            failure.usage = None if meter.has_begun else Usage()
+            raise failure from None
+        return as_answer(self._ending_of(response), reply_of(response), request.agent, listener)
 
     async def close(self) -> None:
+        self._model = None
+        self._is_entered = False
         await self._cleanup.aclose()
 
-    def _connect(self, _name: str) -> Provider[Any]:
-        kind: Any = infer_provider_class(self._provider)
-        options: dict[str, Any] = {}
-        if self._base_url:
-            if "base_url" not in inspect.signature(kind).parameters:
-                raise InputError(
-                    f"The provider {self._provider!r} takes no --base-url, so it cannot be sent "
-                    "to another server. For an OpenAI-compatible one, use openai:NAME."
-                )
-            options["base_url"] = self._base_url
-        if self._provider in _TAKE_OUR_CLIENT:
-            client = capped_client(self._base_url)
-            self._cleanup.push_async_callback(client.aclose)
-            options["http_client"] = client
-        provider: Provider[Any] = kind(**options)
-        self._url = self._base_url or provider.base_url
-        return provider
+    async def _open(self) -> Model:
+        if self._model is None:
+            self._model = self._opener(self._cleanup)
+        model = self._model
+        if not self._is_entered:
+            self._is_entered = True
+            await self._cleanup.enter_async_context(model)
+        return model
 
     async def _stream(
-        self, request: ModelRequest, listener: Listener, meter: ReplyMeter
+        self, model: Model, request: ModelRequest, listener: Listener, meter: ReplyMeter
     ) -> ai.ModelResponse:
-        tools = [_definition_of(tool) for tool in request.tools]
+        tools = [definition_of(tool) for tool in request.tools]
         async with model_request_stream(
-            self._model,
-            _history_of(request),
+            model,
+            history_of(request),
+            model_settings=self._settings(model, request, listener),
             model_request_parameters=ModelRequestParameters(function_tools=tools),
             instrument=False,
         ) as stream:
+            self._has_answered = True
+            meter.has_begun = True
             async for event in stream:
                 if isinstance(event, ai.PartStartEvent):
                     _pass_on(event.part, listener, meter)
@@ -108,49 +185,76 @@ class NativeProviderModel:
                     _pass_on(event.delta, listener, meter)
             return stream.get()
 
-    def _explain(self, error: Exception) -> str:
-        fix = "Check the provider"
-        if isinstance(error, ModelHTTPError) and error.status_code in (401, 403):
-            fix = f"Check {self._provider.upper()}_API_KEY"
-        said = quote_server(describe(error), self._url)
-        return f"{self._provider}:{self.name} failed: {said}. {fix}, then resume."
+    def _settings(self, model: Model, request: ModelRequest, listener: Listener) -> ModelSettings:
+        settings = settings_of(request)
+        if self._adds_extra_body:
+            extra_body.set(settings.pop("extra_body", None))
+        for name in sorted(settings.keys() & model.unsupported_settings):
+            del settings[name]
+            if name not in self._ignored:
+                self._ignored.add(name)
+                listener.warn(f"{self.server} has no setting {name!r}, so it is left out.")
+        own = model.settings or {}
+        if self._headers:
+            settings["extra_headers"] = own.get("extra_headers", {}) | self._headers
+        if "cache" not in own:
+            settings.setdefault("cache", True)
+        # The SDK's own retries would multiply ours, and the screen would not show them.
+        if "max_retries" not in model.unsupported_settings:
+            settings["max_retries"] = 0
+        return cast(ModelSettings, settings)
 
+    def _ending_of(self, response: ai.ModelResponse) -> str | None:
+        own = as_text((response.provider_details or {}).get("finish_reason", ""))
+        if "context_window" in own:
+            return own
+        if response.finish_reason is None and not self._url:
+            return "stop"  # A model that runs in this process, such as a FunctionModel, gives none.
+        if response.finish_reason is None and not own:
+            cut = PassingError("the reply ended without a finish reason")
+            cut.usage = reply_of(response).usage
+            raise cut
+        return response.finish_reason
 
-def _definition_of(tool: ToolSpec) -> ToolDefinition:
-    return ToolDefinition(
-        name=tool.name, description=tool.description, parameters_json_schema=tool.parameters
-    )
+    def _failure_for(self, error: Exception, request: ModelRequest) -> NoAnswerError:
+        said = quote_server(describe(error), self._url).rstrip(".")
+        if isinstance(error, failures.ModelFeatureUnsupportedError | NotImplementedError):
+            if any(message.attachments for message in request.messages):
+                return AttachmentError(self.name, request, said)
+        elif isinstance(error, failures.ModelConnectionError | httpx2.TransportError):
+            if self._has_answered or not _is_failure_to_connect(error):
+                return PassingError(f"the connection failed ({said})")
+            return NoAnswerError(f"Cannot reach {self.server} ({said}). Check its address.", None)
+        elif isinstance(error, failures.ModelAPIError):
+            self._has_answered = True
+            return self._error_for_refusal(error, request)
+        return NoAnswerError(
+            f"{self.server} failed: {said}. Check the provider, then resume.", None
+        )
 
-
-def _history_of(request: ModelRequest) -> list[ai.ModelMessage]:
-    history: list[ai.ModelMessage] = []
-    parts: list[ai.ModelRequestPart] = []
-    if request.instruction:
-        parts.append(ai.SystemPromptPart(request.instruction))
-    tool_names: dict[str, str] = {}
-    for message in request.messages:
-        if message.role == "user":
-            parts.append(ai.UserPromptPart(message.text))
-        elif message.role == "tool":
-            call_id = message.tool_call_id or ""
-            parts.append(ai.ToolReturnPart(tool_names[call_id], message.text, call_id))
+    def _error_for_refusal(
+        self, error: failures.ModelAPIError, request: ModelRequest
+    ) -> NoAnswerError:
+        body = str(error)
+        said = quote_server(error_text(error.body or body), self._url).rstrip(".")
+        if isinstance(error, failures.ModelHTTPError):
+            status = error.status_code
+            refusal = Refusal(status, body, f"HTTP {status}: {said}", error.retry_after)
+        elif isinstance(error, failures.ModelEmptyResponseError):
+            return PassingError("the reply ended without a finish reason")
         else:
-            history += [ai.ModelRequest(parts), _response_of(message)]
-            parts = []
-            tool_names = {call.id: call.name for call in message.tool_calls}
-    history.append(ai.ModelRequest(parts))
-    return history
+            refusal = Refusal(status_meant_by(body), body, f"with an error: {said}")
+        if isinstance(error, failures.ModelQuotaExceededError):
+            refusal = replace(refusal, status=402)
+        if isinstance(error, failures.ModelContextWindowExceededError) and not is_overflow(refusal):
+            return ContextOverflowError(f"{self.server} answered {refusal.answer}.")
+        return error_for(refusal, request, self._advice)
 
 
-def _response_of(message: Message) -> ai.ModelResponse:
-    if message.native:
-        signed = _PARTS.validate_python(message.native["parts"])
-        return ai.ModelResponse(signed, provider_name=message.native["provider"])
-    parts: list[ai.ModelResponsePart] = []
-    if message.text:
-        parts.append(ai.TextPart(message.text))
-    parts += [ai.ToolCallPart(call.name, call.args, call.id) for call in message.tool_calls]
-    return ai.ModelResponse(parts)
+def _is_failure_to_connect(error: BaseException) -> bool:
+    if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
+        return True
+    return error.__cause__ is not None and _is_failure_to_connect(error.__cause__)
 
 
 def _pass_on(piece: object, listener: Listener, meter: ReplyMeter) -> None:
@@ -173,35 +277,3 @@ def _pass_on(piece: object, listener: Listener, meter: ReplyMeter) -> None:
     meter.count_content(len(text) + len(thinking) + len(call))
     if text or thinking:
         listener.delta(text, thinking)
-
-
-def _reply_of(response: ai.ModelResponse) -> ModelReply:
-    # Not `args_as_json_str`, which makes half-written arguments look like whole ones.
-    calls = tuple(
-        ToolCall.parse(part.tool_call_id, part.tool_name, as_text(part.args or {}))
-        for part in response.tool_calls
-    )
-    usage = _usage_of(response)
-    native: Json = None
-    # Providers refuse a later request that lacks the signatures of a call's thinking.
-    if calls and any(_is_signed(part) for part in response.parts):
-        parts = _PARTS.dump_python(list(response.parts), mode="json")
-        native = {"provider": response.provider_name, "parts": parts}
-    return ModelReply(response.text or "", response.thinking or "", calls, usage, native)
-
-
-def _usage_of(response: ai.ModelResponse) -> Usage | None:
-    counts = response.usage
-    if not counts.total_tokens:
-        return None
-    return Usage(
-        counts.input_tokens,
-        counts.output_tokens,
-        thinking_tokens=counts.output_reasoning_tokens,
-        cached_tokens=counts.cache_read_tokens,
-        cache_write_tokens=counts.cache_write_tokens,
-    )
-
-
-def _is_signed(part: ai.ModelResponsePart) -> bool:
-    return bool(getattr(part, "signature", None) or getattr(part, "provider_details", None))

@@ -1,7 +1,8 @@
 """Decides which server each provider's requests go to, and what a thread remembers of that.
 
 A server is always held under the provider that it was named for, so that no other provider's key
-or requests can reach it.
+or requests can reach it. A model with a `base_url` of its own has a server of its own, which is
+held under a name such as `openai.small` and counts as one more provider here.
 """
 
 import re
@@ -14,7 +15,7 @@ from agent_cockpit.core.models.endpoint import admit_url
 from agent_cockpit.core.models.spec import environment_names_server, usual_url
 from agent_cockpit.core.text.urls import without_credentials
 
-_FOR_PROVIDER = re.compile(r"([\w/-]+)=(.*)")
+_FOR_PROVIDER = re.compile(r"(\w[\w./-]*)=(.*)")
 _HARMLESS_PARAMETER = "api-version="
 
 
@@ -43,26 +44,48 @@ def choose_destinations(
     providers: Sequence[str],
     base_url: str | None,
     remembered: Mapping[str, ModelServer],
+    teams_urls: Mapping[str, str],
     *,
     environment_may_move: bool,
 ) -> dict[str, Destination]:
-    """A URL given now comes first, then the thread's own, and last the environment's.
+    """A URL given now comes first, then the thread's own, and last the team's or environment's.
 
-    With `environment_may_move`, a variable also replaces a server that no --base-url named.
+    With `environment_may_move`, those last also replace a server that no --base-url named.
     """
     given = given_urls(base_url, providers)
     destinations = {}
     for provider in providers:
         known = remembered.get(provider)
-        may_move = environment_may_move and environment_names_server(provider)
         if provider in given:
             url = given[provider]
             destinations[provider] = Destination(url, _server_at(url, is_given=True))
-        elif known is None or (may_move and not known.is_given):
+        elif provider in teams_urls:
+            url = teams_urls[provider]
+            destinations[provider] = _teams_server(url, provider, known, environment_may_move)
+        elif known is None or (environment_may_move and _environment_replaces(known, provider)):
             destinations[provider] = Destination(None, _server_at(usual_url(provider)))
         else:
             destinations[provider] = _return_to(known, provider)
     return destinations
+
+
+def _environment_replaces(known: ModelServer, provider: str) -> bool:
+    return environment_names_server(provider) and not known.is_given
+
+
+def _teams_server(url: str, name: str, known: ModelServer | None, may_move: bool) -> Destination:
+    admit_url(url, "the model's base_url")
+    server = _server_at(url)
+    if known is None or (may_move and not known.is_given):
+        return Destination(url, server)
+    if known.url == server.url:
+        return Destination(url, known)
+    if known.is_given:
+        return _return_to_stored(known, name)
+    raise InputError(
+        f"This thread's model was served at {known.url}, and its team now says {server.url}. "
+        "Give --model again to send the thread there."
+    )
 
 
 def given_urls(base_url: str | None, providers: Sequence[str]) -> dict[str, str]:
@@ -105,6 +128,10 @@ def _return_to(known: ModelServer, provider: str) -> Destination:
     usual = _usual_server(provider)
     if usual and usual.url == known.url and (usual.is_partial or not known.is_partial):
         return Destination(None, known)
+    return _return_to_stored(known, provider)
+
+
+def _return_to_stored(known: ModelServer, provider: str) -> Destination:
     if known.is_partial:
         raise InputError(
             f"This thread's {provider} server is {known.url}, but not all of that is stored: "

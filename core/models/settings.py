@@ -7,10 +7,10 @@ from pydantic import BaseModel, Field, JsonValue, ValidationError
 
 from agent_cockpit.core.errors import suggest
 from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.formats.yaml import Where
+from agent_cockpit.core.formats.yaml import ErrorAt, Where
 from agent_cockpit.core.models.base import ModelRequest
 
-Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh"]
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 _Number = Annotated[float, Field(allow_inf_nan=False)]
 TOOL_MODES = ("auto", "none", "required")
 """Any other tool choice is the name of a tool."""
@@ -32,7 +32,7 @@ class SettingsShape(BaseModel, extra="forbid"):
 
 
 def settings_problems(settings: object) -> Iterator[tuple[Where, str]]:
-    """Each mistake in settings that were given in Python, with the keys that lead to it."""
+    """Each mistake in the settings, with the keys that lead to it."""
     if not isinstance(settings, Mapping):
         yield (), "'settings' must be a mapping, such as {'temperature': 0.2}."
         return
@@ -47,6 +47,13 @@ def settings_problems(settings: object) -> Iterator[tuple[Where, str]]:
                 yield (key,), f"There is no setting {key!r}. {hint} {advice}"
             else:
                 yield (key,), f"The setting {key!r} is wrong. {problem['msg']}."
+
+
+def check_settings(settings: Json, where: Where, error_at: ErrorAt) -> dict[str, Json]:
+    """The settings, or else an error at the first mistake in them."""
+    for place, problem in settings_problems(settings):
+        raise error_at((*where, *place), problem)
+    return dict(settings)
 
 
 def overridden(settings: Mapping[str, Json], by: Mapping[str, Json]) -> dict[str, Json]:

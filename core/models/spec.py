@@ -1,13 +1,13 @@
 """Model specs, such as `openai:gpt-5-mini` and `script:replies.yaml`."""
 
 import os
+from contextlib import suppress
 from difflib import get_close_matches
 from importlib.util import find_spec
 from pathlib import Path
 
 from agent_cockpit.core.errors import InputError
-from agent_cockpit.core.models.base import Model
-from agent_cockpit.core.models.endpoint import PRESETS, Endpoint, admit_url
+from agent_cockpit.core.models.endpoint import PRESETS, admit_url
 
 SCRIPT = "script"
 TEAM_MODELS = "team"
@@ -15,6 +15,11 @@ TEAM_MODELS = "team"
 
 _USUAL = (SCRIPT, *PRESETS, "anthropic", "google")
 _ODD_URL_VARIABLES = {"google": "GOOGLE_GEMINI_BASE_URL", "cohere": "CO_BASE_URL"}
+
+
+def is_name(model: str) -> bool:
+    """Whether it can only be a name that a team has given, and not a spec."""
+    return ":" not in model
 
 
 def split_spec(spec: str) -> tuple[str, str]:
@@ -39,7 +44,7 @@ def provider_of(spec: str) -> str:
 
 def anchored(spec: str, folder: Path) -> str:
     """The spec, with a script's path made independent of the working folder."""
-    if spec == TEAM_MODELS:
+    if is_name(spec):
         return spec
     provider, name = split_spec(spec)
     if provider == SCRIPT:
@@ -62,31 +67,21 @@ def usual_url(provider: str) -> str:
         url = os.environ.get(preset.url_variable or "", "").strip() or preset.url
         admit_url(url, f"--base-url or {preset.url_variable}")
         return url
-    _require_native_providers(provider)
+    require_native_providers(provider)
     from agent_cockpit.core.models.native_provider import native_url
 
     return native_url(provider)
 
 
-def open_model(spec: str, base_url: str | None) -> Model:
-    """Clients are imported only when used, as they are slow to load."""
-    provider, name = split_spec(spec)
-    if provider == SCRIPT:
-        from agent_cockpit.core.models.scripted import load_script
-
-        return load_script(Path(name))
-    if provider in PRESETS:
-        from agent_cockpit.core.models.openai_compatible import OpenAICompatibleModel
-
-        endpoint = Endpoint.resolve(PRESETS[provider], base_url or usual_url(provider))
-        return OpenAICompatibleModel(name, endpoint)
-    _require_native_providers(provider)
-    from agent_cockpit.core.models.native_provider import NativeProviderModel
-
-    return NativeProviderModel(provider, name, base_url)
+def is_usual_url(url: str, provider: str) -> bool:
+    """Whether this is a server that the provider's usual key is meant for."""
+    urls = [PRESETS[provider].url] if provider in PRESETS else []
+    with suppress(InputError):
+        urls.append(usual_url(provider))
+    return url.rstrip("/") in [usual.rstrip("/") for usual in urls]
 
 
-def _require_native_providers(provider: str) -> None:
+def require_native_providers(provider: str) -> None:
     if find_spec("pydantic_ai") is None:
         raise InputError(
             f"The provider {provider!r} needs an extra. In Cockpit's clone, run: pip install "

@@ -1,6 +1,7 @@
 """Loads a team from YAML, or from the Python object that a reference names."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,10 @@ from agent_cockpit.core.engine.tools.mcp import McpServer
 from agent_cockpit.core.engine.tools.user_code import load_attribute
 from agent_cockpit.core.errors import InputError, suggest
 from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.formats.yaml import Where, YamlFile
+from agent_cockpit.core.formats.yaml import Where, YamlFile, typed
+from agent_cockpit.core.models.choices import choose
+from agent_cockpit.core.models.config import ModelConfig, read_config
+from agent_cockpit.core.models.dotenv_file import read_dotenv
 from agent_cockpit.core.models.spec import anchored
 
 _Finder = Callable[[str, Path], Any]
@@ -42,6 +46,7 @@ def load_team(reference: str | Path) -> Team:
     path = Path(reference)
     if path.suffix == ".py":
         raise InputError(f"Say which team in {path} to run, as in '{path}:team'.")
+    read_dotenv(path.parent)
     if path.is_file() or ":" not in path.name:
         return _load_yaml(path)
     found = load_attribute(str(reference), Path())
@@ -66,10 +71,23 @@ def _load_yaml(path: Path) -> Team:
     servers = {name: _read_server(file, name, raw) for name, raw in (shape.mcp or {}).items()}
     agents = [_read_agent(file, name, raw) for name, raw in shape.agents.items()]
     model = _find(file, ("model",), anchored, shape.model) if shape.model else None
+    models = {name: _read_model(file, name, raw) for name, raw in (shape.models or {}).items()}
+    if model:
+        file.located(("model",), partial(choose, model, models))
     try:
-        return Team(shape.root, agents, model=model, limits=limits, mcp=servers)
+        return Team(shape.root, agents, model=model, models=models, limits=limits, mcp=servers)
     except TeamError as error:
         raise file.error(error.where, str(error)) from error
+
+
+def _read_model(file: YamlFile, name: str, raw: Json) -> ModelConfig:
+    where = ("models", name)
+    if isinstance(raw, dict) and "settings" in raw:
+        raw = raw | {"settings": typed(raw["settings"])}
+    config = read_config(raw, where, file.error)
+    fallback = [_find(file, (*where, "fallback"), anchored, str(each)) for each in config.fallback]
+    spec = _find(file, (*where, "spec"), anchored, config.spec)
+    return replace(config, spec=spec, fallback=fallback)
 
 
 def _read_server(file: YamlFile, name: str, raw: Json) -> McpServer:
@@ -83,6 +101,8 @@ def _read_agent(file: YamlFile, name: str, raw: Json) -> Node:
     given = file.read(AgentShape, raw, where).model_dump(exclude_unset=True)
     kind = _kind_of(file, name, given)
     _check_keys(file, name, kind, given)
+    if "settings" in given:
+        given["settings"] = typed(raw["settings"])
     for key, finder in _FINDERS.items():
         if key in given:
             given[key] = _find(file, (*where, key), finder, given[key])

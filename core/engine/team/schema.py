@@ -12,6 +12,8 @@ from agent_cockpit.core.engine.agents.python import Python
 from agent_cockpit.core.engine.agents.workflows import Loop, Map, Parallel, Sequence
 from agent_cockpit.core.engine.limits import Limits
 from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.models.config import ModelShape, PriceShape
+from agent_cockpit.core.models.settings import SettingsShape
 
 VERSION = 1
 KINDS: dict[str, type[Node]] = {
@@ -33,6 +35,7 @@ def _key(about: str) -> Any:
 class TeamShape(BaseModel, extra="forbid"):
     version: int = Field(VERSION, description="The format of this file.")
     model: str = _key("The model of every agent that names none, such as openai:gpt-5-mini.")
+    models: dict[str, Json] = _key("Models by name, each with its server and settings.")
     root: str = Field(description="The agent that gets the user's message.")
     limits: dict[str, Json] = _key("Caps on a run.")
     mcp: dict[str, Json] = _key("MCP servers by name.")
@@ -51,7 +54,8 @@ class AgentShape(BaseModel, extra="forbid"):
     hidden: bool = _key("Keep its replies out of the parent transcript.")
     output: str = _key("A state key for its output.")
     output_type: str = _key("A pydantic model that its answer must fit, as file.py:Model.")
-    model: str = _key("Its own model.")
+    model: str = _key("Its own model: a name under models, or a spec.")
+    settings: dict[str, Json] = _key("Such as temperature. They override its model's.")
     tools: list[str] = _key("Built-in tools, or file.py:function.")
     mcp: list[str] = _key("MCP servers whose tools it gets.")
     delegates: list[str] = _key("Agents that it may start as children.")
@@ -84,7 +88,12 @@ def keys_of(kind: str) -> list[str]:
 def json_schema() -> Json:
     agent = _schema_of(AgentShape)
     agent["oneOf"] = [_schema_of_kind(kind) for kind in KINDS]
+    agent["properties"]["settings"] |= _schema_of(SettingsShape)
+    model = _schema_of(ModelShape)
+    model["properties"]["settings"] |= _schema_of(SettingsShape)
+    model["properties"]["price"] |= _schema_of(PriceShape)
     team = _schema_of(TeamShape)
+    team["properties"]["models"]["additionalProperties"] = {"anyOf": [{"type": "string"}, model]}
     team["properties"]["agents"]["additionalProperties"] = agent
     team["properties"]["mcp"]["additionalProperties"] = _schema_of(McpShape)
     team["properties"]["limits"] |= _schema_of(LimitsShape)

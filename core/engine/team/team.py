@@ -13,7 +13,9 @@ from agent_cockpit.core.engine.limits import Limits
 from agent_cockpit.core.engine.tools.mcp import McpServer
 from agent_cockpit.core.errors import InputError, suggest
 from agent_cockpit.core.formats.yaml import Where
-from agent_cockpit.core.models.base import Model
+from agent_cockpit.core.models.choices import Choice, choose
+from agent_cockpit.core.models.config import ModelConfig, read_config
+from agent_cockpit.core.models.spec import TEAM_MODELS
 
 _NAME = re.compile(r"\w[\w.-]*")
 
@@ -39,11 +41,13 @@ class Team:
         root: Node | str,
         agents: Iterable[Node] = (),
         *,
-        model: str | Model | None = None,
+        model: Choice | None = None,
+        models: Mapping[str, Choice] | None = None,
         limits: Limits | None = None,
         mcp: Mapping[str, McpServer] | None = None,
     ) -> None:
         self.model = model
+        self.models = _read_models(models or {})
         self.limits = limits or Limits()
         self.mcp = dict(mcp or {})
         self.agents = _by_name([*agents, root])
@@ -89,6 +93,7 @@ class Team:
         if self.root not in self.agents:
             hint = suggest(self.root, self.agents)
             raise TeamError(("root",), f"The root {self.root!r} is not defined. {hint}")
+        self._check_models()
         for name, server in self.mcp.items():
             _check_server(name, server)
         for agent in self.agents.values():
@@ -98,6 +103,16 @@ class Team:
             for problem in agent.check():
                 raise TeamError(("agents", agent.name, *problem.where), problem.text)
         self._refuse_cycles()
+
+    def _check_models(self) -> None:
+        for name, config in self.models.items():
+            _check_choice(config.spec, {}, ("models", name, "spec"))
+            for number, fallback in enumerate(config.fallback):
+                _check_choice(fallback, self.models, ("models", name, "fallback", number))
+        for agent in self.agents.values():
+            model = getattr(agent, "model", None)
+            if isinstance(model, str):
+                _check_choice(model, self.models, ("agents", agent.name, "model"))
 
     def _check_members(self, agent: Node) -> None:
         members = list(agent.members())
@@ -154,6 +169,23 @@ def _by_name(listed: Iterable[Node | str]) -> dict[str, Node]:
             problem = f"Two agents are named {agent.name!r}. Rename one."
             raise TeamError(("agents", agent.name), problem)
     return agents
+
+
+def _read_models(models: Mapping[str, Choice]) -> dict[str, ModelConfig]:
+    if not isinstance(models, Mapping):
+        raise TeamError(("models",), "'models' must be a mapping from names to models.")
+    for name in models:
+        if not isinstance(name, str) or not _NAME.fullmatch(name) or name == TEAM_MODELS:
+            rule = f"Use letters, digits, _, - and '.', and not {TEAM_MODELS!r}."
+            raise TeamError(("models", name), f"{name!r} cannot name a model. {rule}")
+    return {name: read_config(models[name], ("models", name), TeamError) for name in models}
+
+
+def _check_choice(choice: Choice, named: Mapping[str, ModelConfig], where: Where) -> None:
+    try:
+        choose(choice, named)
+    except InputError as error:
+        raise TeamError(where, str(error)) from None
 
 
 def _retained_kinds(agent: Node) -> list[str]:

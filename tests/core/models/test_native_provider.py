@@ -89,7 +89,7 @@ async def test_an_unfinished_reply_and_a_refused_key_are_clear_errors(ask):
     error = (await ask("anthropic:claude-sonnet-4-5", refusing(401, "bad anthropic-secret")))[
         "error"
     ]
-    assert "Check ANTHROPIC_API_KEY" in error
+    assert "Set ANTHROPIC_API_KEY" in error
     assert "anthropic-secret" not in error
 
 

@@ -7,26 +7,16 @@ from email.utils import formatdate
 import pytest
 
 from agent_cockpit import CockpitError, Sequence
-from agent_cockpit.core.models.endpoint import PRESETS, Endpoint
-from agent_cockpit.core.models.openai_compatible import OpenAICompatibleModel
+from agent_cockpit.core.models.endpoint import PRESETS, Access, Endpoint
 from tests.model_server import Answer, delta, refusing, saying, stream
 from tests.support import agent, journal_bytes, run, texts
 
 
 @pytest.fixture
-def waits():
-    return []
-
-
-@pytest.fixture
 def ask(server, waits):
-    async def note(seconds):
-        waits.append(seconds)
-
-    async def turn(*answers, team=None, prompt="go"):
+    def turn(*answers, team=None, prompt="go"):
         server.answers = list(answers)
-        model = OpenAICompatibleModel("m", Endpoint.resolve(PRESETS["openai"], server.url), note)
-        return await run(team or agent("a"), model, prompt)
+        return run(team or agent("a"), "openai:m", prompt, base_url=server.url)
 
     return turn
 
@@ -102,12 +92,13 @@ async def test_parallel_tool_calls_are_assembled_run_and_sent_back(ask, server, 
 
 async def test_busy_and_broken_servers_are_retried_and_retry_after_is_honoured(ask, waits):
     report = await ask(refusing(429, Retry_After="7"), refusing(500), refusing(503), saying("hi"))
-    assert (texts(report["transcript"]), waits) == (["go", "hi"], [7, 1, 2])
+    assert texts(report["transcript"]) == ["go", "hi"]
+    assert all(least <= wait <= least * 1.25 for wait, least in zip(waits, [7, 1, 2], strict=True))
 
 
 async def test_retry_after_may_be_a_date(ask, waits):
     await ask(refusing(429, Retry_After=formatdate(time.time() + 100, usegmt=True)), saying("hi"))
-    assert 30 < waits[0] <= 100
+    assert 30 < waits[0] <= 125
 
 
 async def test_a_reply_cut_by_a_dropped_connection_is_replaced_not_doubled(ask):
@@ -140,7 +131,9 @@ async def test_a_reply_without_a_finish_reason_is_an_error_not_an_answer(ask, se
         (refusing(429, Retry_After="3600"), 1, "a wait of 3600 seconds"),
         (refusing(502, "down"), 4, "failed 4 times; the last time, HTTP 502: down"),
         (Answer(b"<html>", headers={"Content-Type": "text/html"}), 1, "not a stream"),
-        (stream({"error": {"message": "overloaded"}}), 1, "in mid-reply: overloaded"),
+        (stream({"error": {"message": "overloaded"}}), 9, "in mid-reply: overloaded"),
+        (stream({"error": {"message": "Oops", "type": "server_error"}}), 4, "in mid-reply: Oops"),
+        (stream({"error": {"message": "bad tool"}}), 1, "in mid-reply: bad tool"),
         (stream(delta("content_filter")), 1, "content_filter"),
         (Answer(b"data: [1]\n\n"), 4, "not a completion"),
     ],
@@ -173,9 +166,9 @@ async def test_an_unreachable_server_says_what_to_set():
 
 def test_a_missing_key_or_a_wrong_url_says_what_to_set():
     with pytest.raises(CockpitError, match="OPENAI_API_KEY is not set"):
-        Endpoint.resolve(PRESETS["openai"], None)
+        Endpoint.resolve(PRESETS["openai"], Access())
     with pytest.raises(CockpitError, match="not an http:// or https:// address"):
-        Endpoint.resolve(PRESETS["openai"], "localhost:8080")
+        Endpoint.resolve(PRESETS["openai"], Access("localhost:8080"))
 
 
 async def test_a_key_goes_only_to_its_own_provider_and_is_never_stored(server, monkeypatch):

@@ -3,7 +3,6 @@
 import pytest
 
 from agent_cockpit import Limits, Parallel, Sequence, Team
-from agent_cockpit.core.models import openai_compatible
 from tests.model_server import delta, refusing, stream
 from tests.support import agent, resume, run
 
@@ -13,9 +12,7 @@ ALL_THINKING = stream(delta("length", reasoning="hm"), COUNTS)
 
 
 @pytest.fixture
-def ask(server, monkeypatch):
-    monkeypatch.setattr(openai_compatible, "FIRST_BACKOFF", 0)
-
+def ask(server):
     def turn(*answers, team=None):
         server.answers = list(answers)
         return run(team or agent("a"), "openai:gpt-5-mini", base_url=server.url, thread="t")
