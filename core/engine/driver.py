@@ -14,6 +14,7 @@ from agent_cockpit.core.engine.retained.guards import admit
 from agent_cockpit.core.engine.run_loop import DirectMessage, Prompt, RunLoop
 from agent_cockpit.core.engine.running.open_thread import OpenThread
 from agent_cockpit.core.engine.running.phases import Phase
+from agent_cockpit.core.engine.running.reuse.plan import PlannedRun
 from agent_cockpit.core.engine.running.run import Run
 from agent_cockpit.core.engine.step_ids import StepId, short_id
 from agent_cockpit.core.engine.team.team import Team
@@ -68,6 +69,8 @@ class TeamDriver:
         if is_retained(branch):
             return self._refusal_for_retained(ability, branch)
         status = self._thread.status
+        if ability == "resume" and self._is_new_fork() and not self._is_busy():
+            return None
         if ability in ("send", "resume"):
             return status.refusal(ability, is_busy=self._is_busy())
         if ability == "delete" or self._run_loop is None:
@@ -91,6 +94,7 @@ class TeamDriver:
         thread = OpenThread(
             self._team, self._models, writer, hiding(sink), self._clock, self._dispatch
         )
+        thread.read_fork()
         await play(writer.journal.pages(writer.thread, restored=True), thread.absorb, ev.CUT_OFF)
         self._thread = thread
         self._attended = attended
@@ -130,6 +134,9 @@ class TeamDriver:
 
     async def resume(self, answers: Mapping[str, Answer], taken_over_by: str | None = None) -> None:
         self._require("resume")
+        if self._is_new_fork():
+            await self._begin_fork()
+            return
         prompts = []
         for event in self.thread.last_run:
             if isinstance(event, ev.MessageDone) and StepId(event.step or "").is_prompt:
@@ -139,6 +146,21 @@ class TeamDriver:
         if self.before_run:
             self.before_run()
         await self._drive(run, prompts, taken_over_by=taken_over_by)
+
+    def _is_new_fork(self) -> bool:
+        return self.thread.fork is not None and self.thread.status.runs == 0
+
+    async def _begin_fork(self) -> None:
+        thread = self.thread
+        assert thread.fork is not None
+        if self.before_run:
+            self.before_run()
+        lineage = thread.fork.lineage
+        thread.publish(
+            ev.ForkedFrom(seq=thread.next_seq(), thread=lineage.origin, file=lineage.file)
+        )
+        planned = thread.fork.plan.runs[0]
+        await self._drive(Run.new(thread, planned), _prompts_of(planned))
 
     def steer(self, text: str, branch: Branch = ROOT) -> None:
         self._require("steer", branch)
@@ -236,10 +258,8 @@ class TeamDriver:
     ) -> None:
         try:
             outcome = await run_loop.see_out(self._stopping, direct, taken_over_by)
-            # What the user said too late for any step begins the next run.
-            while outcome == "success" and (late := run_loop.run.mail.from_user_to_root()):
-                prompts = [Prompt(message.message_id, message.text) for message in late]
-                run_loop = self._take_up(Run.new(self.thread), prompts)
+            while following := self._following(run_loop.run, outcome):
+                run_loop = following
                 outcome = await run_loop.see_out(self._stopping)
         finally:
             self._run_loop = None
@@ -248,6 +268,36 @@ class TeamDriver:
             # If this fails, `close` tries again and says so.
             with suppress(JournalError):
                 await self._writer.flush()
+
+    def _following(self, run: Run, outcome: ev.Outcome) -> RunLoop | None:
+        """The run that follows straight on from this one, if any does."""
+        # What the user said too late for any step begins the next run.
+        late = run.mail.from_user_to_root() if outcome == "success" else []
+        prompts = [Prompt(message.message_id, message.text) for message in late]
+        planned = None if self._stopping.is_set() else self._next_planned(run, outcome)
+        if planned:
+            prompts = _prompts_of(planned) + prompts
+        elif not prompts:
+            return None
+        return self._take_up(Run.new(self.thread, planned), prompts)
+
+    def _next_planned(self, run: Run, outcome: ev.Outcome) -> PlannedRun | None:
+        """A fork goes on to the next run of its origin, unless something new has gone wrong."""
+        thread = self.thread
+        if thread.fork is None or run.rerun is None or not run.rerun.may_go_on_after(outcome):
+            return None
+        if run.number < len(thread.fork.plan.runs):
+            return thread.fork.plan.runs[run.number]
+        for id in thread.fork.unmade_edits:
+            warning = f"The edit of {id} was not made, because the fork never came to that message."
+            thread.publish(ev.Warned(seq=thread.next_seq(), warning=warning))
+        if outcome == "success":
+            thread.end_fork()
+        return None
+
+
+def _prompts_of(planned: PlannedRun) -> list[Prompt]:
+    return [Prompt(message.id, message.text) for message in planned.prompts]
 
 
 async def close_models(models: Mapping[str, Model]) -> None:

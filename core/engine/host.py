@@ -14,12 +14,14 @@ from agent_cockpit.core.engine.results import Result
 from agent_cockpit.core.engine.step_ids import StepId
 from agent_cockpit.core.engine.tools.mcp import McpConnections
 from agent_cockpit.core.engine.tools.outcome import Outcome
-from agent_cockpit.core.events import Event, Origin
+from agent_cockpit.core.events import Event, ModelCalled, Origin
 from agent_cockpit.core.formats.json import Json
-from agent_cockpit.core.messages import Usage
+from agent_cockpit.core.messages import Message, Usage
 from agent_cockpit.core.models.base import Listener, Model, ModelReply, ModelRequest
 
 Action = Callable[[], Awaitable[Json]]
+Precedent = Literal["new", "answered", "repeat"]
+"""Of a call in a fork: the origin's record answers it, or it would repeat one that was made."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,6 +113,12 @@ class Sent(NamedTuple):
     instruction: str = ""
     tools: tuple[str, ...] = ()
 
+    def followed_by(self, called: ModelCalled) -> "Sent":
+        """The event holds only what has changed since the agent's last request."""
+        instruction = self.instruction if called.instruction is None else called.instruction
+        tools = self.tools if called.tools is None else called.tools
+        return Sent(self.ids[: called.kept] + called.added, instruction, tools)
+
 
 class RetainedAgents(Protocol):
     """The way to retained agents, for a caller that passes its own Host.
@@ -186,6 +194,14 @@ class Host(Protocol):
 
         An AgentError is recorded too. A `note` is a step that would be cheap to redo.
         """
+
+    def precedent(
+        self, step: StepId, name: str, args: Mapping[str, Json], function: Callable[..., Any] | None
+    ) -> Precedent:
+        """Say which call this step is to make, before anyone is asked to approve it."""
+
+    def as_edited(self, message: Message) -> Message:
+        """The message that is about to be said, or in a fork what the user has put in its place."""
 
     async def begin(self, id: StepId, effect: Effect) -> bool:
         """Durably flag that a call is beginning. False if it had begun, and is out of reach."""

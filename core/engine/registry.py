@@ -24,11 +24,20 @@ class Registry:
     def __init__(self, thread_uuid: str, root: str) -> None:
         self.root = root
         self.namespace = uuid.uuid5(uuid.UUID(thread_uuid), root)
+        self._path_namespace = self.namespace
         self._records: dict[Branch, _Record] = {}
 
     def id_of(self, branch: Branch) -> str:
         """The same in every process, and different under another parent or thread."""
         return str(uuid.uuid5(self.namespace, address_of(branch)))
+
+    def path_id_of(self, branch: Branch) -> str:
+        """What stands for the agent in step ids. It is its id, unless the thread is a fork."""
+        return str(uuid.uuid5(self._path_namespace, address_of(branch)))
+
+    def make_paths_as(self, thread_uuid: str) -> None:
+        """A fork has ids of its own, but the same steps and messages as its origin."""
+        self._path_namespace = uuid.uuid5(uuid.UUID(thread_uuid), self.root)
 
     def has(self, branch: Branch) -> bool:
         return not branch or branch in self._records

@@ -103,6 +103,7 @@ class RunLoop:
             message = Message(
                 prompt.id, "user", "user", prompt.text, attachments=prompt.attachments
             )
+            message = root.as_edited(message)
             root.emit(ev.MessageDone(**root.origin(root.path.prompt()), message=message))
         run.outlet.open_if_caught_up()
         self.turns.restart()
@@ -118,6 +119,8 @@ class RunLoop:
             spawn(self._watch()),
             self.turns.broken,
         ]
+        if run.rerun:
+            watchers.append(spawn(run.rerun.pacing.until_the_stop()))
         try:
             await asyncio.wait([work, *watchers], return_when=asyncio.FIRST_COMPLETED)
             for each in (work, *watchers):
@@ -155,6 +158,8 @@ class RunLoop:
         await self.turns.drain()
         if run.phases.is_going:
             run.phases.advance(Trigger.WORK_DONE)
+        if run.rerun and run.rerun.calls.first_miss:
+            raise run.rerun.calls.first_miss
         error = self._blocker() or self._error(result)
         if error is not None:
             return _End("error", error)

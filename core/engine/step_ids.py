@@ -10,6 +10,7 @@ repeated, whichever arm finishes first. Journals hold this text, so it must neve
     3/brief/2:writer#4               A step: the fourth slot of the agent at that path
     3/brief/2:writer#4!approval0     A record that goes with a step or a path, named by its suffix
     3/!strict                        A flag of the run as a whole
+    fork, fork/plan                  Flags of a thread that is a fork
     episode, command/<token>         Flags of a thread on workers, which belong to no run
 
 An agent's name holds none of `/ : ~ # ! @`, so the text can always be taken apart again.
@@ -25,6 +26,7 @@ _INBOX = "!inbox"
 _ORDER = "!order"
 _ASKED = "!asked"
 _ENDED = "!ended"
+_BEGAN = "!began"
 _PROMPT = "#prompt"
 _RETAINED = "@"
 
@@ -89,7 +91,7 @@ class StepId(str):
 
     def began(self, attempt: int) -> "StepId":
         """The flag that its call has begun, and so may have had its effect."""
-        return StepId(f"{self}!began{attempt}")
+        return StepId(f"{self}{_BEGAN}{attempt}")
 
     def again(self, attempt: int) -> "StepId":
         """The user's answer on whether to repeat an attempt that was cut off."""
@@ -125,6 +127,23 @@ class StepId(str):
         """Two agents of the run have worked on one branch at once."""
         return cls(f"{run_prefix(run)}!overlap")
 
+    @classmethod
+    def rerun(cls, run: int) -> "StepId":
+        """The run is a fork's, and goes through the run of its origin that has the same number."""
+        return cls(f"{run_prefix(run)}!rerun")
+
+    # Flags of a fork
+
+    @classmethod
+    def lineage(cls) -> "StepId":
+        """The flag that holds where the thread came from. The id of its plan starts with this."""
+        return cls("fork")
+
+    @classmethod
+    def fork_plan(cls) -> "StepId":
+        """The flag that holds the origin's record, for as long as it is needed."""
+        return cls("fork/plan")
+
     # Flags of a thread on workers
 
     @classmethod
@@ -154,6 +173,21 @@ class StepId(str):
     @property
     def is_asked(self) -> bool:
         return self.endswith(_ASKED)
+
+    @property
+    def is_began(self) -> bool:
+        return _BEGAN in self
+
+    @property
+    def is_answer(self) -> bool:
+        """Whether it holds the user's answer on whether a call may be made."""
+        return self.partition("!")[2].startswith(("approval", "again"))
+
+    @property
+    def run(self) -> int | None:
+        """The number of its run. A flag of the thread has none."""
+        number = self.partition("/")[0]
+        return int(number) if number.isdecimal() else None
 
     @property
     def subject(self) -> "StepId":
@@ -186,6 +220,11 @@ class StepId(str):
         run, agent, turn, *_ = self.path.split("/")
         return StepId(f"{run}/{agent}/{turn}")
 
+    @property
+    def ticket(self) -> str:
+        """For the path of a retained turn, what tells it from the other turns."""
+        return self.rpartition("/")[2].partition(":")[0]
+
     def agent_names(self) -> list[str]:
         """The agents on the path, from the root or the retained agent down."""
         names = []
@@ -205,6 +244,10 @@ class StepId(str):
             if not part.startswith(_RETAINED):
                 paths.append(StepId(path))
         return paths
+
+    def is_started_by(self, step: "StepId") -> bool:
+        """Whether this is in the child that a step, such as a call of `task`, has started."""
+        return self.startswith(f"{step.path}/{step.slot}:")
 
     def is_under(self, path: str) -> bool:
         """Whether this is that path, or a step or path below it. The path's own flags are not."""

@@ -38,8 +38,11 @@ class ScriptedModel:
         self.replies = replies
         self.pace = pace
 
+    def script_for(self, agent: str) -> Sequence[ScriptedReply]:
+        return self.replies.get(agent) or self.replies.get("*") or ()
+
     async def reply(self, request: ModelRequest, listener: Listener) -> ModelReply:
-        replies = self.replies.get(request.agent) or self.replies.get("*")
+        replies = self.script_for(request.agent)
         if not replies:
             raise AgentError(
                 f"The script has no reply for {request.agent!r}. "

@@ -49,6 +49,8 @@ class Origin:
     steps: list[StepRecord] = field(repr=False)
     file: str | None = None
     """The export that it was read from."""
+    without_secrets: frozenset[str] = frozenset()
+    """The steps whose results the export holds with markers in the place of secrets."""
 
     @classmethod
     def of_thread(cls, journal: Journal, thread: Thread) -> "Origin":

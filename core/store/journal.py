@@ -13,6 +13,9 @@ from agent_cockpit.core.formats.json import Json
 StepKind = Literal["done", "failed", "note", "flag"]
 """A note is cheap to redo. A flag says that something began, or that the user gave an order."""
 
+CONTENT = "call."
+"""Begins the name of each input hash that a fork compares, and that resuming does not."""
+
 ORIGIN = "origin"
 """The setting that says where a fork came from."""
 

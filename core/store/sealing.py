@@ -79,6 +79,11 @@ def unseal(sealed: str, *, restored: bool = True) -> Json:
     return stored["value"]
 
 
+def is_restored(value: Json) -> bool:
+    """Whether each secret of a stored value has been put back."""
+    return not any(isinstance(text, Unrestored) for text in texts_in(value))
+
+
 def require_restored(value: Json) -> None:
     """Refuse a stored value with a marker left in it, before the user's code takes it for data."""
     for text in texts_in(value):

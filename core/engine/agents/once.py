@@ -22,6 +22,19 @@ def key_of_step(host: Host, step: StepId) -> str:
     return str(uuid.uuid5(host.registry().namespace, step))
 
 
+def repeat_question(name: str) -> str:
+    """What a fork asks before it makes a call that its origin has made already."""
+    return f"The origin of this fork ran {name} so, and that may have had its effect. Run it again?"
+
+
+async def allow_repeat(host: Host, step: StepId, effect: Effect) -> None:
+    """Raise DeclinedError unless the user lets a fork call this function again."""
+    question = Question("approval", repeat_question(effect.name), effect.args, None, _EDITED)
+    answer = await host.ask(step.approval(0), question)
+    if not answer.approve or answer.args is not None:
+        raise DeclinedError(f"The user chose not to run {effect.name} again. {answer.text}".strip())
+
+
 async def run_once(
     host: Host,
     step: StepId,

@@ -22,8 +22,8 @@ from agent_cockpit.core.branch import Segment
 from agent_cockpit.core.engine.agents.agent_ref import AgentRef
 from agent_cockpit.core.engine.agents.delegation import briefed_child
 from agent_cockpit.core.engine.agents.node import Member, Node, Problem, name_of, names_of
-from agent_cockpit.core.engine.agents.once import key_of_step, run_once
-from agent_cockpit.core.engine.agents.state import copy_of
+from agent_cockpit.core.engine.agents.once import allow_repeat, key_of_step, run_once
+from agent_cockpit.core.engine.agents.state import as_data_like, copy_of
 from agent_cockpit.core.engine.agents.storage import Storage
 from agent_cockpit.core.engine.agents.workflows import arm_segment, arms_for
 from agent_cockpit.core.engine.host import Action, BlockedError, ChildSpec, Effect, Host, Question
@@ -69,7 +69,7 @@ class Context:
         origin = host.origin(step)
         if branch is not None:
             origin["branch"] += (Segment("branch", branch),)
-        message = Message(short_id(step), "assistant", host.name, str(text))
+        message = host.as_edited(Message(short_id(step), "assistant", host.name, str(text)))
         host.emit(ev.MessageDone(**origin, message=message))
         self._result = Result((Handback(message.id, host.name, message.text),), message.text)
 
@@ -129,7 +129,7 @@ class Context:
         step = self._host.next_step()
         key = key_of_step(self._host, step)
         effect = Effect("closure", name, {"args": as_json(args)}, repeatable, key)
-        return _value_of_call(self._host, step, effect, call)
+        return _value_of_call(self._host, step, effect, call, function)
 
     def ask(self, question: str) -> Awaitable[str | None]:
         """Ask the user. None if they decline."""
@@ -163,7 +163,9 @@ class Context:
         return name
 
 
-async def _value_of_call(host: Host, step: StepId, effect: Effect, call: Action) -> Json:
+async def _value_of_call(
+    host: Host, step: StepId, effect: Effect, call: Action, function: Callable[..., Any]
+) -> Json:
     """Call the user's function as a step. Its failure is an AgentError."""
 
     async def make_call(job: StepId) -> Json:
@@ -174,6 +176,9 @@ async def _value_of_call(host: Host, step: StepId, effect: Effect, call: Action)
             host.broadcast(_raised(host.origin(step), effect.name, outcome))
         raise AgentError(outcome.error)
 
+    is_repeat = host.precedent(step, effect.name, effect.args, function) == "repeat"
+    if (is_repeat and not effect.repeatable) or host.is_recorded(step.approval(0)):
+        await allow_repeat(host, step, effect)
     return await run_once(host, step, effect, make_call)
 
 
@@ -245,6 +250,9 @@ class Python(Node):
             return context._result.handed_on()
         output = as_json(value)
         context.say(as_text(output))
+        said = context._result.value
+        if said != as_text(output):  # In a fork, the user has edited the reply.
+            output = as_data_like(output, said)
         return Result(context._result.handbacks, output)
 
     async def _run_custom(self, host: Host, context: Context) -> Any:
@@ -273,4 +281,4 @@ class Python(Node):
                 raise AgentError(f"{self.name!r} needs {key!r} from the state. {hint}")
         step = host.next_step()
         effect = Effect("function", self.name, args, self.repeatable, key_of_step(host, step))
-        return await _value_of_call(host, step, effect, partial(tool.call, args))
+        return await _value_of_call(host, step, effect, partial(tool.call, args), self.python)

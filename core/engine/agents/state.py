@@ -50,6 +50,11 @@ def as_data(value: Json) -> Json:
         return value
 
 
+def as_data_like(value: Json, text: str) -> Json:
+    """Text that the user has put in the place of a value. It is data if that value was."""
+    return text if isinstance(value, str) else as_data(text)
+
+
 def look_up(state: Mapping[str, Json], key: str) -> Json:
     """The value at `key` or `key.field`. Raises KeyError."""
     if key in state:

@@ -17,7 +17,12 @@ from agent_cockpit.core.engine.agents.delegation import (
     transfer_spec,
 )
 from agent_cockpit.core.engine.agents.markers import as_sent, our_markers_in, refusal_of, warning_of
-from agent_cockpit.core.engine.agents.once import DeclinedError, key_of_step, run_once
+from agent_cockpit.core.engine.agents.once import (
+    DeclinedError,
+    key_of_step,
+    repeat_question,
+    run_once,
+)
 from agent_cockpit.core.engine.host import Effect, Host, Question
 from agent_cockpit.core.engine.step_ids import StepId, short_id
 from agent_cockpit.core.engine.tools.builtin import ALWAYS_ASK, ASK_USER, EXIT_LOOP, READ_ONLY
@@ -117,6 +122,7 @@ class ToolCalls:
             result = replace(result, text=text, failed=True, traceback=outcome.traceback)
         else:
             result = replace(result, text=outcome.value)
+        result = host.as_edited(result)
         host.emit(ev.MessageDone(**host.origin(step), message=result))
         if outcome.hidden:
             warning = warning_of(f"The result of {call.name}", outcome.hidden)
@@ -169,14 +175,20 @@ class ToolCalls:
         host = self.host
         args = call.args
         markers = self._our_markers(tool, args)
-        if self._asks_first(step, tool, is_refused=bool(markers)):
-            args = await self._approved_args(step, call, tool)
+        is_repeatable = tool in READ_ONLY or call.name in self.repeatable
+        function = getattr(tool, "function", None)
+        precedent = host.precedent(step, call.name, dict(sorted(args.items())), function)
+        is_repeat = precedent == "repeat" and not is_repeatable
+        is_spared = bool(markers) or precedent == "answered"
+        if is_repeat or self._asks_first(step, tool, is_spared=is_spared):
+            text = repeat_question(call.name) if is_repeat else f"Run {call.name}?"
+            args = await self._approved_args(step, call, tool, text)
             markers = self._our_markers(tool, args)
         effect = Effect(
             kind="tool",
             name=call.name,
             args=args,
-            repeatable=tool in READ_ONLY or call.name in self.repeatable,
+            repeatable=is_repeatable,
             key=key_of_step(host, step),
             server=tool.server if isinstance(tool, McpTool) else None,
         )
@@ -206,17 +218,19 @@ class ToolCalls:
         self.host.broadcast(ev.Warned(**self.host.origin(step), warning=warning))
         return Failed(refusal_of(markers))
 
-    def _asks_first(self, step: StepId, tool: AnyTool, *, is_refused: bool) -> bool:
+    def _asks_first(self, step: StepId, tool: AnyTool, *, is_spared: bool) -> bool:
+        """A call `is_spared` if it will not be made: it is refused, or a record answers it."""
         # A call keeps to what was recorded, even if the team's `confirm` has changed since.
         if self.host.is_recorded(step.approval(0)):
             return True
-        if self.host.is_recorded(step) or is_refused:
+        if self.host.is_recorded(step) or is_spared:
             return False
         return tool in ALWAYS_ASK or tool.spec.name in self.confirm
 
-    async def _approved_args(self, step: StepId, call: ToolCall, tool: AnyTool) -> dict[str, Json]:
+    async def _approved_args(
+        self, step: StepId, call: ToolCall, tool: AnyTool, text: str
+    ) -> dict[str, Json]:
         """The arguments as the user approves or edits them. Raises DeclinedError."""
-        text = f"Run {call.name}?"
         number = 0
         while True:
             question = Question("approval", text, call.args, call.id)

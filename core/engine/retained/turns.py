@@ -6,9 +6,10 @@ takes finished turns as they stand and restarts the others, whoever is waiting f
 
 import asyncio
 from collections import Counter, defaultdict
+from collections.abc import Collection
 
 from agent_cockpit.core import events as ev
-from agent_cockpit.core.address import address_of, home_of
+from agent_cockpit.core.address import address_of, home_of, parse_address
 from agent_cockpit.core.branch import ROOT, Branch, is_within
 from agent_cockpit.core.engine.limits import LimitError, too_deep, too_many
 from agent_cockpit.core.engine.retained.guards import admit
@@ -21,6 +22,7 @@ from agent_cockpit.core.engine.retained.turn import (
 )
 from agent_cockpit.core.engine.running.agent_host import AgentHost, Scope
 from agent_cockpit.core.engine.running.phases import Phase
+from agent_cockpit.core.engine.running.reuse.plan import DirectAsk
 from agent_cockpit.core.engine.running.run import Run
 from agent_cockpit.core.engine.step_ids import StepId, short_id
 from agent_cockpit.core.errors import AgentError, InputError
@@ -42,28 +44,49 @@ class Turns:
         self._queues: defaultdict[Branch, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._waits: defaultdict[Branch, Counter[Branch]] = defaultdict(Counter)
         """For each agent, those whose answers it is waiting for."""
+        self._planned_asks: list[DirectAsk] = []
+        """In a fork, what the user asked in the origin and has not yet asked here."""
+        if run.rerun:
+            asked = {turn.path.ticket for turn in self.all}
+            asks = run.rerun.planned.asks
+            self._planned_asks = [ask for ask in asks if StepId(ask.path).ticket not in asked]
         run.take_as_done([turn.path for turn in self.all if turn.outcome])
 
     def restart(self) -> None:
         for turn in self.working_in(ROOT):
             self._start(turn)
+        self._ask_as_planned(after={None, *(turn.path for turn in self.all)})
+
+    def _ask_as_planned(self, after: Collection[str | None]) -> None:
+        """Ask what the user asked in the origin, once the turn before it has been asked."""
+        due = [ask for ask in self._planned_asks if ask.after in after]
+        self._planned_asks = [ask for ask in self._planned_asks if ask not in due]
+        for ask in due:
+            self.accept(parse_address(ask.address), ask.text, ticket=StepId(ask.path).ticket)
 
     def working_in(self, top: Branch) -> list[Turn]:
         return [turn for turn in self.all if turn.outcome is None and is_within(turn.branch, top)]
 
     async def drain(self) -> None:
+        self._ask_as_planned(after={ask.after for ask in self._planned_asks})
         while unfinished := self.working_in(ROOT):
             with self._run.activity.waiting():
                 await unfinished[-1].ended.wait()
 
     def accept(
-        self, branch: Branch, text: str, caller: AgentHost | None = None, step: str | None = None
+        self,
+        branch: Branch,
+        text: str,
+        caller: AgentHost | None = None,
+        step: str | None = None,
+        *,
+        ticket: str | None = None,
     ) -> Turn:
         """Queue a message that the guards have admitted, creating the agents on its way."""
         run = self._run
         made = self._create(branch)
-        ticket = short_id(step or f"{run.thread.next_seq()} {text}")
-        agent_id = self._registry.id_of(branch)
+        ticket = ticket or short_id(step or f"{run.thread.next_seq()} {text}")
+        agent_id = self._registry.path_id_of(branch)
         path = StepId.of_turn(run.number, agent_id, ticket, self._kind_of(branch))
         turn = Turn(path, branch, text, "user", step, made=made)
         if caller:
@@ -73,6 +96,7 @@ class Turns:
         self._by_asker[step] = turn
         run.outlet.flag(path.asked(), turn.as_json(), turn.failures)
         self._start(turn)
+        self._ask_as_planned(after={path})
         return turn
 
     async def reach(
@@ -213,7 +237,7 @@ class Turns:
         kind = self._kind_of(turn.branch)
         scope = Scope(turn.branch, dict(run.history.states[turn.branch]))
         host = AgentHost(run, kind, turn.path, scope, failures=turn.failures, brief=turn.text)
-        host.emitter.child_started(turn.text, turn.sender)
+        host.announce(turn.sender)
         try:
             result = await host.run_apart()
         except BaseException:

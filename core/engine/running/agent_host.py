@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import (
     AsyncIterator,
+    Callable,
     Collection,
     Coroutine,
     Iterable,
@@ -12,17 +13,20 @@ from collections.abc import (
 )
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import Branch, Segment
 from agent_cockpit.core.driver import Answer
 from agent_cockpit.core.engine.agents.perform import perform
+from agent_cockpit.core.engine.agents.state import as_data_like
 from agent_cockpit.core.engine.history import Horizon, Recall
 from agent_cockpit.core.engine.host import (
     Action,
     ChildSpec,
     Dispatch,
     Effect,
+    Precedent,
     Question,
     RetainedAgents,
     Sent,
@@ -35,6 +39,7 @@ from agent_cockpit.core.engine.running.emitter import Emitter
 from agent_cockpit.core.engine.running.joins import arms_by_key, join, why_dead
 from agent_cockpit.core.engine.running.phases import Phase
 from agent_cockpit.core.engine.running.restored import RestoredValues
+from agent_cockpit.core.engine.running.reuse import content as contents
 from agent_cockpit.core.engine.running.run import Run
 from agent_cockpit.core.engine.running.steps import Steps
 from agent_cockpit.core.engine.step_ids import StepId, short_id
@@ -96,6 +101,18 @@ class AgentHost:
         self._call_ended = asyncio.Event()
 
     # Running the agent
+
+    def announce(self, sender: str, spec: ChildSpec | None = None) -> None:
+        """Say that this child, or this turn of a retained agent, starts from its brief."""
+        brief = self._brief
+        if brief is not None:
+            said = Message(self.emitter.brief_id, "user", sender, brief)
+            self._brief = self.as_edited(said).text
+        if spec and self._brief != brief:
+            # The brief of a map's child is its item, which the child also finds in its state.
+            for key, item in spec.state.items():
+                self._scope.values[key] = as_data_like(item, self._brief or "")
+        self.emitter.child_started(self._brief, sender, spec.call_id if spec else None)
 
     def start(self) -> asyncio.Task[Result]:
         """Run the agent in a task of its own, which `result_of` reads."""
@@ -302,10 +319,33 @@ class AgentHost:
     async def step(
         self, id: StepId, input: Mapping[str, Json], action: Action, *, note: bool = False
     ) -> Json:
+        rerun = self._run.rerun
         with self._calling():
+            if rerun and not self.is_recorded(id):
+                if not note:
+                    await rerun.pacing.wait_for_turn(id)
+                action = rerun.calls.action_for(id, input, action)
             return await self.steps.take(id, input, action, note=note)
 
+    def precedent(
+        self, step: StepId, name: str, args: Mapping[str, Json], function: Callable[..., Any] | None
+    ) -> Precedent:
+        rerun = self._run.rerun
+        if self.is_recorded(step):
+            return "new"
+        content = contents.of_call(self.name, name, args, function)
+        self.steps.describe(step, content)
+        if rerun is None:
+            return "new"
+        return rerun.calls.precedent(self.emitter, step, content, name, args)
+
+    def as_edited(self, message: Message) -> Message:
+        rerun = self._run.rerun
+        return rerun.as_edited(self.emitter, message) if rerun else message
+
     async def begin(self, id: StepId, effect: Effect) -> bool:
+        if self._run.rerun and self._run.rerun.calls.is_answered(id.subject):
+            return True
         dispatch = self._dispatch_of(effect)
         return await self.steps.begin(id, dispatch.episode if dispatch else None)
 
@@ -314,6 +354,8 @@ class AgentHost:
             await self._run.activity.run_all(work)
 
     async def carry_out(self, id: str, effect: Effect, call: Action) -> Outcome:
+        if self._run.rerun:
+            self._run.rerun.calls.note_real_call(self.emitter, StepId(id).subject, effect)
         dispatch = self._dispatch_of(effect)
         if dispatch:
             return await dispatch.carry_out(self, id, effect)
@@ -327,6 +369,12 @@ class AgentHost:
 
     async def ask(self, id: StepId, question: Question) -> Answer:
         async def wait_for_user() -> Json:
+            content = contents.of_question(self.name, question)
+            self.steps.describe(id, content)
+            rerun = self._run.rerun
+            recorded = rerun.calls.answer(id, content, question) if rerun else None
+            if recorded is not None:
+                return recorded
             return asdict(await self._run.questions.ask(self.emitter, id, question))
 
         input = {"question": question.text, "arguments": question.args}
@@ -339,15 +387,17 @@ class AgentHost:
         async def collect() -> Json:
             return self._run.mail.take(self.branch)
 
+        if self._run.rerun:
+            self._run.rerun.steer_before(self.emitter, step)
         # Most steps have no mail and so no note: a recorded step without one had none.
         has_new_mail = self.has_mail() and not self.is_recorded(step)
         if not (always or has_new_mail or self.is_recorded(step.inbox())):
             return []
         texts = []
         for id, sender, text in await self.step(step.inbox(), {}, collect, note=True):
-            message = Message(id, "user", sender, text)
+            message = self.as_edited(Message(id, "user", sender, text))
             self.emit(ev.MessageDone(**self.origin(step), message=message))
-            texts.append(text)
+            texts.append(message.text)
         return texts
 
     # Other agents
@@ -457,15 +507,25 @@ class AgentHost:
             yield
 
     async def reply(self, step: str, request: ModelRequest, listener: Listener) -> ModelReply:
-        dispatch = self._thread.dispatch
-        if dispatch:
-            reply = await dispatch.reply(self, step, request, listener)
-        else:
-            # In a task of its own, or each token would wake every agent above this one in turn.
-            reply = await spawn(self.model().reply(request, listener))
+        id = StepId(step)
+        rerun = self._run.rerun
+        content = contents.of_request(request, self.model())
+        self.steps.describe(id, content)
+        reply = rerun.calls.reply(self.emitter, id, content, request) if rerun else None
+        if reply is None:
+            reply = await self._call_model(step, request, listener)
+        if rerun:
+            rerun.steer_during(self.emitter, id, reply)
         # Now, while the slot is still held: the call that gets it next must know of this one.
         self._run.budget.pay(step, reply.usage)
         return reply
+
+    async def _call_model(self, step: str, request: ModelRequest, listener: Listener) -> ModelReply:
+        dispatch = self._thread.dispatch
+        if dispatch:
+            return await dispatch.reply(self, step, request, listener)
+        # In a task of its own, or each token would wake every agent above this one in turn.
+        return await spawn(self.model().reply(request, listener))
 
     async def spent(self) -> Usage:
         return self._run.budget.spent

@@ -33,6 +33,8 @@ class Attempt(Protocol):
     @property
     def writes(self) -> dict[str, Json]: ...
 
+    def announce(self, sender: str, spec: ChildSpec | None = None) -> None: ...
+
     def start(self) -> asyncio.Task[Result]: ...
 
     def result_of(self, task: asyncio.Task[Result]) -> Result: ...
@@ -106,7 +108,7 @@ class Children:
         recorded = self._recorded_order(attempt)
         if recorded:
             return recorded
-        emitter.child_started(spec.brief, self._parent, spec.call_id)
+        attempt.announce(self._parent, spec)
         task = attempt.start()
         try:
             order = await handle.see_out(task)

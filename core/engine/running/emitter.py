@@ -86,11 +86,15 @@ class Emitter:
         )
         thread.publish_delta(delta)
 
+    @property
+    def brief_id(self) -> str:
+        return short_id(f"{self.path} brief")
+
     def child_started(self, brief: str | None, sender: str, call_id: str | None = None) -> None:
         name = self.branch[-1].name if self.branch else None
         self.emit(ev.ChildStarted(**self.origin(), name=name, call_id=call_id))
         if brief is not None:
-            said = Message(short_id(f"{self.path} brief"), "user", sender, brief)
+            said = Message(self.brief_id, "user", sender, brief)
             self.emit(ev.MessageDone(**self.origin(), message=said))
 
     def child_ended(self, ending: ev.Ending, result: str) -> None:

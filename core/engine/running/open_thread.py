@@ -10,6 +10,8 @@ from agent_cockpit.core.driver import Sink
 from agent_cockpit.core.engine.history import History
 from agent_cockpit.core.engine.host import Dispatch, Sent
 from agent_cockpit.core.engine.registry import Registry
+from agent_cockpit.core.engine.running.reuse.open_fork import OpenFork
+from agent_cockpit.core.engine.running.reuse.plan import lineage_in, plan_in
 from agent_cockpit.core.engine.step_ids import StepId
 from agent_cockpit.core.engine.team.team import Team
 from agent_cockpit.core.engine.tools.mcp import McpConnections
@@ -47,9 +49,28 @@ class OpenThread:
         """The last run's, while it is known to equal a fold of the whole thread."""
         self.posts: dict[str, ev.Steered] = {}
         """Those not yet delivered, by id."""
+        self.fork: OpenFork | None = None
+        """Until a fork has been through all the runs of its origin."""
         self._requests: dict[Branch, dict[str | None, Sent]] = {}
         self._sink = sink
         self._seq = 0
+
+    def read_fork(self) -> None:
+        """Do this before any event is absorbed."""
+        records = self.writer.journal.steps(self.writer.thread, StepId.lineage())
+        lineage = lineage_in(records)
+        if lineage is None:
+            return
+        self.registry.make_paths_as(lineage.first_uuid)
+        plan = plan_in(records)
+        if plan is not None:
+            self.fork = OpenFork(lineage, plan)
+
+    def end_fork(self) -> None:
+        """From here on a fork is a thread like any other, and keeps no copy of its origin."""
+        if self.fork is not None:
+            self.fork = None
+            self.writer.forget([StepId.fork_plan()])
 
     def next_seq(self) -> int:
         self._seq += 1
@@ -78,7 +99,7 @@ class OpenThread:
         """Wipe a retained agent and all below it, here and in the journal."""
         if not self.registry.has(top):
             return
-        ids = {self.registry.id_of(branch) for branch in (top, *self.registry.below(top))}
+        ids = {self.registry.path_id_of(branch) for branch in (top, *self.registry.below(top))}
         self.writer.erase(top, lambda step: StepId(step).retained_id in ids)
         self._forget(top)
         deleted = ev.AgentDeleted(time=self.clock(), seq=self.next_seq(), target=top)
@@ -105,6 +126,8 @@ class OpenThread:
             self.posts.pop(event.message.id, None)
         elif isinstance(event, ev.ModelCalled):
             self._note_request(event)
+        elif isinstance(event, ev.Edited) and self.fork:
+            self.fork.unmade_edits.pop(event.replaces or event.message_id, None)
         elif is_post(event):
             self.posts[event.message_id] = event
         self.status.apply(event)
@@ -112,12 +135,8 @@ class OpenThread:
         self.last_run.append(event)
 
     def _note_request(self, called: ev.ModelCalled) -> None:
-        """The event holds only what has changed since the agent's last request."""
-        before = self.last_request(called.branch, called.author)
-        ids = before.ids[: called.kept] + called.added
-        instruction = before.instruction if called.instruction is None else called.instruction
-        tools = before.tools if called.tools is None else called.tools
-        self._requests.setdefault(called.branch, {})[called.author] = Sent(ids, instruction, tools)
+        sent = self.last_request(called.branch, called.author).followed_by(called)
+        self._requests.setdefault(called.branch, {})[called.author] = sent
 
 
 def is_post(event: ev.Event) -> TypeGuard[ev.Steered]:

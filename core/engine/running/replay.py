@@ -6,7 +6,7 @@ from agent_cockpit.core.engine.step_ids import StepId, short_id
 from agent_cockpit.core.errors import MismatchError
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.store.codec import to_json
-from agent_cockpit.core.store.journal import StepRecord
+from agent_cockpit.core.store.journal import CONTENT, StepRecord
 from agent_cockpit.core.store.sealing import require_restored
 
 
@@ -15,7 +15,7 @@ class Replay:
 
     def __init__(self, run: int, records: Iterable[StepRecord] = ()) -> None:
         by_id = {StepId(record.id): record for record in records}
-        self.dropped = _to_run_again(by_id)
+        self.dropped = to_run_again(by_id)
         """The ids of records that no longer count. They are deleted once the run has caught up."""
         self.records = {id: record for id, record in by_id.items() if id not in self.dropped}
         self.unvisited = {id: None for id, record in self.records.items() if record.kind != "flag"}
@@ -56,6 +56,8 @@ class Replay:
     def _changed_part(self, record: StepRecord, input: Mapping[str, Json]) -> str | None:
         now = hashes_of(input)
         for part in [*now, *record.input_hashes]:
+            if part.startswith(CONTENT):
+                continue
             # What agents at work on one branch saw of each other was a matter of timing.
             if part == "history" and self._has_overlap:
                 continue
@@ -76,7 +78,7 @@ def mismatch(step: StepId, how: str) -> MismatchError:
     )
 
 
-def _to_run_again(records: Mapping[StepId, StepRecord]) -> set[StepId]:
+def to_run_again(records: Mapping[StepId, StepRecord]) -> set[StepId]:
     """Each failure that no finished work was built on, and all that followed from it."""
     failures = {id for id, record in records.items() if record.kind == "failed"}
     for record in records.values():

@@ -14,8 +14,11 @@ from agent_cockpit.core.engine.running.orders import Orders
 from agent_cockpit.core.engine.running.outlet import Outlet
 from agent_cockpit.core.engine.running.phases import Phases
 from agent_cockpit.core.engine.running.replay import Replay
+from agent_cockpit.core.engine.running.reuse.plan import PlannedRun
+from agent_cockpit.core.engine.running.reuse.rerun import Rerun
 from agent_cockpit.core.engine.running.user_input import Mail, Questions
 from agent_cockpit.core.engine.step_ids import StepId, run_prefix
+from agent_cockpit.core.store.journal import StepRecord
 
 
 class Run:
@@ -52,23 +55,37 @@ class Run:
         self.orders = Orders(self.activity)
         self.attempts = Counter(e.step for e in earlier if isinstance(e, ev.ModelCalled))
         """How often each model call was begun before the run was resumed."""
+        self.rerun: Rerun | None = None
+        """If it is a fork's run that goes through one of its origin's again."""
+        if thread.fork and StepId.rerun(number) in replay.records:
+            self.rerun = Rerun(thread.fork, number, self.activity, self.mail, earlier, replay)
         self._earlier = earlier
 
     @classmethod
-    def new(cls, thread: OpenThread) -> "Run":
+    def new(cls, thread: OpenThread, planned: PlannedRun | None = None) -> "Run":
+        """A fork gives what it has `planned`. Any other run leaves the rest of that plan."""
         number = thread.status.runs + 1
+        flags = []
+        if planned is None:
+            thread.end_fork()
+        else:
+            flags.append(StepRecord(StepId.rerun(number), "flag", {}, None, []))
+            for path, order in planned.orders.items():
+                flags.append(StepRecord(StepId(path).order(), "flag", {}, order, []))
         if thread.history is None:
             thread.history = History([*thread.before_last_run, *thread.last_run])
         run = cls(
             thread,
             number,
             history=thread.history,
-            replay=Replay(number),
+            replay=Replay(number, flags),
             earlier=[],
             posts=list(thread.posts.values()),
             answers={},
         )
         run.outlet.flag(StepId.strict(number))
+        for flag in flags:
+            run.outlet.flag(StepId(flag.id), flag.result)
         return run
 
     @classmethod

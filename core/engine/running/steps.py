@@ -9,6 +9,7 @@ from agent_cockpit.core.engine.limits import LimitError
 from agent_cockpit.core.engine.running.activity import Activity
 from agent_cockpit.core.engine.running.outlet import Outlet
 from agent_cockpit.core.engine.running.replay import Replay, hashes_of
+from agent_cockpit.core.engine.running.reuse.content import Content, as_hashes
 from agent_cockpit.core.engine.step_ids import StepId
 from agent_cockpit.core.errors import AgentError
 from agent_cockpit.core.formats.json import Json
@@ -37,6 +38,7 @@ class Steps:
     ) -> None:
         self.setbacks = Setbacks(failures)
         self._before_calls: Setbacks | None = None
+        self._contents: dict[StepId, Content] = {}
         self._replay = replay
         self._outlet = outlet
         self._activity = activity
@@ -68,6 +70,10 @@ class Steps:
 
     def is_recorded(self, id: StepId) -> bool:
         return id in self._replay.records
+
+    def describe(self, id: StepId, content: Content) -> None:
+        """Have the step's record say what its call was given, so that a fork can reuse it."""
+        self._contents[id] = content
 
     async def take(
         self, id: StepId, input: Mapping[str, Json], action: Action, *, note: bool = False
@@ -115,6 +121,7 @@ class Steps:
                 result = str(error)
                 if isinstance(error, LimitError):
                     self.block(result)
-            record = StepRecord(id, kind, hashes_of(input), as_stored(result), after_failures)
+            hashes = hashes_of(input) | as_hashes(self._contents.pop(id, {}))
+            record = StepRecord(id, kind, hashes, as_stored(result), after_failures)
             await self._outlet.record(record)
         return record

@@ -1,0 +1,1 @@
+"""Makes a new thread from the record of another, with changes."""

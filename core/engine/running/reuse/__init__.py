@@ -1,0 +1,1 @@
+"""How the runs of a fork are answered from the record of its origin."""
