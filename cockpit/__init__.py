@@ -22,6 +22,7 @@ __all__ = [
     "Reply",
     "Sequence",
     "Team",
+    "fork",
     "idempotency_key",
     "load_team",
     "record",
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
     from agent_cockpit.core.errors import CockpitError
     from agent_cockpit.core.models.config import ModelConfig
     from agent_cockpit.core.sources.langgraph.recorder import record
+    from agent_cockpit.forks import fork
 else:
     _HOMES = {
         "Agent": "core.engine.agents.model",
@@ -67,6 +69,7 @@ else:
         "Reply": "core.engine.results",
         "Sequence": "core.engine.agents.workflows",
         "Team": "core.engine.team.team",
+        "fork": "forks",
         "idempotency_key": "core.engine.tools.running_call",
         "load_team": "core.engine.team.file",
         "record": "core.sources.langgraph.recorder",

@@ -95,6 +95,8 @@ class Printer:
     def summarise(self) -> None:
         self._print_backlog(is_last=True)
         self._lines("", _summary(self._view))
+        if self._view.fork.origin is not None:
+            self._lines("", one_line(self._view.fork.summary(), 500))
         for finding in findings_of(self._view):
             self._lines("", f"  {finding.heading}: {one_line(finding.message)}", self._warnings)
         for question in self._view.pending.values():

@@ -17,6 +17,7 @@ from agent_cockpit.cli.delete import delete
 from agent_cockpit.cli.demo import demo
 from agent_cockpit.cli.diff import diff
 from agent_cockpit.cli.export import export
+from agent_cockpit.cli.fork import fork
 from agent_cockpit.cli.options import say
 from agent_cockpit.cli.pick import pick_and_open
 from agent_cockpit.cli.present import AnotherThread
@@ -42,6 +43,7 @@ _COMMANDS = [
     demo,
     diff,
     export,
+    fork,
     replay,
     resume,
     run,

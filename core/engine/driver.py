@@ -297,7 +297,7 @@ class TeamDriver:
 
 
 def _prompts_of(planned: PlannedRun) -> list[Prompt]:
-    return [Prompt(message.id, message.text) for message in planned.prompts]
+    return [Prompt(said.id, said.text, said.attachments) for said in planned.prompts]
 
 
 async def close_models(models: Mapping[str, Model]) -> None:

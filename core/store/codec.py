@@ -17,7 +17,7 @@ Read = TypeVar("Read")
 Reader = Callable[[Json], Any]
 """Makes a value of one type from its JSON."""
 
-EXPORT_VERSION = 1
+EXPORT_VERSION = 2
 _EVENT_KINDS = {
     name: kind
     for name, kind in vars(events).items()
