@@ -1,9 +1,10 @@
 """Plain text as it happens, for pipes and logs."""
 
-from collections import Counter, deque
+from collections import deque
 from typing import NamedTuple, TextIO
 
 from agent_cockpit.core.analysis.findings.review import findings_of
+from agent_cockpit.core.analysis.namesakes import Namesakes
 from agent_cockpit.core.analysis.wording import (
     call_label,
     counts,
@@ -49,7 +50,7 @@ class Printer:
         self._out = out
         self._warnings = warnings
         self._prints_messages = speech
-        self._labels = _Labels()
+        self._namesakes = Namesakes()
         self._open_line: Entry | None = None
         """The reply in whose middle the last line stands."""
         self._backlog: deque[_Waiting] = deque()
@@ -112,7 +113,7 @@ class Printer:
         line = f"{one_line(child.name)} — {status}"
         if child.status == "error":
             line += f": {one_line(child.result)}"
-        self._backlog.append(_StatusLine(self._labels.prefix(child), line))
+        self._backlog.append(_StatusLine(self._prefix(child), line))
 
     def _queue(self, message: OwnedMessage) -> None:
         stream, entry = message
@@ -189,7 +190,7 @@ class Printer:
             self._finished_entry(stream, entry)
 
     def _finished_entry(self, stream: Stream, entry: Entry) -> None:
-        prefix = self._labels.prefix(stream)
+        prefix = self._prefix(stream)
         text = str(entry.text)
         self._finished_text[entry] = text
         remarks = marks(entry)
@@ -219,7 +220,7 @@ class Printer:
         self._finished_text[entry] = text
         if text.strip() == printed.strip():
             return
-        prefix = self._labels.prefix(stream)
+        prefix = self._prefix(stream)
         if not printed:
             self._lines(prefix, f"{speaker(entry)}: {text}")
         elif text.startswith(printed):
@@ -236,12 +237,12 @@ class Printer:
         self._marks_printed[entry] = remarks
         news = [each for each in remarks if each not in printed] or ["back in the conversation"]
         quoted = one_line(whole_text(entry), 60)
-        self._lines(self._labels.prefix(stream), f"({', '.join(news)}: {speaker(entry)}: {quoted})")
+        self._lines(self._prefix(stream), f"({', '.join(news)}: {speaker(entry)}: {quoted})")
 
     def _new_calls(self, stream: Stream, entry: Entry) -> None:
         printed = self._calls_printed.get((stream, entry), 0)
         for call in entry.calls[printed:]:
-            self._lines(self._labels.prefix(stream), f"  → {call_label(call)}")
+            self._lines(self._prefix(stream), f"  → {call_label(call)}")
         self._calls_printed[stream, entry] = len(entry.calls)
 
     def _traceback(self, stream: Stream, result: Entry) -> None:
@@ -250,13 +251,13 @@ class Printer:
         self._tracebacks_printed.add(result)
         tool = result.answers.request.name if result.answers else "a tool"
         text = f"{one_line(tool)} raised:\n{result.traceback}"
-        self._lines(self._labels.prefix(stream), text, self._warnings)
+        self._lines(self._prefix(stream), text, self._warnings)
 
     def _notice(self, stream: Stream, notice: Notice) -> None:
         if self._notice_texts.get(notice) == notice.text or _repeats_status(stream, notice):
             return
         self._notice_texts[notice] = notice.text
-        prefix = self._labels.prefix(stream)
+        prefix = self._prefix(stream)
         self._lines(prefix, f"{notice.level}: {notice.text}", self._warnings)
         if notice.traceback:
             self._lines(prefix, notice.traceback, self._warnings)
@@ -284,6 +285,13 @@ class Printer:
             self._open_line = None
             self._write("\n")
 
+    def _prefix(self, stream: Stream) -> str:
+        """What a child's lines start with. Namesakes are numbered, as their lines interleave."""
+        if not isinstance(stream, Child):
+            return ""
+        path = [self._namesakes.label(child) for child in (stream, *stream.ancestors())]
+        return f"  [{'/'.join(reversed(path))}] "
+
     def _lines(self, prefix: str, text: str, file: TextIO | None = None) -> None:
         self._end_line()
         rows = clean(text).rstrip("\n").replace("\n", f"\n{prefix}")
@@ -297,41 +305,6 @@ class Printer:
         else:
             self._out.flush()  # So that the two keep their order on one terminal.
             file.write(text)
-
-
-class _Label(NamedTuple):
-    name: str
-    """The child's name when it was given this label."""
-    path: str
-
-
-class _Labels:
-    """What a child's lines start with. Namesakes are numbered, as their lines interleave."""
-
-    def __init__(self) -> None:
-        self._given: dict[Child, _Label] = {}
-        self._taken: Counter[str] = Counter()
-
-    def prefix(self, stream: Stream) -> str:
-        if not isinstance(stream, Child):
-            return ""
-        if not self._is_current(stream):
-            for child in reversed([stream, *stream.ancestors()]):
-                if not self._is_current(child):
-                    self._give(child)
-        return f"  [{self._given[stream].path}] "
-
-    def _is_current(self, child: Child) -> bool:
-        return child in self._given and self._given[child].name == child.name
-
-    def _give(self, child: Child) -> None:
-        path = one_line(child.name)
-        if child.parent:
-            path = f"{self._given[child.parent].path}/{path}"
-        self._taken[path] += 1
-        if self._taken[path] > 1:
-            path = f"{path} #{self._taken[path]}"
-        self._given[child] = _Label(child.name, path)
 
 
 def _summary(view: RunView) -> str:

@@ -11,10 +11,21 @@ from agent_cockpit.core.sources.files.driver import FileDriver
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.demos import load_demo
 from tests.cockpit.app.piloting import QuickPilot
-from tests.support import RECORDINGS, Script, agent, calling, failing, scripted, task, until
+from tests.support import (
+    RECORDINGS,
+    Script,
+    agent,
+    calling,
+    failing,
+    scripted,
+    task,
+    transfer,
+    until,
+)
 
 SMALL = (80, 24)
 LARGE = (140, 40)
+WIDE = (220, 60)
 
 
 class Scene:
@@ -115,6 +126,20 @@ class Failure(Scene):
         super().__init__(team, model, "Review this project", "review")
 
 
+class PingPong(Scene):
+    """Two desks pass a customer to and fro."""
+
+    def __init__(self):
+        desks = [agent("billing", transfers=["shipping"]), agent("shipping", transfers=["billing"])]
+        model = scripted(
+            triage=transfer("billing"),
+            billing=[*[transfer("shipping")] * 3, "Please write to us again."],
+            shipping=transfer("billing"),
+        )
+        team = Team(agent("triage", transfers=["billing"]), desks)
+        super().__init__(team, model, "Where is my refund?", "refund")
+
+
 class Stuck(Scene):
     """Twelve twins, of which one has gone quiet and one has failed."""
 
@@ -140,8 +165,10 @@ class Stuck(Scene):
 async def drawn(pilot):
     await pilot.pause()
     await until(lambda: not pilot.app.time_travel.is_seeking)
-    pilot.app.paint()
-    await pilot.pause()
+    # The wall's height follows from the transcript's, which is known once that is laid out.
+    for _ in range(2):
+        pilot.app.paint()
+        await pilot.pause()
 
 
 @asynccontextmanager

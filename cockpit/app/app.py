@@ -17,6 +17,7 @@ from agent_cockpit.app.frames import Frames
 from agent_cockpit.app.hints import ALWAYS, Situation, hints_for, hints_of
 from agent_cockpit.app.inspection import Inspection
 from agent_cockpit.app.keys import GROUPS, KEYS, Focus, Key, bindings, help_for
+from agent_cockpit.app.preferences import read_preferences
 from agent_cockpit.app.run_input import RunInput
 from agent_cockpit.app.screens.confirm import ConfirmScreen
 from agent_cockpit.app.screens.dialog import Dialog
@@ -37,6 +38,7 @@ from agent_cockpit.widgets.base.messages import Scrubbed, Typed
 from agent_cockpit.widgets.base.node_list import NodeList
 from agent_cockpit.widgets.inputs.prompt import Prompt
 from agent_cockpit.widgets.panes import Panes
+from agent_cockpit.widgets.room import WIDE
 from agent_cockpit.widgets.transcript.pane import TranscriptPane
 
 Result = TypeVar("Result")
@@ -75,6 +77,7 @@ class CockpitApp(ThemedApp[None]):
 
         self.status_bar = StatusBar(Status(view, driver.about))
         self.panes = Panes(view)
+        self.panes.wants_wall = read_preferences().get("wall") is not False
         self.scrubber = Scrubber()
         self.prompt = _prompt_for(driver, view, invitation)
         self.hints = KeyHints()
@@ -100,6 +103,9 @@ class CockpitApp(ThemedApp[None]):
             "timeline": self.panes.toggle_timeline,
             "filter": self.panes.cycle_filter,
             "parent_state": self.panes.toggle_parent_state,
+            "pin": self.panes.toggle_pin,
+            "wall": self._toggle_wall,
+            "turn_page": self._turn_page,
             "maximise": self.panes.toggle_maximised,
             "type": self.controls.focus_prompt,
             "input": self._run_input.open,
@@ -281,6 +287,18 @@ class CockpitApp(ThemedApp[None]):
             self.panes.go_back()
         else:
             self.time_travel.go_live()
+
+    def _toggle_wall(self) -> None:
+        self.panes.wants_wall = not self.panes.wants_wall
+        self.remember("wall", self.panes.wants_wall)
+        if not self.panes.wants_wall:
+            self.notify("The wall stays off until you press W again.", timeout=3)
+
+    def _turn_page(self) -> None:
+        if self.panes.details.display:
+            self.panes.details.turn_page()
+        else:
+            self.warn(f"That column needs a terminal of {WIDE} columns. Try v, V, s or t.")
 
     def _interrupt(self) -> None:
         if self.screen.get_selected_text():

@@ -72,10 +72,14 @@ class ThemedApp(App[Result]):
     def switch_theme(self) -> None:
         self._is_light = not self._is_light
         self.theme = THEMES[self._theme_choice].name
+        self.remember("theme", self._theme_choice)
+
+    def remember(self, preference: str, choice: str | bool) -> None:
         try:
-            save_preference("theme", self._theme_choice)
+            save_preference(preference, choice)
         except OSError as error:
-            self.warn(f"The theme cannot be remembered: {error.strerror}. Check COCKPIT_HOME.")
+            problem = f"The {preference} cannot be remembered: {error.strerror}."
+            self.warn(f"{problem} Check COCKPIT_HOME.")
 
     def warn(self, warning: str, title: str = "") -> None:
         """Show a warning unless it is still in sight, or stray prose would fill the screen."""

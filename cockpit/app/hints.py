@@ -67,5 +67,15 @@ def _other_actions(situation: Situation) -> list[str]:
     actions = ["saw", "why"]
     if situation.can_stop_child:
         actions += ["stop_child", "retry_child", "steer_child"]
-    actions += ["search", "timeline", "visits", "cost", "filter", "parent_state", "command_palette"]
+    actions += [
+        "search",
+        "timeline",
+        "visits",
+        "cost",
+        "filter",
+        "pin",
+        "wall",
+        "parent_state",
+        "command_palette",
+    ]
     return actions

@@ -14,8 +14,9 @@ from agent_cockpit.core.analysis.placement import why_child, why_message
 from agent_cockpit.core.analysis.wording import whole_text
 from agent_cockpit.core.view.requests import Request
 from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.core.view.streams import Child, Visit
+from agent_cockpit.core.view.streams import Child
 from agent_cockpit.core.view.transcript import Entry
+from agent_cockpit.widgets.details import visit_of
 from agent_cockpit.widgets.panes import Panes, Subject
 
 
@@ -70,7 +71,9 @@ class Inspection:
 
     def show_visits(self) -> None:
         view = self._panes.view
-        self._app.open_dialog(VisitsScreen(view, _visit_of(self._panes.subject)), self._go_to)
+        subject = self._panes.subject
+        visit = visit_of(subject.stream, subject.entry)
+        self._app.open_dialog(VisitsScreen(view, visit), self._go_to)
 
     def show_cost(self) -> None:
         self._app.open_dialog(CostScreen(self._panes.view))
@@ -104,13 +107,6 @@ def _request_about(subject: Subject, view: RunView) -> Request | None:
             if request.made_at > subject.entry.began.number:
                 return request
     return requests[-1] if requests else None
-
-
-def _visit_of(subject: Subject) -> Visit | None:
-    if subject.entry:
-        return subject.entry.visit
-    visits = subject.stream.visits
-    return visits[-1] if visits else None
 
 
 def _whose(entry: Entry) -> str:

@@ -141,6 +141,9 @@ GROUPS = {
     ),
     "Anywhere": (
         Key("escape", "go_back", "Go back", "back"),
+        Key("P", "pin", "Pin the selected child to the wall, or unpin it", "pin"),
+        Key("W", "wall", "Turn the wall of children off or on, for good", "wall"),
+        Key("right_square_bracket", "turn_page", "Turn the page of a wide terminal's last column"),
         Key("z", "maximise", "Maximise the pane, or restore it"),
         Key("C", "copy", "Copy the selection, the message or the child's result"),
         Key("ctrl+o", "threads", "Open another thread", letter="T", needs_intent=True),

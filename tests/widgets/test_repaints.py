@@ -30,7 +30,7 @@ def words(text):
     return ev.Delta(branch=SCOUT, message_id="m", text=text)
 
 
-async def test_a_childs_words_repaint_the_sidebar_alone():
+async def test_a_childs_words_repaint_only_the_sidebar_and_the_wall():
     repainted = set()
     update = Compositor.update_widgets
 
@@ -43,7 +43,7 @@ async def test_a_childs_words_repaint_the_sidebar_alone():
         with patch.object(Compositor, "update_widgets", noting):
             pilot.app.take_event(words("second"))
             await drawn(pilot)
-        assert repainted == {pilot.app.panes.sidebar}
+        assert repainted == {pilot.app.panes.sidebar, pilot.app.panes.wall}
         assert "first second" in screen_text(pilot.app)
 
 

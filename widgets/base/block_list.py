@@ -68,6 +68,11 @@ class BlockList(LinePane):
     def text_width(self) -> int:
         return self.scrollable_content_region.width - 1
 
+    @property
+    def content_height(self) -> int:
+        """Of all its blocks. With many of them, it is an estimate."""
+        return self._offsets[-1]
+
     def start_over(self) -> None:
         self._heights = []
         self._offsets = [0]

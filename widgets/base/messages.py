@@ -27,3 +27,7 @@ class Typed(Message):
     """The user has pressed enter in the prompt."""
 
     text: str
+
+
+class Marked(Message):
+    """Another message of a transcript has been marked."""

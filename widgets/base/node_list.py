@@ -15,6 +15,7 @@ from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, TreeNode
 from agent_cockpit.widgets.base.line_pane import LinePane
 from agent_cockpit.widgets.base.messages import NodeOpened, NodeSelected
+from agent_cockpit.widgets.base.nameplates import Nameplates
 from agent_cockpit.widgets.drawing import look
 from agent_cockpit.widgets.drawing.plain import plain_lines
 
@@ -26,7 +27,6 @@ class NodeList(LinePane):
 
     ALLOW_SELECT = False
     ROW_HEIGHT = 1
-    HEADER_HEIGHT = 0
     EMPTY_TEXT = ""
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "move(-1)"),
@@ -38,9 +38,10 @@ class NodeList(LinePane):
         Binding("enter", "open"),
     ]
 
-    def __init__(self, view: RunView, id: str) -> None:
+    def __init__(self, names: Nameplates, id: str) -> None:
         super().__init__(id=id)
-        self.view = view
+        self.names = names
+        self.header_height = 0
         self.selected: TreeNode | None = None
         self.now = 0.0
         self.filter = "all"
@@ -48,13 +49,17 @@ class NodeList(LinePane):
         self._row_of: dict[TreeNode, int] = {}
         self._rows: list[TreeNode] = []
 
+    @property
+    def view(self) -> RunView:
+        return self.names.view
+
     @abstractmethod
     def lists(self, node: TreeNode) -> bool: ...
 
     @abstractmethod
     def draw(self, node: TreeNode, line: int, width: int) -> Strip: ...
 
-    def draw_header(self, width: int) -> Strip:
+    def draw_header(self, y: int, width: int) -> Strip:
         return Strip.blank(width)
 
     def passes(self, child: Child) -> bool:
@@ -82,17 +87,17 @@ class NodeList(LinePane):
     def select(self, node: TreeNode) -> None:
         self.selected = node
         if node in self._row_of:
-            height = self.HEADER_HEIGHT + self.ROW_HEIGHT
+            height = self.header_height + self.ROW_HEIGHT
             row = Region(0, self._row_of[node] * self.ROW_HEIGHT, 1, height)
             self.scroll_to_region(row, animate=False, immediate=True, force=True)
         self.refresh()
 
     def paint_line(self, y: int, width: int, style: Style) -> Strip:
         inner_width = width - 2  # The cursor's bar is on the left, and a gap on the right.
-        row, line = divmod(y - self.HEADER_HEIGHT + self.scroll_offset.y, self.ROW_HEIGHT)
+        row, line = divmod(y - self.header_height + self.scroll_offset.y, self.ROW_HEIGHT)
         margin = (" ", look.PLAIN)
-        if y < self.HEADER_HEIGHT:
-            strip = self.draw_header(inner_width)
+        if y < self.header_height:
+            strip = self.draw_header(y, inner_width)
         elif row < len(self._rows):
             node = self._rows[row]
             strip = self.draw(node, line, inner_width)
@@ -114,9 +119,9 @@ class NodeList(LinePane):
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
-        if offset is None or offset.y < self.HEADER_HEIGHT:
+        if offset is None or offset.y < self.header_height:
             return
-        row = (offset.y - self.HEADER_HEIGHT + self.scroll_offset.y) // self.ROW_HEIGHT
+        row = (offset.y - self.header_height + self.scroll_offset.y) // self.ROW_HEIGHT
         if row >= len(self._rows):
             return
         self._choose(row)
@@ -150,7 +155,7 @@ class NodeList(LinePane):
         row_before = self._row_of.get(self.selected, 0) if self.selected else 0
         self._rows = [node for node in self.view.children.tree.walk() if self.lists(node)]
         self._row_of = {node: row for row, node in enumerate(self._rows)}
-        self.virtual_size = Size(0, self.HEADER_HEIGHT + len(self._rows) * self.ROW_HEIGHT)
+        self.virtual_size = Size(0, self.header_height + len(self._rows) * self.ROW_HEIGHT)
         self._is_stale = False
         if self.selected not in self._row_of:
             return

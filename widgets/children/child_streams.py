@@ -1,7 +1,5 @@
 """The sidebar: two lines for each child, its status and what it is doing."""
 
-import re
-
 from rich.cells import cell_len
 from textual.strip import Strip
 
@@ -10,9 +8,9 @@ from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.streams import Child, TreeNode
 from agent_cockpit.widgets.base.node_list import NodeList
 from agent_cockpit.widgets.drawing import look
+from agent_cockpit.widgets.drawing.plain import without_bold_marks
 
 _SHORTEST_NAME = 12
-_BOLD = re.compile(r"(?<![\w/])\*\*(\w[^*]*)\*\*(?!\w)")
 
 
 class ChildStreams(NodeList):
@@ -30,7 +28,7 @@ class ChildStreams(NodeList):
         indent = " " * min(2 * (child.depth - 1), width // 6)
         if line == 0:
             return self._title(child, indent, width)
-        aside = self._silence(child) + _worker(child, width)
+        aside = self._silence(child) + self._fullness(child) + _worker(child, width)
         return _doing(child, f"{indent}  ", width, aside)
 
     def _silence(self, child: Child) -> list[look.Piece]:
@@ -41,11 +39,15 @@ class ChildStreams(NodeList):
             return [(f"  quiet {duration(seconds)}", look.WARNING + look.STRONG)]
         return [(f" · {duration(seconds)} ago", look.MUTED)]
 
+    def _fullness(self, child: Child) -> list[look.Piece]:
+        context = self.names.context_of(child)
+        return [(f" · {context}", look.MUTED)] if context else []
+
     def _title(self, child: Child, indent: str, width: int) -> Strip:
         glyph, style = look.status_mark(child, self.spin_time)
-        name, name_style = look.named(child.name, self.view.cast)
+        name, name_style = self.names.of(child)
         mark = f"{indent}{glyph} "
-        status = f" — {child.status}"
+        status = " — waiting" if child.detail == "waiting" else f" — {child.status}"
         room = width - len(mark) - len(status)
         figures = self._figures(child, cell_len(name), room)
         left = [(mark, style), (look.clip(name, room - len(figures)), name_style), (status, style)]
@@ -71,16 +73,12 @@ def _worker(child: Child, width: int) -> list[look.Piece]:
 
 
 def _doing(child: Child, indent: str, width: int, aside: list[look.Piece]) -> Strip:
-    words = _without_bold_marks(speaking_tail(child) or "")
+    words = without_bold_marks(speaking_tail(child) or "")
     if words:
         room = width - len(indent) - look.width_of(aside)
         return look.line(width, [(indent + look.clip_start(words, room), look.PLAIN)], aside)
     pieces = [(indent, look.PLAIN)]
-    if child.detail:
+    if child.detail and child.detail != "waiting":
         pieces.append((f"{child.detail}: ", look.STATUS[child.detail].style))
-    pieces.append((_without_bold_marks(activity(child)), look.MUTED))
+    pieces.append((without_bold_marks(activity(child)), look.MUTED))
     return look.line(width, pieces, aside)
-
-
-def _without_bold_marks(text: str) -> str:
-    return _BOLD.sub(r"\1", text)

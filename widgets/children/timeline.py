@@ -11,8 +11,8 @@ from agent_cockpit.core.analysis.timeline import Axis, Doing
 from agent_cockpit.core.messages import Usage
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.changes import Changes
-from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Stream, TreeNode
+from agent_cockpit.widgets.base.nameplates import Nameplates
 from agent_cockpit.widgets.base.node_list import NodeList
 from agent_cockpit.widgets.drawing import look
 from agent_cockpit.widgets.drawing.figures import cost_figure, precise_duration, token_figure
@@ -42,12 +42,12 @@ class _Spent(NamedTuple):
 class Timeline(NodeList):
     """A Timeline has a row for the parent and for each child: its name, its bar and its figures."""
 
-    HEADER_HEIGHT = 1
     root_name = ""
 
-    def __init__(self, view: RunView, id: str) -> None:
-        super().__init__(view, id)
-        self._axis = Axis(view, 0)
+    def __init__(self, names: Nameplates, id: str) -> None:
+        super().__init__(names, id)
+        self.header_height = 1
+        self._axis = Axis(names.view, 0)
         self.border_subtitle = _legend()
 
     def take_in(self, changes: Changes, now: float) -> None:
@@ -59,7 +59,7 @@ class Timeline(NodeList):
             return self.passes(node.child)
         return not node.is_group
 
-    def draw_header(self, width: int) -> Strip:
+    def draw_header(self, y: int, width: int) -> Strip:
         axis = self._axis
         label_width = _label_width(width)
         figures = self._columns("time", _Spent("tokens", "cost"), _Spent("subtree", "cost"))
@@ -84,9 +84,9 @@ class Timeline(NodeList):
         return Strip.join([label, rest])
 
     def _label(self, stream: Stream, name: str, width: int) -> list[look.Piece]:
-        named = look.named(name, self.view.cast)
         if not isinstance(stream, Child):
-            return [named]
+            return [look.named(name, self.view.cast)]
+        named = self.names.of(stream)
         glyph, style = look.status_mark(stream, self.spin_time)
         indent = " " * min(stream.depth - 1, width // 3)
         brief = f"  {one_line(stream.brief, width)}"

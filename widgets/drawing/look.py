@@ -24,6 +24,7 @@ SUCCESS = Style(color=COLOURS["success"])
 CODE_GROUND = Style(bgcolor=COLOURS["surface"])
 SELECTED = Style(bgcolor=COLOURS["selected"])
 SELECTED_FOCUSED = Style(bgcolor=COLOURS["focused"])
+NOTICE = {"note": MUTED, "warning": WARNING, "error": ERROR}
 
 _AGENT_STYLES = [Style(color=colour, bold=True) for colour in AGENT_COLOURS]
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"

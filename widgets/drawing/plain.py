@@ -1,5 +1,6 @@
 """Plain text as lines."""
 
+import re
 from functools import lru_cache
 from io import StringIO
 
@@ -15,7 +16,12 @@ from agent_cockpit.widgets.drawing import look
 
 LONGEST_STYLED = 20_000
 """Longer blocks are drawn plain, as parsing and word-wrapping them would stall the screen."""
+_BOLD = re.compile(r"(?<![\w/])\*\*(\w[^*]*)\*\*(?!\w)")
 _CONSOLE = Console(file=StringIO())
+
+
+def without_bold_marks(text: str) -> str:
+    return _BOLD.sub(r"\1", text)
 
 
 def plain_lines(text: str, width: int, style: Style = look.PLAIN) -> list[Strip]:

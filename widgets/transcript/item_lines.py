@@ -9,7 +9,7 @@ from textual.strip import Strip
 
 from agent_cockpit.core.analysis.wording import call_label, call_status, marks
 from agent_cockpit.core.formats.json import as_text
-from agent_cockpit.core.text.display import one_line
+from agent_cockpit.core.text.display import one_line, revealed
 from agent_cockpit.core.view.transcript import Call, Entry, FanOut, Item, Notice
 from agent_cockpit.widgets.drawing import look
 from agent_cockpit.widgets.drawing.plain import plain_lines
@@ -17,7 +17,6 @@ from agent_cockpit.widgets.drawing.plain import plain_lines
 Fold = Call | Entry | Notice
 """What the user can unfold: a call, a reply's thinking, a lone result or a warning's traceback."""
 
-_NOTICE = {"note": look.MUTED, "warning": look.WARNING, "error": look.ERROR}
 _THINKING = look.MUTED + Style(italic=True)
 
 
@@ -80,7 +79,7 @@ class ItemLines:
             self._message(item, previous)
 
     def _notice(self, notice: Notice) -> None:
-        style = _NOTICE[notice.level]
+        style = look.NOTICE[notice.level]
         lines = plain_lines(notice.text, self._width - 2, style)
         self.lines += look.indented(("▌ ", style), lines)
         if notice.traceback:
@@ -152,6 +151,10 @@ class ItemLines:
         word = call_status(call)
         mark = look.STATUS[word]
         self._fold_line(call, self._call_label(call), [(f"  {mark.glyph} {word}", mark.style)])
+        if call.waiting and not call.abandoned and call.request.args:
+            # The user is to judge these, so they are never folded or cut.
+            self._inset(revealed(_arguments_of(call)), look.PLAIN)
+            return
         if not self._is_open(call):
             return
         self._inset(_arguments_of(call), look.MUTED)

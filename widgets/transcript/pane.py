@@ -12,7 +12,7 @@ from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Stream
 from agent_cockpit.core.view.transcript import Call, Entry, Item
 from agent_cockpit.widgets.base.block_list import BlockList
-from agent_cockpit.widgets.base.messages import NodeOpened
+from agent_cockpit.widgets.base.messages import Marked, NodeOpened
 from agent_cockpit.widgets.drawing import look
 from agent_cockpit.widgets.transcript.item_lines import (
     Fold,
@@ -153,6 +153,7 @@ class TranscriptPane(BlockList):
         if self._cursor:
             self.action_fold()
         self.refresh()
+        self.post_message(Marked())
 
     def action_mark(self, direction: int) -> None:
         """To the next or previous message, or at first to the last in sight."""
@@ -165,6 +166,7 @@ class TranscriptPane(BlockList):
         self._marked = self._message_at(index)
         self._cursor = None
         self.show_line(index, self._draw(index).start)
+        self.post_message(Marked())
 
     def action_follow(self) -> None:
         self.following = True

@@ -5,11 +5,11 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widget import Widget
 
-from agent_cockpit.core.analysis.wording import path_of, run_status, spending, status_words
+from agent_cockpit.core.analysis.wording import run_status, spending, status_words
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.changes import Changes
-from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.core.view.streams import Child
+from agent_cockpit.core.view.streams import Child, TreeNode
+from agent_cockpit.widgets.base.nameplates import Nameplates
 from agent_cockpit.widgets.drawing import look
 from agent_cockpit.widgets.transcript.pane import TranscriptPane
 from agent_cockpit.widgets.transcript.state_pane import StatePane
@@ -18,9 +18,11 @@ from agent_cockpit.widgets.transcript.state_pane import StatePane
 class Reader(Vertical):
     """A Reader shows the transcript and state of one stream at a time, and titles them."""
 
-    def __init__(self, view: RunView) -> None:
+    def __init__(self, names: Nameplates) -> None:
         super().__init__()
+        view = names.view
         self.view = view
+        self._names = names
         self.child: Child | None = None
         self.shows_parent_state = False
         self._titles: dict[Widget, Text] = {}
@@ -28,7 +30,7 @@ class Reader(Vertical):
         self.parent_pane = TranscriptPane(view, "parent")
         self.child_pane = TranscriptPane(view, "child")
         self.state_pane = StatePane(view, "state")
-        self.parent_pane.empty_text = "The conversation appears here. Children stream on the right."
+        self.parent_pane.empty_text = "The conversation appears here, with its children beside it."
         self.child_pane.empty_text = (
             "This child has said nothing itself, or its source does not send what it says."
         )
@@ -56,7 +58,9 @@ class Reader(Vertical):
             self.call_after_refresh(self.parent_pane.relayout)
         self._show_state()
 
-    def switch_to(self, view: RunView, child: Child | None) -> None:
+    def switch_to(self, names: Nameplates, child: Child | None) -> None:
+        view = names.view
+        self._names = names
         self.view = view
         self.parent_pane.view = view
         self.child_pane.view = view
@@ -112,11 +116,18 @@ class Reader(Vertical):
     def _child_title(self, child: Child) -> Text:
         status = f" — {status_words(child)}"
         room = max(self.size.width - 8 - len(status), 12)
-        path = look.clip_start(path_of(child), room)
+        names = [self._name_of(node) for node in child.node.path()]
+        path = look.clip_start(" › ".join(names), room)
         return Text.assemble(
             (path, look.agent_style(child.name, self.view.cast)),
             (status, look.status_mark(child).style),
         )
+
+    def _name_of(self, node: TreeNode) -> str:
+        if node.child is None:
+            return one_line(node.name)
+        name, _ = self._names.of(node.child)
+        return name
 
     def _state_title(self) -> Text:
         if self.child is None or self.shows_parent_state:

@@ -9,18 +9,20 @@ from textual.containers import Horizontal
 from textual.widgets import Static
 
 from agent_cockpit.app.screens.dialog import Dialog
-from agent_cockpit.core.analysis.sent import Got
 from agent_cockpit.core.analysis.sight import Missed, verdict, what_it_saw
-from agent_cockpit.core.analysis.wording import path_of, spending, status_words, whole_text
+from agent_cockpit.core.analysis.wording import path_of, status_words, whole_text
 from agent_cockpit.core.events import Basis
-from agent_cockpit.core.messages import Handback, Message
 from agent_cockpit.core.text.display import counted, one_line
 from agent_cockpit.core.view.requests import Request
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child
-from agent_cockpit.core.view.transcript import Entry
 from agent_cockpit.widgets.base.sections import Section, Sections
 from agent_cockpit.widgets.drawing import look
+from agent_cockpit.widgets.transcript.request_lines import (
+    message_section,
+    setting_sections,
+    speaker_of,
+)
 
 _BASIS: dict[Basis, look.Piece] = {
     "recorded": ("exact", look.SUCCESS),
@@ -81,7 +83,8 @@ class SawScreen(_SideBySide):
         self._heading.update(Text.assemble("What ", name, (place, look.PLAIN), basis))
 
         sight = what_it_saw(self._view, request)
-        got_sections = _setting_of(request) + [self._got(said) for said in sight.got]
+        got_sections = setting_sections(request)
+        got_sections += [message_section(said, self._view.cast) for said in sight.got]
         self._left.border_title = f"It got {counted(len(sight.got), 'message')}"
         self._left.show(got_sections, "Nothing that the record shows.")
 
@@ -90,28 +93,11 @@ class SawScreen(_SideBySide):
         self._right.border_title = sentence.removesuffix(".") if sight.missed else "What it missed"
         self._right.show(missed_sections, sentence)
 
-    def _got(self, said: Got) -> Section:
-        if not isinstance(said, Handback):
-            return Section(self._speaker(said), whole_text(said))
-        heading = [self._name_of(said.author)]
-        if said.failed:
-            heading.append((" failed", look.ERROR))
-        return Section(heading, said.text)
-
     def _missed(self, missed: Missed) -> Section:
-        heading = self._speaker(missed.entry)
+        heading = speaker_of(missed.entry, self._view.cast)
         if isinstance(missed.stream, Child) and missed.stream.name != missed.entry.author:
             heading.append((f"  in {one_line(missed.stream.name)}", look.MUTED))
         return Section(heading, whole_text(missed.entry), missed.why, look.MUTED)
-
-    def _speaker(self, said: Entry | Message) -> list[look.Piece]:
-        if said.role == "tool":
-            return [("result of ", look.MUTED), (one_line(said.author or "a tool"), look.PLAIN)]
-        if isinstance(said, Entry) and said.is_from_user:
-            return [("You", look.STRONG)]
-        if said.author is None:
-            return [(f"{said.role} role", look.MUTED)]
-        return [self._name_of(said.author)]
 
 
 class BriefScreen(_SideBySide):
@@ -135,19 +121,3 @@ class BriefScreen(_SideBySide):
         status = [(status_words(child), status_style)]
         self._right.border_title = "Its result"
         self._right.show([Section(status, child.answer or "Nothing has come back.")])
-
-
-def _setting_of(request: Request) -> list[Section]:
-    """What the request held besides messages, and how the call went."""
-    facts = [request.model or ""]
-    if request.usage:
-        facts.append(spending(request.usage))
-    texts = {
-        "Model": " · ".join(filter(None, facts)),
-        "It failed": request.error,
-        "Instruction": request.instruction,
-        "Tools": ", ".join(request.tools),
-    }
-    if not request.is_exact and isinstance(request.stream, Child):
-        texts["Brief"] = request.stream.brief
-    return [Section([(title, look.MUTED)], text) for title, text in texts.items() if text]

@@ -14,11 +14,13 @@ from tests.core.sources.replaying import recording, view_of
 from tests.scenes import (
     LARGE,
     SMALL,
+    WIDE,
     Approvals,
     Failure,
     Idle,
     Inbox,
     MidRun,
+    PingPong,
     Replay,
     Settled,
     Stuck,
@@ -32,6 +34,9 @@ CASES = {
     "empty": (Idle, []),
     "prompt": (Idle, [*"Two", "ctrl+j", *"lines"]),
     "mid_run": (MidRun, []),
+    "wall_off": (MidRun, ["W"]),
+    "crowded_wall": (Stuck, []),
+    "ping_pong": (PingPong, []),
     "mid_run_child": (MidRun, ["down", "enter"]),
     "settled": (Settled, ["tab", "end"]),
     "settled_child_unfolded": (Settled, ["enter", "o"]),
@@ -82,7 +87,10 @@ def picker():
 @pytest.mark.parametrize("case", CASES)
 def test_screen(snap_compare, case, size, theme):
     save_preference("theme", theme)
-    make, keys = CASES[case]
+    assert matches(snap_compare, *CASES[case], size)
+
+
+def matches(snap_compare, make, keys, size):
     scene = make()
 
     async def play(_):
@@ -91,7 +99,7 @@ def test_screen(snap_compare, case, size, theme):
         await pilot.press(*keys)
         await drawn(pilot)
 
-    assert snap_compare(scene.app, terminal_size=size, run_before=play)
+    return snap_compare(scene.app, terminal_size=size, run_before=play)
 
 
 @LOOKS
@@ -105,3 +113,18 @@ def test_comparison(snap_compare, size, theme):
     save_preference("theme", theme)
     views = [asyncio.run(view_of(recording(name))) for name in ("adk/seed-workflow", DRIFT_EXAMPLE)]
     assert snap_compare(ComparisonApp(compare(*views), "fixed", "drifted"), terminal_size=size)
+
+
+WIDE_CASES = {
+    "request": (MidRun, []),
+    "visit": (Settled, ["]"]),
+    "state": (Settled, ["]", "]"]),
+    "timeline": (MidRun, ["]", "]", "]"]),
+    "pinned": (Stuck, ["end", "up", "up", "P"]),
+}
+
+
+@pytest.mark.parametrize("case", WIDE_CASES)
+def test_wide_screen(snap_compare, case):
+    save_preference("theme", "light" if case == "visit" else "dark")
+    assert matches(snap_compare, *WIDE_CASES[case], WIDE)
