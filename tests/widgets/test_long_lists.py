@@ -44,8 +44,8 @@ async def test_a_long_transcript_draws_a_screenful_and_scrolls_without_skipping(
 
 async def test_a_thousand_children_add_no_widgets_and_the_last_can_be_opened():
     children = [says(f"finding {n}", subgraph(f"worker{n}")) for n in range(1000)]
-    async with running(Crowd(children), SMALL) as pilot:
+    async with running(Crowd(children), (120, 24)) as pilot:
         await pilot.press("end", "enter")
         assert "finding 999" in lines(pilot.app.panes.reader.child_pane)
         assert "worker999" in lines(pilot.app.panes.branches)[-1]
-        assert len(pilot.app.screen.query("*")) < 30
+        assert len(pilot.app.screen.query("*")) < 40

@@ -62,6 +62,9 @@ class StatusBar(Widget):
             (one_line(about.model or about.source), look.PLAIN),
             (one_line(about.thread), look.MUTED),
         ]
+        origin = self._status.view.fork.origin
+        if origin:
+            labels.insert(0, (f"fork of {one_line(origin)}", look.ACCENT))
         for label in labels:
             longer = [*left, _SEPARATOR, label]
             if look.width_of(longer + right) <= width:
@@ -77,6 +80,9 @@ class StatusBar(Widget):
             glyph, style = look.STATUS[word]
             text = f"{number:,} {word}" if in_words else f"{glyph} {number:,}"
             figures.append((text, style))
+        reused = status.view.fork.reused_calls
+        if reused:
+            figures.append((f"{counted(reused, 'call')} reused", look.ACCENT))
         if status.quiet:
             figures.append((f"{status.quiet:,} quiet", look.WARNING + look.STRONG))
         if status.findings:

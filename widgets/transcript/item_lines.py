@@ -96,7 +96,7 @@ class ItemLines:
             self._traceback(result)
 
     def _message(self, entry: Entry, previous: Item | None) -> None:
-        remarks = marks(entry)
+        remarks = _remarks_on(entry)
         if remarks:
             style = look.WARNING if entry.removed or entry.cutoff else look.MUTED
             self._line([*self._heading(entry), (f"  {' · '.join(remarks)}", style)])
@@ -112,6 +112,7 @@ class ItemLines:
             self.lines += self._text_lines(entry)
         elif entry.phase == "whole" and not entry.calls and not entry.thinking.length:
             self._line([("(empty)", look.MUTED)])
+        self._attachments(entry)
         if entry.phase == "cut":
             self._line([("■ cut off here", look.WARNING)])
         for call in entry.calls:
@@ -150,7 +151,10 @@ class ItemLines:
     def _call(self, call: Call) -> None:
         word = call_status(call)
         mark = look.STATUS[word]
-        self._fold_line(call, self._call_label(call), [(f"  {mark.glyph} {word}", mark.style)])
+        status = [(f"  {mark.glyph} {word}", mark.style)]
+        if call.result and call.result.provenance:
+            status.append((f" · {call.result.provenance}", look.MUTED))
+        self._fold_line(call, self._call_label(call), status)
         if call.waiting and not call.abandoned and call.request.args:
             # The user is to judge these, so they are never folded or cut.
             self._inset(revealed(_arguments_of(call)), look.PLAIN)
@@ -162,8 +166,9 @@ class ItemLines:
             self._subheading("error")
             self._inset(call.error, look.ERROR)
         if call.result:
-            self._subheading(" · ".join(["result", *marks(call.result)]))
+            self._subheading(" · ".join(["result", *_remarks_on(call.result)]))
             self._inset(str(call.result.text), look.ERROR if call.result.failed else look.PLAIN)
+            self._attachments(call.result)
             self._traceback(call.result)
 
     def _call_label(self, call: Call) -> list[look.Piece]:
@@ -175,6 +180,11 @@ class ItemLines:
             rest_style = look.agent_style(call.children[0].name, self._cast)
         name, gap, rest = call_label(call).partition(separator)
         return [(name, look.PLAIN), (gap, look.MUTED), (rest, rest_style)]
+
+    def _attachments(self, entry: Entry) -> None:
+        if entry.filled_from:
+            for attachment in entry.filled_from.attachments:
+                self._line([(one_line(attachment.label), look.ACCENT)])
 
     def _traceback(self, result: Entry) -> None:
         if result.traceback:
@@ -216,8 +226,15 @@ class ItemLines:
         self.lines += look.indented(("  │ ", look.GUIDE), lines)
 
 
+def _remarks_on(entry: Entry) -> list[str]:
+    """In a fork, also whether it was reused or edited."""
+    if entry.provenance:
+        return [*marks(entry), entry.provenance]
+    return marks(entry)
+
+
 def _has_same_speaker(entry: Entry, previous: Item | None) -> bool:
-    if not isinstance(previous, Entry) or marks(previous):
+    if not isinstance(previous, Entry) or _remarks_on(previous):
         return False
     return previous.role == entry.role and previous.author == entry.author
 

@@ -54,8 +54,8 @@ async def test_a_child_can_be_seen_as_a_stream_and_by_what_it_handed_back_at_onc
         assert "scratch  last written by gather" in lines(reader.state_pane)
         await pilot.press("s")
         state = lines(reader.state_pane)
-        assert {"brief", "research handed back"} <= set(state)
-        assert "scratch" not in state
+        assert {"brief  last written by condense", "research handed back"} <= set(state)
+        assert not any(line.startswith("scratch") for line in state)
         assert "MK-plain-child-1 gathering tide tables" in lines(reader.child_pane)
 
 
@@ -82,7 +82,7 @@ async def test_the_view_follows_the_tail_until_the_user_scrolls():
     async with running(scene, SMALL) as pilot:
         pane = pilot.app.panes.reader.parent_pane
         assert lines(pane)[-1] == "line99"
-        await pilot.press("shift+tab", "up", "up")
+        await pilot.press("up", "up")
         place = lines(pane)
         assert place[-1] == "line98"
         release.set()

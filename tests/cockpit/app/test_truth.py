@@ -24,6 +24,7 @@ def reply(id, author, usage):
 
 async def test_a_removed_message_and_one_that_code_wrote_never_read_as_the_users_conversation():
     async with running(Willing()) as pilot:
+        await pilot.press("W")
         await tell(
             pilot,
             says("A rash draft.", id="draft", author="writer"),
