@@ -32,7 +32,7 @@ check: test lint
 
 test-model: $(DEV)
 	scripts/fetch-model.sh .cache/model
-	PATH="$$PATH:$(CURDIR)/.cache/model/llama/bin" COCKPIT_TEST_GGUF=.cache/model/smol.gguf \
+	PATH="$$PATH:$(CURDIR)/.cache/model/llama/bin" COCKPIT_TEST_GGUF=.cache/model/smol360.gguf \
 		$(BIN)/pytest -m real_model tests/real_model
 
 test-servers: $(DEV) peers

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Put SmolLM2-135M-Instruct in FOLDER/smol.gguf and, unless one is on PATH,
+# Put SmolLM2-360M-Instruct in FOLDER/smol360.gguf and, unless one is on PATH,
 # llama-server in FOLDER/llama/bin. Usage: fetch-model.sh FOLDER
 set -euo pipefail
 scripts=$(cd "$(dirname "$0")" && pwd)
@@ -14,11 +14,11 @@ if ! command -v llama-server >/dev/null && [ ! -x llama/bin/llama-server ]; then
   micromamba create --yes --quiet --prefix "$PWD/llama" --channel conda-forge 'llama.cpp=*=cpu*'
 fi
 
-if [ ! -f smol.gguf ]; then
+if [ ! -f smol360.gguf ]; then
   "$scripts/../.venv/bin/python" -m venv converter
   converter/bin/pip install --quiet huggingface_hub gguf safetensors numpy ml_dtypes
   HF_HUB_DISABLE_TELEMETRY=1 converter/bin/python "$scripts/to_gguf.py" \
-    HuggingFaceTB/SmolLM2-135M-Instruct smol.gguf.part
-  mv smol.gguf.part smol.gguf
+    HuggingFaceTB/SmolLM2-360M-Instruct smol360.gguf.part
+  mv smol360.gguf.part smol360.gguf
   rm -r converter
 fi

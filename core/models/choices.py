@@ -45,8 +45,6 @@ class Chosen:
             return False
         return isinstance(self.config.spec, str) or self.config.spec is other.config.spec
 
-    __hash__ = None  # type: ignore[assignment]
-
     @property
     def server_name(self) -> str | None:
         """What a thread remembers its server under. None if Cockpit has no say in that."""

@@ -50,6 +50,9 @@ _TAKE_OUR_CLIENT = ("anthropic", "google")
 _SETUP_ERRORS = (failures.UserError, ImportError, ValueError, httpx2.InvalidURL)
 _NO_KEY = "no-key"
 """An SDK insists on a key, and would otherwise take the provider's from the environment."""
+_SAMPLING = frozenset({"temperature", "top_p"})
+_VERSION_WITH_SAMPLING = {"anthropic-version": "2023-06-01"}
+"""The later version of Anthropic's API, which its SDK asks for, takes no sampling settings."""
 
 Opener = Callable[[AsyncExitStack], Model]
 """Gives a model that is ready for use, and puts what must be closed with it on the stack."""
@@ -189,14 +192,17 @@ class NativeProviderModel:
         settings = settings_of(request)
         if self._adds_extra_body:
             extra_body.set(settings.pop("extra_body", None))
-        for name in sorted(settings.keys() & model.unsupported_settings):
+        for name in sorted(settings.keys() & _lacking_in(model)):
             del settings[name]
             if name not in self._ignored:
                 self._ignored.add(name)
                 listener.warn(f"{self.server} has no setting {name!r}, so it is left out.")
         own = model.settings or {}
-        if self._headers:
-            settings["extra_headers"] = own.get("extra_headers", {}) | self._headers
+        headers = own.get("extra_headers", {}) | self._headers
+        if model.system == "anthropic" and settings.keys() & _SAMPLING:
+            headers = _VERSION_WITH_SAMPLING | headers
+        if headers:
+            settings["extra_headers"] = headers
         if "cache" not in own:
             settings.setdefault("cache", True)
         # The SDK's own retries would multiply ours, and the screen would not show them.
@@ -249,6 +255,14 @@ class NativeProviderModel:
         if isinstance(error, failures.ModelContextWindowExceededError) and not is_overflow(refusal):
             return ContextOverflowError(f"{self.server} answered {refusal.answer}.")
         return error_for(refusal, request, self._advice)
+
+
+def _lacking_in(model: Model) -> frozenset[str]:
+    """The settings that it does not take."""
+    lacking: frozenset[str] = model.unsupported_settings
+    if model.profile.get("anthropic_disallows_sampling_settings"):
+        return lacking | _SAMPLING
+    return lacking
 
 
 def _is_failure_to_connect(error: BaseException) -> bool:
