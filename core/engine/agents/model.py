@@ -1,6 +1,6 @@
 """An agent that is a model with an instruction, tools and other agents to turn to."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass
 from functools import partial
 from typing import Any
@@ -24,8 +24,9 @@ from agent_cockpit.core.engine.tools.mcp import McpTool
 from agent_cockpit.core.errors import AgentError, InputError, suggest
 from agent_cockpit.core.formats.json import Json, as_text
 from agent_cockpit.core.messages import Handback, Message
-from agent_cockpit.core.models.base import Model, ToolSpec
-from agent_cockpit.core.models.spec import split_spec
+from agent_cockpit.core.models.base import ToolSpec
+from agent_cockpit.core.models.choices import Choice
+from agent_cockpit.core.models.settings import settings_problems
 
 _TRIES_AT_TYPE = 3
 
@@ -45,7 +46,8 @@ class Agent(Node):
     guard: Callable[..., Any] | None = None
     confirm: Sequence[str] = ()
     repeatable: Sequence[str] = ()
-    model: str | Model | None = None
+    model: Choice | None = None
+    settings: Mapping[str, Any] | None = None
     output_type: type[BaseModel] | None = None
 
     def members(self) -> Iterator[Member]:
@@ -58,11 +60,9 @@ class Agent(Node):
 
     def check(self) -> Iterator[Problem]:
         yield from self._tool_problems()
-        if isinstance(self.model, str):
-            try:
-                split_spec(self.model)
-            except InputError as error:
-                yield Problem(("model",), str(error))
+        if self.settings is not None:
+            for where, text in settings_problems(self.settings):
+                yield Problem(("settings", *where), text)
         kind = self.output_type
         is_pydantic = isinstance(kind, type) and issubclass(kind, BaseModel)
         if kind is not None and not is_pydantic:
@@ -115,7 +115,7 @@ class Agent(Node):
         specs = calls.specs()
         misfits = 0
         for _ in range(host.limits.steps):
-            step = await call_model(host, instruction, specs, schema)
+            step = await call_model(host, instruction, specs, schema, dict(self.settings or {}))
             reply = step.reply
             said = (Handback(reply.id, self.name, reply.text),)
             if reply.tool_calls:

@@ -66,7 +66,11 @@ class _Broadcast:
 
 
 async def call_model(
-    host: Host, instruction: Instruction, tools: tuple[ToolSpec, ...], schema: Json
+    host: Host,
+    instruction: Instruction,
+    tools: tuple[ToolSpec, ...],
+    schema: Json,
+    settings: dict[str, Json],
 ) -> ModelStep:
     """Ask the agent's model for its next reply, and add that to the history."""
     step = host.next_step()
@@ -78,7 +82,7 @@ async def call_model(
         # Many servers would take a last assistant message as the start of the reply.
         messages += (Message(f"{broadcast.message_id}-continue", "user", COCKPIT, "Continue."),)
     request = ModelRequest(
-        host.name, instruction.sent, messages, tools, recall.replies_so_far, schema
+        host.name, instruction.sent, messages, tools, recall.replies_so_far, schema, settings
     )
 
     async def ask() -> Json:
