@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.address import address_of, is_retained
@@ -12,6 +13,8 @@ from agent_cockpit.core.driver import Ability, About, Answer, Sink
 from agent_cockpit.core.engine.host import Dispatch
 from agent_cockpit.core.engine.retained.guards import admit
 from agent_cockpit.core.engine.run_loop import DirectMessage, Prompt, RunLoop
+from agent_cockpit.core.engine.running.kept_open import KeptOpen
+from agent_cockpit.core.engine.running.kept_open import close_models as close_models
 from agent_cockpit.core.engine.running.open_thread import OpenThread
 from agent_cockpit.core.engine.running.phases import Phase
 from agent_cockpit.core.engine.running.reuse.plan import PlannedRun
@@ -19,13 +22,17 @@ from agent_cockpit.core.engine.running.run import Run
 from agent_cockpit.core.engine.step_ids import StepId, short_id
 from agent_cockpit.core.engine.team.team import Team
 from agent_cockpit.core.errors import InputError, JournalError
+from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.messages import Attachment
 from agent_cockpit.core.models.base import Model
 from agent_cockpit.core.run_status import STILL_READING, RunState
 from agent_cockpit.core.store.hiding import hiding
+from agent_cockpit.core.store.journal import Revision
 from agent_cockpit.core.store.playback import play
 from agent_cockpit.core.store.writer import ThreadWriter
 from agent_cockpit.core.tasks import spawn
+
+_STOP_POLL_SECONDS = 0.25
 
 
 class TeamDriver:
@@ -38,12 +45,16 @@ class TeamDriver:
         writer: ThreadWriter,
         clock: Callable[[], float] = time.time,
         dispatch: Dispatch | None = None,
+        kept_open: KeptOpen | None = None,
     ) -> None:
         self.about = About("cockpit", writer.thread.name, team.root, model_names(models))
         self.owns_process = False
         """Whether every subprocess is a tool's, so that stopping the run may end them all."""
         self.before_run: Callable[[], None] | None = None
         """Called once a message or a resume has been accepted, before any event of it is stored."""
+        self.allowed: frozenset[str] = frozenset()
+        """The tools that need no approval. A run reads this when it starts or resumes."""
+        self._kept_open = kept_open
         self._team = team
         self._models = models
         self._writer = writer
@@ -91,13 +102,26 @@ class TeamDriver:
 
     async def open(self, sink: Sink, *, attended: bool = False) -> None:
         writer = self._writer
-        thread = OpenThread(
-            self._team, self._models, writer, hiding(sink), self._clock, self._dispatch
-        )
+        thread = self._new_thread(sink)
         thread.read_fork()
         await play(writer.journal.pages(writer.thread, restored=True), thread.absorb, ev.CUT_OFF)
         self._thread = thread
         self._attended = attended
+
+    def reopen(self, sink: Sink, earlier: OpenThread) -> None:
+        """As `open`, for a thread whose `revision` is as `earlier` left it. Nothing is read."""
+        self._thread = self._new_thread(sink)
+        self._thread.carry_on_from(earlier)
+
+    def revision(self) -> Revision | None:
+        """Ask only between runs."""
+        return self._writer.journal.revision(self._writer.thread)
+
+    def _new_thread(self, sink: Sink) -> OpenThread:
+        mcp = self._kept_open.mcp if self._kept_open else None
+        return OpenThread(
+            self._team, self._models, self._writer, hiding(sink), self._clock, self._dispatch, mcp
+        )
 
     async def send(
         self,
@@ -106,6 +130,7 @@ class TeamDriver:
         *,
         create: bool = False,
         attachments: tuple[Attachment, ...] = (),
+        state: dict[str, Json] | None = None,
     ) -> None:
         self._require("send", to)
         if to and attachments:
@@ -113,8 +138,8 @@ class TeamDriver:
         if to:
             await self._send_to_retained(text, to, create)
         else:
-            prompt = Prompt(short_id(f"{self.thread.status.runs + 1} prompt"), text, attachments)
-            await self._drive(self._new_run(), [prompt])
+            id = short_id(f"{self.thread.status.runs + 1} prompt")
+            await self._drive(self._new_run(), [Prompt(id, text, attachments, state or {})])
 
     async def _send_to_retained(self, text: str, to: Branch, create: bool) -> None:
         """The message joins the run under way. If that is ending, it begins a run of its own."""
@@ -142,6 +167,8 @@ class TeamDriver:
             if isinstance(event, ev.MessageDone) and StepId(event.step or "").is_prompt:
                 said = event.message
                 prompts.append(Prompt(said.id, said.text, said.attachments))
+            elif isinstance(event, ev.StateUpdated) and StepId(event.step or "").is_prompt:
+                prompts[-1] = replace(prompts[-1], state=event.values)
         run = Run.resumed(self.thread, answers)
         if self.before_run:
             self.before_run()
@@ -207,8 +234,9 @@ class TeamDriver:
             if self._run_task is not None:
                 await asyncio.wait([self._run_task])
             if self._thread is not None:
-                await self._thread.mcp.close()
-            if self._dispatch is None:  # Otherwise they are the worker's, and outlast this.
+                await self._thread.close_mcp()
+            # A worker's models outlast this, as do those that a program keeps open.
+            if self._dispatch is None and self._kept_open is None:
                 await close_models(self._models)
         finally:
             await self._writer.close()
@@ -256,18 +284,28 @@ class TeamDriver:
     async def _see_out(
         self, run_loop: RunLoop, direct: DirectMessage | None, taken_over_by: str | None
     ) -> None:
+        listening = spawn(self._stop_when_asked())
         try:
             outcome = await run_loop.see_out(self._stopping, direct, taken_over_by)
             while following := self._following(run_loop.run, outcome):
                 run_loop = following
                 outcome = await run_loop.see_out(self._stopping)
         finally:
+            listening.cancel()
             self._run_loop = None
             await asyncio.gather(*self._aborts)
             self._aborts.clear()
             # If this fails, `close` tries again and says so.
             with suppress(JournalError):
                 await self._writer.flush()
+
+    async def _stop_when_asked(self) -> None:
+        """By another process, such as `cockpit stop`."""
+        writer = self._writer
+        writer.journal.take_stop_request(writer.thread)  # Any such was meant for an earlier run.
+        while not writer.journal.take_stop_request(writer.thread):
+            await asyncio.sleep(_STOP_POLL_SECONDS)
+        self.stop()
 
     def _following(self, run: Run, outcome: ev.Outcome) -> RunLoop | None:
         """The run that follows straight on from this one, if any does."""
@@ -297,13 +335,10 @@ class TeamDriver:
 
 
 def _prompts_of(planned: PlannedRun) -> list[Prompt]:
-    return [Prompt(said.id, said.text, said.attachments) for said in planned.prompts]
-
-
-async def close_models(models: Mapping[str, Model]) -> None:
-    distinct = {id(model): model for model in models.values()}
-    for model in distinct.values():
-        await model.close()
+    prompts = [Prompt(said.id, said.text, said.attachments) for said in planned.prompts]
+    if prompts:
+        prompts[0] = replace(prompts[0], state=planned.state)
+    return prompts
 
 
 def model_names(models: Mapping[str, Model]) -> str:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from agent_cockpit.core.engine.agents.model import Agent
 from agent_cockpit.core.engine.driver import TeamDriver, model_names
+from agent_cockpit.core.engine.running.kept_open import KeptOpen
 from agent_cockpit.core.engine.team.team import Team
 from agent_cockpit.core.engine.tools.mcp import require_mcp
 from agent_cockpit.core.errors import InputError
@@ -55,6 +56,7 @@ def launch(
     must_exist: bool = False,
     clock: Callable[[], float] = time.time,
     home: Path | None = None,
+    kept_open: KeptOpen | None = None,
 ) -> TeamDriver:
     """Create or continue a thread. Nothing is stored until the team is known to be runnable."""
     if must_exist and thread is None:
@@ -70,7 +72,10 @@ def launch(
         models = _open_models(team, model, base_url, remembered)
         writer = ThreadWriter(journal, journal.create(name, team.root))
         undo.callback(writer.release)
-        driver = TeamDriver(team, models.by_agent, writer, clock)
+        by_agent: Mapping[str, Model] = models.by_agent
+        if kept_open:
+            by_agent = kept_open.models_for(repr(models.settings), by_agent)
+        driver = TeamDriver(team, by_agent, writer, clock, kept_open=kept_open)
         settings = {
             "team": reference,
             "folder": str(Path.cwd()),

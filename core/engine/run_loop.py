@@ -1,7 +1,7 @@
 """Takes one run from its start to its outcome."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from agent_cockpit.core import events as ev
@@ -33,6 +33,8 @@ class Prompt:
     id: str
     text: str
     attachments: tuple[Attachment, ...] = ()
+    state: dict[str, Json] = field(default_factory=dict)
+    """What the user writes to the state with it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +67,8 @@ class RunLoop:
         self._owns_process = owns_process
         root = run.thread.team.root
         scope = Scope(ROOT, dict(run.history.states[ROOT]))
+        for prompt in prompts:
+            scope.values |= prompt.state
         self._root = AgentHost(run, root, StepId.of_root(run.number, root), scope)
 
     async def see_out(
@@ -105,6 +109,9 @@ class RunLoop:
             )
             message = root.as_edited(message)
             root.emit(ev.MessageDone(**root.origin(root.path.prompt()), message=message))
+            if prompt.state:
+                origin = root.origin(root.path.prompt()) | ev.Origin(author="user")
+                root.emitter.emit_on(ROOT, ev.StateUpdated(**origin, values=prompt.state))
         run.outlet.open_if_caught_up()
         self.turns.restart()
         if direct:
@@ -137,7 +144,7 @@ class RunLoop:
             return work.result()
         if run.phases.current is Phase.PAUSING:
             return _End("interrupted")
-        await run.thread.mcp.close()
+        await run.thread.close_mcp()
         if self._owns_process:
             kill_all(descendants() - other_processes)
         return _End("aborted", "The run was stopped.")

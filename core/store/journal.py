@@ -52,6 +52,16 @@ class StepRecord:
     """The failed steps that led up to this one."""
 
 
+@dataclass(frozen=True, slots=True)
+class Revision:
+    """A thread's revision changes whenever a run is added to it, or anything is erased."""
+
+    uuid: str
+    used: float
+    events: int
+    last_seq: int | None
+
+
 class Journal(ABC):
     """A journal keeps threads, with their events and steps, and never a secret.
 
@@ -109,6 +119,18 @@ class Journal(ABC):
     @abstractmethod
     def close(self) -> None:
         """Let go of any connection."""
+
+    def revision(self, thread: Thread) -> Revision | None:
+        """None if this journal cannot tell."""
+        return None
+
+    def is_waiting(self, thread: Thread) -> bool:
+        """Whether its run is open, and can do nothing more until someone answers."""
+        return False
+
+    def take_stop_request(self, thread: Thread) -> bool:
+        """Whether another process has asked for its run to stop, since this was last called."""
+        return False
 
     def get(self, name: str, what: str = "thread") -> Thread:
         """As `find`, but a name that no thread has is the user's error."""

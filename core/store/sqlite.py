@@ -18,6 +18,7 @@ from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.store import schema
 from agent_cockpit.core.store.journal import (
     Journal,
+    Revision,
     StepRecord,
     Thread,
     check_thread_name,
@@ -89,6 +90,15 @@ class SqliteJournal(Journal):
             query = "SELECT 1 FROM events WHERE thread = ? LIMIT 1"
             return db.execute(query, (thread.id,)).fetchone() is None
 
+    def revision(self, thread: Thread) -> Revision | None:
+        with self._database() as db:
+            row = db.execute(
+                "SELECT uuid, used, (SELECT count(*) FROM events WHERE thread = :id), "
+                "(SELECT max(seq) FROM events WHERE thread = :id) FROM threads WHERE id = :id",
+                {"id": thread.id},
+            ).fetchone()
+        return Revision(*row) if row else None
+
     def delete(self, thread: Thread) -> None:
         with ExitStack() as held, self._erasing() as db:
             held.callback(self.lock(thread))
@@ -159,6 +169,23 @@ class SqliteJournal(Journal):
             return True
         except OSError:
             return False
+
+    def request_stop(self, thread: Thread) -> None:
+        """Leave word for the process that drives the thread."""
+        try:
+            self._stop_request_of(thread).touch(mode=0o600)
+        except OSError as error:
+            raise self._problem(str(error.strerror)) from error
+
+    def take_stop_request(self, thread: Thread) -> bool:
+        try:
+            self._stop_request_of(thread).unlink()
+        except OSError:
+            return False
+        return True
+
+    def _stop_request_of(self, thread: Thread) -> Path:
+        return self.home / "locks" / f"{thread.uuid}.stop"
 
     def _lock_of(self, thread: Thread) -> FileLock:
         return FileLock(self.home / "locks" / thread.uuid, mode=0o600, thread_local=False)

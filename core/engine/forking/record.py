@@ -66,6 +66,8 @@ class Record:
                 steered.add(event.message_id)
             elif isinstance(event, ev.Steered):
                 run.is_racy = True
+            elif isinstance(event, ev.StateUpdated) and StepId(event.step or "").is_prompt:
+                run.state = event.values
             elif isinstance(event, ev.MessageDone) and event.step:
                 if StepId(event.step).is_prompt:
                     prompts[event.message.id] = event.message

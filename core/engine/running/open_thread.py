@@ -31,13 +31,14 @@ class OpenThread:
         sink: Sink,
         clock: Callable[[], float],
         dispatch: Dispatch | None = None,
+        shared_mcp: McpConnections | None = None,
     ) -> None:
         self.team = team
         self.models = models
         self.writer = writer
         self.clock = clock
         self.dispatch = dispatch
-        self.mcp = McpConnections(team.mcp)
+        self.mcp = shared_mcp or McpConnections(team.mcp)
         self.model_slots = asyncio.Semaphore(team.limits.model_calls)
         self.registry = Registry(writer.thread.uuid, team.root)
         self.status = RunStatus()
@@ -52,6 +53,7 @@ class OpenThread:
         self.fork: OpenFork | None = None
         """Until a fork has been through all the runs of its origin."""
         self._requests: dict[Branch, dict[str | None, Sent]] = {}
+        self._owns_mcp = shared_mcp is None
         self._sink = sink
         self._seq = 0
 
@@ -65,6 +67,23 @@ class OpenThread:
         plan = plan_in(records)
         if plan is not None:
             self.fork = OpenFork(lineage, plan)
+
+    def carry_on_from(self, earlier: "OpenThread") -> None:
+        """Take over what it had absorbed, in place of reading a journal that has not changed."""
+        self.registry = earlier.registry
+        self.status = earlier.status
+        self.last_run = earlier.last_run
+        self.before_last_run = earlier.before_last_run
+        self.history = earlier.history
+        self.posts = earlier.posts
+        self.fork = earlier.fork
+        self._requests = earlier._requests
+        self._seq = earlier._seq
+
+    async def close_mcp(self) -> None:
+        """Servers that other threads share stay open."""
+        if self._owns_mcp:
+            await self.mcp.close()
 
     def end_fork(self) -> None:
         """From here on a fork is a thread like any other, and keeps no copy of its origin."""

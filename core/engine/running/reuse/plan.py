@@ -79,6 +79,8 @@ class PlannedRun:
     """If the user broke it off and went on to another run, the steps that it had come to."""
     is_racy: bool = False
     """Whether what its agents saw depended on which of them finished first."""
+    state: dict[str, Json] = field(default_factory=dict)
+    """What the user wrote to the state with the first prompt."""
 
 
 @dataclass(slots=True)
