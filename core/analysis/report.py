@@ -219,7 +219,13 @@ def _message(entry: Entry) -> Json:
         "partial": entry.phase != "whole",
         "cutoff": entry.cutoff,
         "removed": entry.removed,
+        "attachments": _attachments(entry),
     }
+
+
+def _attachments(entry: Entry) -> list[Json]:
+    files = entry.filled_from.attachments if entry.filled_from else ()
+    return [{"name": file.name, "media_type": file.media_type, "size": file.size} for file in files]
 
 
 def _call(call: ToolCall) -> Json:

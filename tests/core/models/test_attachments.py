@@ -46,7 +46,8 @@ def test_files_go_with_the_prompt_and_stay_in_the_thread(command, server, folder
     (folder / "paper.pdf").write_bytes(b"%PDF-1.4 tiny")
     server.answers = [saying("seen")]
     command("--file", "chart.dat", "--file", "notes.txt", "--file", "paper.pdf")
-    command()
+    prompt = json.loads(command().stdout)["transcript"][0]
+    assert prompt["attachments"][0] == {"name": "chart.dat", "media_type": "image/png", "size": 40}
     text, image, paper = server.requests[1]["messages"][1]["content"]
     assert "BMW café" in text["text"]
     assert image["image_url"]["url"] == f"data:image/png;base64,{b64encode(PNG).decode()}"
