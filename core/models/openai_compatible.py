@@ -76,6 +76,9 @@ class OpenAICompatibleModel:
 
     def _connect(self) -> httpx.AsyncClient:
         if self._client is None:
+            # aiohttp is slow to import, and a run on scripted models does without it.
+            from agent_cockpit.core.batched_http import batched_transport
+
             is_local = self._endpoint.is_local
             headers = httpx.Headers({"Content-Type": "application/json"})
             if self._endpoint.key:
@@ -84,9 +87,8 @@ class OpenAICompatibleModel:
             self._client = httpx.AsyncClient(
                 headers=headers,
                 timeout=_TIMEOUT,
-                # The engine caps calls. llama-server drops a stream now and then on a reused
-                # connection, and a new local one costs nothing.
-                limits=httpx.Limits(max_keepalive_connections=0 if is_local else 32),
+                transport=batched_transport(is_local=is_local),
+                limits=httpx.Limits(max_keepalive_connections=32),  # The engine caps calls.
                 trust_env=not is_local,
             )
         return self._client
