@@ -14,6 +14,7 @@ import agent_cockpit
 from agent_cockpit.app.app import CockpitApp
 from agent_cockpit.app.keys import KEYS
 from agent_cockpit.cli.main import cockpit as command_group
+from agent_cockpit.cli.thread_names import ThreadName
 from agent_cockpit.core.analysis.findings.rules import RULE_IDS
 from agent_cockpit.core.branch import DEEPEST_BRANCH
 from agent_cockpit.core.engine.tools.builtin import BUILT_IN
@@ -153,7 +154,9 @@ def test_the_teams_in_the_manual_run(folder):
         assert done.returncode == 0, (team, done.stderr)
 
 
-def test_every_other_command_shown_is_one_that_cockpit_takes():
+def test_every_other_command_shown_is_one_that_cockpit_takes(monkeypatch):
+    # To look a name up would connect to the database that an example names.
+    monkeypatch.setattr(ThreadName, "convert", lambda self, value, param, ctx: value)
     scripts = [block.text for each in PAGES for block in each.blocks if block.language == "sh"]
     lines = re.findall(r"(?:^|\| )cockpit ([^|\n]*)", "".join(scripts), re.MULTILINE)
     assert len(lines) > 10

@@ -25,13 +25,14 @@ _WIDEST_COLUMN = 36
 class Choice(Generic[Value]):
     """A value to pick, and the cells of the row that stands for it."""
 
-    def __init__(self, value: Value, *cells: str) -> None:
+    def __init__(self, value: Value, *cells: str, also_found_by: str = "") -> None:
         self.value = value
-        self.cells = [look.clip(one_line(cell), _WIDEST_COLUMN) for cell in cells]
+        self.cells = [look.clip(one_line(cell), _WIDEST_COLUMN) for cell in cells[:-1]]
+        self.cells.append(one_line(cells[-1]))  # The last has the rest of the line.
+        self._text = " ".join([*cells, also_found_by]).casefold()
 
     def matches(self, typed: str) -> bool:
-        text = " ".join(self.cells).casefold()
-        return all(word in text for word in typed.casefold().split())
+        return all(word in self._text for word in typed.casefold().split())
 
 
 class Picker(ThemedApp[Value]):
@@ -47,7 +48,7 @@ class Picker(ThemedApp[Value]):
         self._heading = heading
         self._choices = choices
         self._widths = _column_widths(choices)
-        self._field = Field("Type to narrow the list")
+        self._field = Field("Type to search")
         self._list = ChoiceList()
         self._list.can_focus = False
 
@@ -81,7 +82,7 @@ class Picker(ThemedApp[Value]):
 
     def _row(self, choice: Choice[Value]) -> Row[Value]:
         first, *rest = map(set_cell_size, choice.cells, self._widths)
-        label = Text.assemble((first, look.STRONG), ("  " + "  ".join(rest), look.MUTED))
+        label = Text.assemble((first, look.STRONG), ("  " + "  ".join(rest).rstrip(), look.MUTED))
         return Row(choice.value, label)
 
 

@@ -7,6 +7,7 @@ import click
 
 from agent_cockpit.cli.options import open_journal, say, workers_option
 from agent_cockpit.cli.tables import print_table, when
+from agent_cockpit.cli.thread_names import THREAD
 from agent_cockpit.core.analysis.wording import spending
 from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.engine.registry import Registry
@@ -16,7 +17,7 @@ from agent_cockpit.core.text.display import clean
 
 
 @click.command()
-@click.argument("thread")
+@click.argument("thread", type=THREAD)
 @click.option("--json", "as_json", is_flag=True, help="Print a flat JSON list.")
 @workers_option
 def agents(thread: str, as_json: bool, workers: str | None) -> None:

@@ -15,6 +15,7 @@ from agent_cockpit.cli.given import GivenJson, given_options
 from agent_cockpit.cli.options import output_options, piped_prompt, say
 from agent_cockpit.cli.present import Output, show
 from agent_cockpit.cli.tables import print_table, when
+from agent_cockpit.cli.thread_names import whole_name
 from agent_cockpit.core.driver import Source
 from agent_cockpit.core.errors import CockpitError, InputError
 from agent_cockpit.core.formats.json import Json, strict_json
@@ -50,6 +51,7 @@ class _Start:
 @click.argument("prompt", required=False)
 @click.option("--agent", metavar="NAME", help="The graph, app or endpoint, if there are several.")
 @click.option("--thread", metavar="ID", help="Open this thread or session, with its history.")
+@click.option("--as", "name", metavar="NAME", help="Give a new thread this name in the journal.")
 @click.option("--header", "-H", multiple=True, metavar="K:V", help="Sent only to URL's origin.")
 @click.option("--source", type=click.Choice(_SOURCES), help="Skip detection.")
 @click.option("--user", default="user", show_default=True, help="Whose ADK sessions to use.")
@@ -69,6 +71,7 @@ def attach(
     prompt: str | None,
     agent: str | None,
     thread: str | None,
+    name: str | None,
     header: tuple[str, ...],
     source: str | None,
     user: str,
@@ -123,12 +126,12 @@ def attach(
             return await _watch_server(offer, open_thread, nodes, output)
         if not (thread or starts_run or output.is_app):
             return await _list(offer, output)
-        chosen: _Chosen | None = _Chosen(offer, thread)
+        chosen: _Chosen | None = _Chosen(offer, await _whole_name(offer, thread))
         if output.is_app and not thread:
             chosen = await _pick(offer, has_prompt=starts_run)
         if chosen is None:
             return 0
-        driver = await chosen.offer.open(chosen.thread, watch=watch)
+        driver = await chosen.offer.open(chosen.thread, watch=watch, name=name)
         start = _Start(prompt or "", given.input, answers)
         return await _converse(driver, RunView(nodes), output, start)
 
@@ -235,6 +238,19 @@ async def _pick(offer: "Offer", *, has_prompt: bool) -> _Chosen | None:
 
 def _heading(offer: "Offer") -> str:
     return f"{offer.client.SOURCE} at {offer.client.server.shown}"
+
+
+async def _whole_name(offer: "Offer", given: str | None) -> str | None:
+    """A server's own id is never taken for the start of a name in the journal."""
+    if given is None:
+        return None
+    # Where the server keeps no threads, a name that is not known starts a new one.
+    by_prefix = offer.client.KEEPS_THREADS
+    names = offer.known_names()
+    begins_another = given not in names and any(name.startswith(given) for name in names)
+    if by_prefix and begins_another and await offer.client.find_thread(given, offer.agents):
+        return given
+    return whole_name(given, names, by_prefix=by_prefix)
 
 
 def _cells_of(thread: "RemoteThread") -> list[str]:

@@ -7,6 +7,7 @@ import click
 
 from agent_cockpit.cli.options import requests_option, say, workers_option
 from agent_cockpit.cli.replay import recording
+from agent_cockpit.cli.thread_names import FILE_OR_THREAD
 from agent_cockpit.core.analysis.findings.finding import Finding
 from agent_cockpit.core.analysis.findings.review import findings_of
 from agent_cockpit.core.analysis.findings.rules import RULE_IDS
@@ -19,7 +20,9 @@ from agent_cockpit.core.view.run_view import RunView
 
 
 @click.command()
-@click.argument("sources", nargs=-1, required=True, metavar="FILE... | - | THREAD")
+@click.argument(
+    "sources", type=FILE_OR_THREAD, nargs=-1, required=True, metavar="FILE... | - | THREAD"
+)
 @click.option("--ignore", multiple=True, type=click.Choice(RULE_IDS), help="Pass over this rule.")
 @click.option("--strict", is_flag=True, help="Also fail on a warning, or a run that was cut off.")
 @click.option("--json", "as_json", is_flag=True, help="Print the report, which has the findings.")

@@ -10,6 +10,7 @@ from agent_cockpit.cli.options import say, workers_option
 from agent_cockpit.cli.present import Output
 from agent_cockpit.cli.replay import recording
 from agent_cockpit.cli.tables import print_table
+from agent_cockpit.cli.thread_names import FILE_OR_THREAD
 from agent_cockpit.core.analysis.warnings import warnings_of
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.formats.json import strict_json
@@ -21,8 +22,8 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("a")
-@click.argument("b")
+@click.argument("a", type=FILE_OR_THREAD)
+@click.argument("b", type=FILE_OR_THREAD)
 @click.option("--headless", is_flag=True, help="Print plain text. The default without a terminal.")
 @click.option("--json", "as_json", is_flag=True, help="Print the differences as JSON.")
 @workers_option

@@ -13,6 +13,7 @@ import click
 
 from agent_cockpit.cli.options import open_journal, workers_option
 from agent_cockpit.cli.replay import saved_thread
+from agent_cockpit.cli.thread_names import THREAD
 from agent_cockpit.core.analysis.markdown import markdown_blocks
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.store.journal import Journal, Thread
@@ -21,7 +22,7 @@ from agent_cockpit.core.view.run_view import RunView
 
 
 @click.command()
-@click.argument("thread")
+@click.argument("thread", type=THREAD)
 @click.argument("file", required=False, type=Path)
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 @click.option(

@@ -19,6 +19,7 @@ from agent_cockpit.cli.options import (
 )
 from agent_cockpit.cli.present import Output, present
 from agent_cockpit.cli.teams import DEMO, go_to_remembered_team, load
+from agent_cockpit.cli.thread_names import FILE_OR_THREAD
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.models.spec import anchored
 from agent_cockpit.core.store.fork import Change, Edit, Fork, Origin, Redo
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("source", metavar="THREAD|EXPORT")
+@click.argument("source", type=FILE_OR_THREAD, metavar="THREAD|EXPORT")
 @click.option(
     "--edit",
     "edits",

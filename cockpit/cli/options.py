@@ -75,7 +75,10 @@ def model_options(command: Command) -> Command:
 
 
 workers_option = click.option(
-    "--workers", metavar="URL", help="The workers' PostgreSQL, in place of the local journal."
+    "--workers",
+    metavar="URL",
+    is_eager=True,
+    help="The workers' PostgreSQL, in place of the local journal.",
 )
 
 

@@ -10,7 +10,6 @@ from agent_cockpit.cli.demo import demo
 from agent_cockpit.cli.present import Output, present
 from agent_cockpit.cli.replay import saved_thread
 from agent_cockpit.cli.resume import reopen
-from agent_cockpit.cli.threads import describe_thread
 from agent_cockpit.core.errors import CockpitError
 from agent_cockpit.core.store.journal import Thread
 from agent_cockpit.core.store.sqlite import SqliteJournal
@@ -19,24 +18,24 @@ from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.demos import PROMPTS
 
 _IN_APP = Output(headless=False, json=False)
-_COLUMNS = ("name", "outcome", "used", "team")
 
 
 def pick_and_open(context: click.Context) -> None:
-    threads = []
-    with closing(SqliteJournal()) as journal:
-        if _IN_APP.is_app:
-            threads = journal.threads()
-        descriptions = [describe_thread(journal, thread) for thread in threads]
-    if not threads:
+    if not _IN_APP.is_app:
         context.invoke(demo)
         return
     from agent_cockpit.app.picker import Choice, pick
+    from agent_cockpit.cli.listing import list_threads, with_forks_under_origins
 
+    with closing(SqliteJournal()) as journal:
+        listed = list_threads(journal)
+    if not listed:
+        context.invoke(demo)
+        return
     choices: list[Choice[Thread | str]] = []
-    for thread, description in zip(threads, descriptions, strict=True):
-        cells = [description[column] or "" for column in _COLUMNS]
-        choices.append(Choice(thread, *cells))
+    for each, depth in with_forks_under_origins(listed):
+        also = f"{each.thread.root} {each.as_json()['team'] or ''}"
+        choices.append(Choice(each.thread, *each.cells(depth), also_found_by=also))
     for name in PROMPTS:
         choices.append(Choice(name, f"demo {name}", "new"))
     chosen = asyncio.run(pick("threads", choices))

@@ -8,6 +8,7 @@ import click
 
 from agent_cockpit.cli.options import open_journal, output_options, say, workers_option
 from agent_cockpit.cli.present import Output, present
+from agent_cockpit.cli.thread_names import FILE_OR_THREAD
 from agent_cockpit.core.driver import Driver
 from agent_cockpit.core.errors import InputError, suggest
 from agent_cockpit.core.sources.files.inputs import Input
@@ -17,7 +18,9 @@ from agent_cockpit.core.view.run_view import RunView
 
 
 @click.command()
-@click.argument("sources", nargs=-1, required=True, metavar="FILE... | - | THREAD")
+@click.argument(
+    "sources", type=FILE_OR_THREAD, nargs=-1, required=True, metavar="FILE... | - | THREAD"
+)
 @click.option(
     "--transcript-node",
     "nodes",

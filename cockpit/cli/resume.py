@@ -15,6 +15,7 @@ from agent_cockpit.cli.options import (
 )
 from agent_cockpit.cli.present import Output
 from agent_cockpit.cli.teams import go_to_remembered_team, load
+from agent_cockpit.cli.thread_names import THREAD
 from agent_cockpit.core.models.spec import anchored
 from agent_cockpit.core.view.run_view import RunView
 
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("thread")
+@click.argument("thread", type=THREAD)
 @answer_options
 @click.option("--team", help="The team, if it is no longer where the thread remembers it.")
 @model_options

@@ -15,6 +15,7 @@ from agent_cockpit.cli.options import (
 )
 from agent_cockpit.cli.present import Output
 from agent_cockpit.cli.teams import load
+from agent_cockpit.cli.thread_names import EXACT_OR_LAST
 from agent_cockpit.core.address import parse_address
 from agent_cockpit.core.branch import ROOT
 from agent_cockpit.core.driver import Opening
@@ -32,7 +33,9 @@ if TYPE_CHECKING:
     "--file", "files", multiple=True, metavar="PATH", help="An image or file to send. Repeatable."
 )
 @model_options
-@click.option("--thread", metavar="NAME", help="The conversation to create or continue.")
+@click.option(
+    "--thread", type=EXACT_OR_LAST, metavar="NAME", help="The conversation to create or continue."
+)
 @click.option(
     "--to", metavar="ADDRESS", help="A retained agent, such as chat:trip/planner:flights."
 )

@@ -6,10 +6,10 @@ from contextlib import closing
 import click
 
 from agent_cockpit.cli.options import open_journal, say, workers_option
-from agent_cockpit.cli.tables import print_table, when
-from agent_cockpit.core.events import RunEnded
-from agent_cockpit.core.store.journal import Journal, Thread
+from agent_cockpit.cli.tables import print_table
 from agent_cockpit.core.text.display import one_line
+
+_LONGEST_MESSAGE = 60
 
 
 @click.command()
@@ -17,31 +17,16 @@ from agent_cockpit.core.text.display import one_line
 @workers_option
 def threads(as_json: bool, workers: str | None) -> None:
     """List the threads in the journal, the latest first."""
+    from agent_cockpit.cli.listing import HEADINGS, list_threads, with_forks_under_origins
+
     with closing(open_journal(workers)) as journal:
-        rows = [describe_thread(journal, thread) for thread in journal.threads()]
+        listed = list_threads(journal)
     if as_json:
-        click.echo(json.dumps(rows, indent=2))
-    elif not rows:
+        click.echo(json.dumps([each.as_json() for each in listed], indent=2))
+    elif not listed:
         say("There are no threads yet. cockpit demo or cockpit run starts one.")
     else:
-        cells = [[one_line(cell or "") for cell in row.values()] for row in rows]
-        print_table(list(rows[0]), cells)
-
-
-def describe_thread(journal: Journal, thread: Thread) -> dict[str, str | None]:
-    return {
-        "name": thread.name,
-        "outcome": _outcome(journal, thread),
-        "used": when(thread.used),
-        "root": thread.root,
-        "team": thread.settings.get("team") or thread.settings.get("url"),
-    }
-
-
-def _outcome(journal: Journal, thread: Thread) -> str | None:
-    last = journal.last_run_event(thread)
-    if last is None:
-        return None
-    if isinstance(last, RunEnded):
-        return last.outcome
-    return "unfinished"
+        rows = [each.cells(depth) for each, depth in with_forks_under_origins(listed)]
+        for row in rows:
+            row[-1] = one_line(row[-1], _LONGEST_MESSAGE)
+        print_table(HEADINGS, rows)

@@ -11,7 +11,7 @@ from agent_cockpit.core.sources.live.activity import ServerActivity
 from agent_cockpit.core.sources.live.client import Client, RemoteThread
 from agent_cockpit.core.sources.live.driver import ServerDriver
 from agent_cockpit.core.sources.live.http import Server
-from agent_cockpit.core.store.journal import Thread
+from agent_cockpit.core.store.journal import Thread, check_thread_name
 from agent_cockpit.core.store.sqlite import SqliteJournal
 from agent_cockpit.core.store.writer import ThreadWriter
 
@@ -35,6 +35,11 @@ class Offer:
             ]
         return sorted(found, key=lambda thread: thread.used or 0, reverse=True)
 
+    def known_names(self) -> list[str]:
+        """Of the journal's threads on this server, the latest first."""
+        with closing(SqliteJournal()) as journal:
+            return [record.name for record in self._records(journal)]
+
     async def activity(self) -> ServerActivity:
         """Gives word of the runs that begin from now on, on any thread of these agents."""
         source = catalog.SOURCES[self.client.SOURCE]
@@ -44,7 +49,9 @@ class Offer:
         await activity.start()
         return activity
 
-    async def open(self, thread: str | None, *, watch: bool = False) -> ServerDriver:
+    async def open(
+        self, thread: str | None, *, watch: bool = False, name: str | None = None
+    ) -> ServerDriver:
         """Nothing is made on the server until the first message is sent."""
         source = catalog.SOURCES[self.client.SOURCE]
         if watch and not source.can_watch:
@@ -52,8 +59,10 @@ class Offer:
         with ExitStack() as undo:
             journal = undo.enter_context(closing(SqliteJournal()))
             record = self._record_named(thread, journal)
+            if name is not None:
+                _check_new_name(name, record, journal)
             await self._point_client_at(thread, record)
-            writer = ThreadWriter(journal, record or self._create_record(journal))
+            writer = ThreadWriter(journal, record or self._create_record(journal, name))
             undo.callback(writer.release)
             settings = {
                 "source": source.name,
@@ -121,8 +130,8 @@ class Offer:
                 return record
         return None
 
-    def _create_record(self, journal: SqliteJournal) -> Thread:
-        name = self.client.thread
+    def _create_record(self, journal: SqliteJournal, wanted: str | None) -> Thread:
+        name = wanted or self.client.thread
         if journal.find(name) is not None:  # Another server, or a team, has a thread of that name.
             name = f"{name}-{secrets.token_hex(3)}"
         return journal.create(name, self.client.agent)
@@ -139,6 +148,16 @@ async def connect(server: Server, source: str | None, agent: str | None, user: s
     if agent not in agents and not client.accepts(agent):
         raise InputError(f"{server.shown} has no agent named {agent!r}. {suggest(agent, agents)}")
     return Offer(client, [agent])
+
+
+def _check_new_name(name: str, record: Thread | None, journal: SqliteJournal) -> None:
+    check_thread_name(name)
+    if record and record.name != name:
+        raise InputError(f"That thread is already named {record.name!r}. Leave out --as.")
+    if record is None and journal.find(name):
+        raise InputError(
+            f"A thread named {name!r} exists. Open it with --thread, or choose another name."
+        )
 
 
 def _client_of(source: catalog.SourceEntry, server: Server, user: str) -> Client:
