@@ -9,8 +9,9 @@ from typing import Any, cast
 import httpx2
 from pydantic_ai import exceptions as failures
 from pydantic_ai import messages as ai
-from pydantic_ai.direct import model_request_stream
+from pydantic_ai.direct import model_request, model_request_stream
 from pydantic_ai.models import Model, ModelRequestParameters, infer_model
+from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.providers import Provider, infer_provider_class
 from pydantic_ai.settings import ModelSettings
 
@@ -44,6 +45,7 @@ from agent_cockpit.core.models.native_messages import (
     settings_of,
 )
 from agent_cockpit.core.models.openai_reply import error_text
+from agent_cockpit.core.text.secrets import keep_secret
 
 _TAKE_OUR_CLIENT = ("anthropic", "google")
 """Other providers' SDKs differ in the kind of HTTP client that they accept."""
@@ -90,6 +92,9 @@ def model_of_spec(provider: str, name: str, access: Access) -> "NativeProviderMo
 
 def model_of_object(model: Model, headers: Mapping[str, str]) -> "NativeProviderModel":
     """The user has built it, with its server and key."""
+    key = getattr(getattr(model, "client", None), "api_key", None)
+    if isinstance(key, str):
+        keep_secret(key, name="api_key")
     server = f"{model.system}:{model.model_name}"
     advice = Advice(model.model_name, server, "Check its key.", "its server's address")
     return NativeProviderModel(lambda _: model, advice, headers, has_our_client=False)
@@ -172,13 +177,14 @@ class NativeProviderModel:
         self, model: Model, request: ModelRequest, listener: Listener, meter: ReplyMeter
     ) -> ai.ModelResponse:
         tools = [definition_of(tool) for tool in request.tools]
-        async with model_request_stream(
-            model,
-            history_of(request),
-            model_settings=self._settings(model, request, listener),
-            model_request_parameters=ModelRequestParameters(function_tools=tools),
-            instrument=False,
-        ) as stream:
+        options: dict[str, Any] = {
+            "model_settings": self._settings(model, request, listener),
+            "model_request_parameters": ModelRequestParameters(function_tools=tools),
+            "instrument": False,
+        }
+        if not _can_stream(model):
+            return await model_request(model, history_of(request), **options)
+        async with model_request_stream(model, history_of(request), **options) as stream:
             self._has_answered = True
             meter.has_begun = True
             async for event in stream:
@@ -255,6 +261,12 @@ class NativeProviderModel:
         if isinstance(error, failures.ModelContextWindowExceededError) and not is_overflow(refusal):
             return ContextOverflowError(f"{self.server} answered {refusal.answer}.")
         return error_for(refusal, request, self._advice)
+
+
+def _can_stream(model: Model) -> bool:
+    if isinstance(model, FunctionModel):
+        return model.stream_function is not None
+    return type(model).request_stream is not Model.request_stream
 
 
 def _lacking_in(model: Model) -> frozenset[str]:

@@ -145,9 +145,10 @@ class OpenAICompatibleModel:
         if self._has_answered:
             return PassingError("the server could not be reached")
         cause = self._quote(describe(error))
-        return AgentError(
+        return NoAnswerError(
             f"Cannot reach the model server at {self.server} ({cause}). "
-            f"Start it, or set {self._endpoint.url_settings} to where it listens."
+            f"Start it, or set {self._endpoint.url_settings} to where it listens.",
+            Usage(),
         )
 
     def _refusal_in_stream(self, error: Json) -> Refusal:

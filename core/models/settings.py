@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, JsonValue, ValidationError
+from pydantic import BaseModel, Field, JsonValue, ValidationError, WithJsonSchema
 
 from agent_cockpit.core.errors import suggest
 from agent_cockpit.core.formats.json import Json
@@ -12,6 +12,7 @@ from agent_cockpit.core.models.base import ModelRequest
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 _Number = Annotated[float, Field(allow_inf_nan=False)]
+_Body = Annotated[dict[str, JsonValue], WithJsonSchema({"type": "object"})]
 TOOL_MODES = ("auto", "none", "required")
 """Any other tool choice is the name of a tool."""
 
@@ -28,7 +29,7 @@ class SettingsShape(BaseModel, extra="forbid"):
     tool_choice: str | None = Field(None, description="auto, none, required, or a tool's name.")
     parallel_tool_calls: bool | None = Field(None, description="Several calls in one reply.")
     cache: bool | None = Field(None, description="Ask for prompt caching; true unless set.")
-    extra_body: dict[str, JsonValue] | None = Field(None, description="Added to each request.")
+    extra_body: _Body | None = Field(None, description="Added to each request.")
 
 
 def settings_problems(settings: object) -> Iterator[tuple[Where, str]]:

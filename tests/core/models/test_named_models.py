@@ -3,10 +3,16 @@
 import os
 from unittest.mock import patch
 
+import jsonschema
 import pytest
+from pydantic_ai.messages import ModelResponse, TextPart
+from pydantic_ai.models.anthropic import AnthropicModel
+from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.models.test import TestModel as OfflineModel
+from pydantic_ai.providers.anthropic import AnthropicProvider
 
 from agent_cockpit import CockpitError, ModelConfig, Sequence, Team, load_team
+from agent_cockpit.core.engine.team.schema import json_schema
 from tests.core.models.test_native_provider import TEXT, anthropic, double, google
 from tests.model_server import ModelServer, delta, refusing, saying, stream
 from tests.support import agent, journal_bytes, run, texts
@@ -66,6 +72,15 @@ agents:
     assert server.headers[0]["Authorization"] == f"Bearer {KEY}"
     assert server.headers[0]["X-Desk"] == "seven"
     assert KEY.encode() not in journal_bytes()
+
+
+def test_the_schema_for_editors_knows_models_and_settings():
+    small = {"spec": "openai:m", "settings": {"extra_body": {"a": [1]}}, "fallback": ["large"]}
+    team = {"root": "a", "agents": {}, "models": {"small": small, "large": "openai:l"}}
+    jsonschema.validate(team, json_schema())
+    small["settings"]["temprature"] = 1
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(team, json_schema())
 
 
 def test_dotenv_replaces_no_variable_and_never_moves_the_journal(folder):
@@ -234,3 +249,31 @@ async def test_a_pydantic_ai_model_object_is_a_model():
     model = OfflineModel(custom_output_text="done")
     report = await run(agent("a", tools=[double], model=model), None)
     assert texts(report["transcript"])[-2:] == ["0", "done"]
+
+
+async def test_a_model_object_need_not_stream():
+    model = FunctionModel(lambda *_: ModelResponse([TextPart("whole")]))
+    assert texts((await run(agent("a"), model))["transcript"]) == ["go", "whole"]
+
+
+async def test_a_model_object_serves_run_after_run_and_its_key_is_never_stored(server):
+    key = "k3y-0f-an-0bject"
+    model = AnthropicModel("m", provider=AnthropicProvider(api_key=key, base_url=server.url))
+    server.answers = [refusing(401, f"bad {key}"), anthropic("end_turn", TEXT)]
+    assert "HTTP 401: bad" in (await run(agent("a"), model))["error"]
+    assert (await run(agent("a"), model))["outcome"] == "success"
+    assert key.encode() not in journal_bytes()
+
+
+@pytest.mark.parametrize(
+    ("spec", "answer", "sign"),
+    [
+        ("openai:m", saying("hi"), "'reasoning_effort': 'high'"),
+        ("anthropic:claude-sonnet-4-5", anthropic("end_turn", TEXT), "budget_tokens"),
+        ("google:gemini-2.5-flash", google({"text": "hi"}), "thinkingConfig"),
+    ],
+)
+async def test_reasoning_effort_is_put_into_each_providers_terms(server, spec, answer, sign):
+    server.answers = [answer]
+    await run(team_of(server.url, spec=spec, settings={"reasoning_effort": "high"}), None)
+    assert sign in str(server.requests[0])
