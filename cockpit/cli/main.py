@@ -25,6 +25,7 @@ from agent_cockpit.cli.replay import replay
 from agent_cockpit.cli.resume import resume
 from agent_cockpit.cli.run import run
 from agent_cockpit.cli.schema import schema
+from agent_cockpit.cli.stop import stop
 from agent_cockpit.cli.threads import threads
 from agent_cockpit.cli.worker import worker
 from agent_cockpit.core.errors import CockpitError, crash_report, describe
@@ -48,6 +49,7 @@ _COMMANDS = [
     resume,
     run,
     schema,
+    stop,
     threads,
     worker,
 ]

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from agent_cockpit.core.workers.worker import Worker
 
 _LEAVING_SECONDS = 10
+_REPORTING_SECONDS = 5
 
 
 @click.command()
@@ -41,13 +42,26 @@ def worker(team: str, url: str, name: str | None, model: str | None, base_url: s
 
 
 async def _work(worker: "Worker") -> None:
+    """The first signal lets running tools finish, and a second does not wait for them."""
     ending = asyncio.Event()
+    hurrying = asyncio.Event()
+
+    def take_signal() -> None:
+        if ending.is_set():
+            hurrying.set()
+        ending.set()
+
     async with worker.working():
         _log_without_keys()
         print("ready", file=stdout(), flush=True)
-        with on_signals(ending.set):
-            ends = [spawn(end.wait()) for end in (ending, worker.dismissed)]
-            await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+        dismissed = spawn(worker.dismissed.wait())
+        with on_signals(take_signal):
+            await _first_of(spawn(ending.wait()), dismissed)
+            if ending.is_set():
+                finishing = spawn(worker.finish_tools())
+                patience = worker.longest_tool_seconds + _REPORTING_SECONDS
+                await _first_of(finishing, spawn(hurrying.wait()), dismissed, seconds=patience)
+                finishing.cancel()
         status = 0 if ending.is_set() else 2
         # While the database is away DBOS's threads retry for ever, and Python would wait for them.
         exit_within(_LEAVING_SECONDS, status, _log_slow_exit)
@@ -55,6 +69,10 @@ async def _work(worker: "Worker") -> None:
         raise CockpitError(
             "This worker was silent too long, and others have its work. Start it again."
         )
+
+
+async def _first_of(*tasks: "asyncio.Task[object]", seconds: float | None = None) -> None:
+    await asyncio.wait(tasks, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
 
 
 def _log_slow_exit() -> None:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from agent_cockpit.core.branch import ROOT, Branch
 from agent_cockpit.core.driver import Ability, Answer
 from agent_cockpit.core.engine.step_ids import StepId
+from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.messages import Attachment
 from agent_cockpit.core.store.journal import Thread
 from agent_cockpit.core.workers.journal import PostgresJournal
 
@@ -20,6 +22,10 @@ class Command:
     create: bool = False
     answers: dict[str, Answer] = field(default_factory=dict)
     leaves_paused_run: bool = False
+    attachments: tuple[Attachment, ...] = ()
+    state: dict[str, Json] | None = None
+    allowed: tuple[str, ...] = ()
+    """The tools that need no approval in the run that this begins or resumes."""
 
 
 class Receipt(NamedTuple):

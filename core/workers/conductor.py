@@ -129,8 +129,11 @@ class Conductor:
         answers: dict[str, Answer] = {}
         for letter in commands:
             receipt = await self._receipt(letter)
+            command = read_fields(Command, letter.body)
             if receipt and receipt.refusal is None:
-                answers |= read_fields(Command, letter.body).answers
+                answers |= command.answers
+            if letter.token == self._dispatcher.episode:
+                self._driver.allowed = frozenset(command.allowed)
         resume = partial(self._driver.resume, answers, self._worker.record.name)
         await self._start(resume, _TAKEOVER)
 
@@ -157,19 +160,27 @@ class Conductor:
         if command.leaves_paused_run:
             await self._stop()
         if command.do == "send":
-            self._begin_episode(token)
-            send = partial(self._driver.send, command.text, command.branch, create=command.create)
+            self._begin_episode(command, token)
+            send = partial(
+                self._driver.send,
+                command.text,
+                command.branch,
+                create=command.create,
+                attachments=command.attachments,
+                state=command.state,
+            )
             await self._start(send, token)
         elif command.do == "resume" and not self._run_tasks:
-            self._begin_episode(token)
+            self._begin_episode(command, token)
             await self._start(partial(self._driver.resume, command.answers), token)
         else:
             await self._give_order(command, token)
 
-    def _begin_episode(self, token: str) -> None:
+    def _begin_episode(self, command: Command, token: str) -> None:
         """A message that joins a run under way stays in that run's episode."""
         if not self._run_tasks:
             self._dispatcher.episode = token
+            self._driver.allowed = frozenset(command.allowed)
             self._flag(StepId.episode(), token)
 
     async def _give_order(self, command: Command, token: str) -> None:

@@ -43,7 +43,7 @@ class Database:
     """A Database runs transactions on PostgreSQL, and wakes those who listen for a topic."""
 
     def __init__(self, url: str, *, is_worker: bool = False) -> None:
-        """A worker makes the tables, and waits out any outage. A cockpit waits a minute."""
+        """A worker sees to the tables, and waits out any outage. A cockpit waits a minute."""
         self.url = _checked(url)
         self.shown = _with_role_only(self.url)
         """It keeps the role, so that it still works with PGPASSWORD or ~/.pgpass."""
@@ -56,8 +56,8 @@ class Database:
         try:
             with psycopg.connect(self.url, **_OPTIONS) as db:
                 if is_worker:
-                    tables.create(db)
-                self._check_format(tables.version_of(db))
+                    tables.bring_up_to_date(db)
+                self.version = self._checked_format(tables.version_of(db))
         except psycopg.Error as error:
             raise self.problem(str(error)) from None
         self._pool = ConnectionPool(self.url, kwargs=_OPTIONS, min_size=1, max_size=4, open=True)
@@ -121,7 +121,7 @@ class Database:
             "Check that PostgreSQL is running, and the URL."
         )
 
-    def _check_format(self, version: int | None) -> None:
+    def _checked_format(self, version: int | None) -> int:
         if version is None:
             raise InputError(
                 f"No worker has ever used {self.shown}. "
@@ -132,6 +132,7 @@ class Database:
                 f"{self.shown} has format {version}, and this Cockpit reads up to "
                 f"{tables.VERSION}. Upgrade Cockpit."
             )
+        return version
 
     def _listen(self) -> None:
         while not self._closed.is_set():

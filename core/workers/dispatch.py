@@ -11,7 +11,13 @@ from agent_cockpit.core.engine.step_ids import short_id
 from agent_cockpit.core.engine.tools.outcome import Failed, Outcome
 from agent_cockpit.core.errors import AgentError
 from agent_cockpit.core.messages import Usage
-from agent_cockpit.core.models.base import Listener, ModelReply, ModelRequest, NoAnswerError
+from agent_cockpit.core.models.base import (
+    ContextOverflowError,
+    Listener,
+    ModelReply,
+    ModelRequest,
+    NoAnswerError,
+)
 from agent_cockpit.core.store.codec import read_fields
 from agent_cockpit.core.store.journal import Thread
 from agent_cockpit.core.store.sealing import seal
@@ -27,6 +33,7 @@ from agent_cockpit.core.workers.news import (
     JobOutcome,
     News,
     NoAnswer,
+    Overflow,
     OverLimit,
     Retrying,
     Said,
@@ -122,6 +129,8 @@ class Dispatcher:
             raise CutOffError
         if isinstance(outcome, OverLimit):
             raise LimitError(outcome.error)
+        if isinstance(outcome, Overflow):
+            raise ContextOverflowError(outcome.error, outcome.context_window)
         if isinstance(outcome, NoAnswer):
             raise NoAnswerError(outcome.error, outcome.usage)
         return outcome

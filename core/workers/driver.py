@@ -12,6 +12,8 @@ from agent_cockpit.core.driver import Ability, About, Answer, Sink
 from agent_cockpit.core.engine.launch import check_root, new_thread_name
 from agent_cockpit.core.engine.team.team import Team
 from agent_cockpit.core.errors import CockpitError, InputError
+from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.messages import Attachment
 from agent_cockpit.core.run_status import STILL_READING, RunState, RunStatus
 from agent_cockpit.core.store.journal import Thread, check_thread_name
 from agent_cockpit.core.tasks import in_thread, spawn
@@ -46,6 +48,8 @@ class WorkersDriver:
                 self.about = self._bring(team, name, must_exist)
             self._queues = undo.enter_context(Queues(self.database))
             self._undo = undo.pop_all()
+        self.allowed: frozenset[str] = frozenset()
+        """The tools that need no approval in a run that is sent or resumed from here."""
         self._status = RunStatus()
         self._sink: Sink | None = None
         self._attended = False
@@ -115,17 +119,42 @@ class WorkersDriver:
             self._watcher = spawn(self._watch())
         self._is_open = True
 
-    async def send(self, text: str, to: Branch = ROOT, *, create: bool = False) -> None:
+    async def send(
+        self,
+        text: str,
+        to: Branch = ROOT,
+        *,
+        create: bool = False,
+        attachments: tuple[Attachment, ...] = (),
+        state: dict[str, Json] | None = None,
+    ) -> None:
         joins_a_run = not self._is_at_rest
-        command = Command("send", to, text, create, leaves_paused_run=self._is_paused)
+        command = Command(
+            "send",
+            to,
+            text,
+            create,
+            leaves_paused_run=self._is_paused,
+            attachments=attachments,
+            state=state,
+            allowed=tuple(self.allowed),
+        )
         receipt = await self._command(command)
         if not joins_a_run:
             await self._see_out(after=receipt.seq)
 
     async def resume(self, answers: Mapping[str, Answer]) -> None:
         """A run that is going is only watched, once it has these answers."""
-        if answers or not self.is_running:
-            receipt = await self._command(Command("resume", answers=dict(answers)))
+        # A run learns what is allowed as it starts, so one that waits is paused and started again.
+        restarts = self._is_idle and bool(self.allowed)
+        if answers or restarts or not self.is_running:
+            command = Command(
+                "resume",
+                answers=dict(answers),
+                leaves_paused_run=restarts,
+                allowed=tuple(self.allowed),
+            )
+            receipt = await self._command(command)
             await self._see_out(after=receipt.seq)
         elif self._is_idle:
             # The last event, at which the run came to wait, counts too.
@@ -144,6 +173,10 @@ class WorkersDriver:
 
     def stop(self, branch: Branch = ROOT) -> None:
         self._order(Command("stop", branch))
+
+    async def stop_and_wait(self) -> None:
+        """Return once the run has ended."""
+        await self._command(Command("stop"))
 
     def retry(self, branch: Branch) -> None:
         self._order(Command("retry", branch))
@@ -185,6 +218,10 @@ class WorkersDriver:
 
     async def _command(self, command: Command) -> Receipt:
         """Return once a conductor has obeyed the command. Its refusal is an InputError."""
+        if self.database.version == 1 and (command.attachments or command.state or command.allowed):
+            raise InputError(
+                "These workers are too old for files, state and allowed tools. Upgrade them."
+            )
         async with self._in_order:
             worker = await in_thread(roster.serving, self.database, self._parts)
             thread = await self._thread_for(worker)

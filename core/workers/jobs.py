@@ -17,7 +17,14 @@ from agent_cockpit.core.engine.tools.outcome import Failed, Returned
 from agent_cockpit.core.errors import MismatchError, describe
 from agent_cockpit.core.events import Delta, Event
 from agent_cockpit.core.messages import Usage
-from agent_cockpit.core.models.base import Model, ModelReply, ModelRequest, NoAnswerError, ToolSpec
+from agent_cockpit.core.models.base import (
+    ContextOverflowError,
+    Model,
+    ModelReply,
+    ModelRequest,
+    NoAnswerError,
+    ToolSpec,
+)
 from agent_cockpit.core.store.codec import read_fields
 from agent_cockpit.core.store.sealing import require_restored, seal, unseal
 from agent_cockpit.core.store.split_keys import SplitKeys
@@ -33,6 +40,7 @@ from agent_cockpit.core.workers.news import (
     JobOutcome,
     News,
     NoAnswer,
+    Overflow,
     OverLimit,
     Retrying,
     Said,
@@ -112,6 +120,10 @@ class Jobs:
         except Exception as error:
             return seal(job_outcome_to_json(Failed(describe(error))))
 
+    def is_tool(self, sealed_job: str) -> bool:
+        """Whether the job runs the user's code, and not a model."""
+        return read_fields(Job, unseal(sealed_job)).effect is not None
+
     async def report(self, sealed_job: str, sealed_outcome: str) -> None:
         """Tell the conductor how the job ended. Another worker may have done it."""
         job = read_fields(Job, unseal(sealed_job))
@@ -154,9 +166,9 @@ class Jobs:
                 return OverLimit(str(error))
         try:
             return Returned(await self._models[job.agent].reply(job.request, relay))
+        except ContextOverflowError as error:
+            return Overflow(describe(error), error.context_window)
         except NoAnswerError as error:
-            if error.usage is None:
-                raise
             return NoAnswer(describe(error), error.usage)
         finally:
             relay.finish()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from agent_cockpit.core.branch import Branch
 from agent_cockpit.core.errors import InputError, JournalError
-from agent_cockpit.core.events import Event, RunStarted
+from agent_cockpit.core.events import Event, Idled, RunStarted
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.store.journal import (
     Journal,
@@ -75,6 +75,10 @@ class PostgresJournal(Journal):
 
     def is_driven(self, thread: Thread) -> bool:
         return isinstance(self.last_run_event(thread), RunStarted)
+
+    def is_waiting(self, thread: Thread) -> bool:
+        query = "SELECT kind FROM cockpit.events WHERE thread = %s ORDER BY seq DESC LIMIT 1"
+        return self.database.rows(query, thread.id) == [(Idled.__name__,)]
 
     def is_empty(self, thread: Thread) -> bool:
         """Someone may be about to send its first message, so only a user deletes a thread."""
@@ -154,9 +158,7 @@ class PostgresJournal(Journal):
         workers = roster.living(self.database)
         is_served = any(worker.parts == thread.settings["parts"] for worker in workers)
         if is_served and self.is_driven(thread):
-            raise InputError(
-                f"{thread.name!r} has a run going. Open it with resume, and stop it first."
-            )
+            raise InputError(f"{thread.name!r} has a run going. Stop it first, with cockpit stop.")
         self.database.rows("DELETE FROM cockpit.threads WHERE id = %s", thread.id)
         with Queues(self.database) as queues:
             queues.forget(thread)

@@ -25,10 +25,18 @@ class NoAnswer:
     """A model call has failed after using these tokens."""
 
     error: str
-    usage: Usage
+    usage: Usage | None
 
 
-JobOutcome = Outcome | CutOff | OverLimit | NoAnswer
+@dataclass(frozen=True, slots=True)
+class Overflow:
+    """The request was too long for the model."""
+
+    error: str
+    context_window: int | None
+
+
+JobOutcome = Outcome | CutOff | OverLimit | NoAnswer | Overflow
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +88,8 @@ def job_outcome_to_json(outcome: JobOutcome) -> dict[str, Json]:
         return {"error": outcome.error, "over_limit": True}
     if isinstance(outcome, NoAnswer):
         return {"error": outcome.error, "usage": outcome.usage}
+    if isinstance(outcome, Overflow):
+        return {"error": outcome.error, "context_window": outcome.context_window}
     return outcome_to_json(outcome)
 
 
@@ -88,8 +98,11 @@ def job_outcome_from_json(stored: dict[str, Json]) -> JobOutcome:
         return CutOff()
     if stored.get("over_limit"):
         return OverLimit(stored["error"])
+    if "context_window" in stored:
+        return Overflow(stored["error"], stored["context_window"])
     if "usage" in stored:
-        return NoAnswer(stored["error"], read_fields(Usage, stored["usage"]))
+        usage = None if stored["usage"] is None else read_fields(Usage, stored["usage"])
+        return NoAnswer(stored["error"], usage)
     return outcome_from_json(stored)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields, is_dataclass
 
 from agent_cockpit.core.engine.agents.node import Node
+from agent_cockpit.core.engine.limits import Limits
 from agent_cockpit.core.engine.step_ids import short_id
 from agent_cockpit.core.engine.team.team import Team
 from agent_cockpit.core.engine.tools.builtin import make_tool
@@ -19,6 +20,9 @@ _IS_SILENT = (
     f"greatest(beat, pg_postmaster_start_time()) < now() - interval '{DEAD_AFTER_SECONDS} seconds'"
 )
 _MOST_PARTS_NAMED = 5
+_NOT_DESCRIBED = ("model", "settings")
+_FIRST_FIELDS = ["agents", "confirm", "delegates", "description", "graph", "guard", "hidden", "instruction", "item", "loop", "map", "max_rounds", "mcp", "name", "output", "output_type", "over", "parallel", "python", "repeatable", "retains", "sequence", "tools", "transfers", "until", "model_calls", "tool_calls", "steps", "depth", "children", "tool_seconds", "tool_output", "tokens", "cost"]
+"""Of agents and limits in the first release. Any other counts only where it has been set."""
 _START_ONE = "cockpit worker TEAM --workers URL"
 
 
@@ -36,7 +40,7 @@ class WorkerRecord:
 
 def parts_of(team: Team) -> dict[str, str]:
     """A hash of each agent and of the limits. Models, folders and function bodies may differ."""
-    described: dict[str, Json] = {"limits": _plain(team.limits), "root": team.root}
+    described: dict[str, Json] = {"limits": _settings_of(team.limits), "root": team.root}
     for agent in team.reachable():
         described[f"agent {agent.name!r}"] = _describe(agent)
     return {part: short_id(to_json(value)) for part, value in described.items()}
@@ -48,12 +52,19 @@ def digest_of(parts: Mapping[str, str]) -> str:
 
 def _describe(agent: Node) -> Json:
     """Threads remember a hash of this, so for an unchanged agent it must never change."""
-    settings = {}
-    for field in fields(agent):
-        if field.name != "model":
-            settings[field.name] = _plain(getattr(agent, field.name))
+    settings = _settings_of(agent)
     settings["tools"] = [make_tool(tool).spec for tool in getattr(agent, "tools", ())]
     return [type(agent).__name__, settings]
+
+
+def _settings_of(part: Node | Limits) -> dict[str, Json]:
+    settings = {}
+    for field in fields(part):
+        value = getattr(part, field.name)
+        is_set = value != field.default
+        if field.name not in _NOT_DESCRIBED and (field.name in _FIRST_FIELDS or is_set):
+            settings[field.name] = _plain(value)
+    return settings
 
 
 def _plain(value: Json) -> Json:

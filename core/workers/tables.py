@@ -4,15 +4,14 @@ from typing import Any
 
 from psycopg import Connection
 
-VERSION = 1
 LOCKS = 0x636F636B
 """The first key of Cockpit's advisory locks. The second is a thread's id, or 0 for these tables."""
 
 _OF_THREAD = "thread integer NOT NULL REFERENCES cockpit.threads ON DELETE CASCADE"
-_SCHEMA = f"""
+_FIRST_FORMAT = f"""
 CREATE SCHEMA IF NOT EXISTS cockpit;
 CREATE TABLE cockpit.format (version integer NOT NULL);
-INSERT INTO cockpit.format VALUES ({VERSION});
+INSERT INTO cockpit.format VALUES (1);
 CREATE TABLE cockpit.workers (
     id text PRIMARY KEY, name text NOT NULL, root text NOT NULL, team text NOT NULL,
     parts text NOT NULL, model text NOT NULL, ready boolean NOT NULL DEFAULT false,
@@ -33,6 +32,15 @@ CREATE TABLE cockpit.inbox (
 CREATE TABLE cockpit.attempts (
     {_OF_THREAD}, job text NOT NULL, token text NOT NULL, PRIMARY KEY (thread, job, token));
 """
+_MIGRATIONS = [
+    # To format 2, whose commands may hold files and state that an older worker would drop.
+    """
+    CREATE INDEX run_events ON cockpit.events (thread, seq)
+    WHERE kind IN ('RunStarted', 'RunEnded');
+    """,
+]
+"""Each leads from one format to the next. Only workers run them, so reading must not need them."""
+VERSION = 1 + len(_MIGRATIONS)
 
 
 def only_value(db: Connection[Any], query: str, *values: Any) -> Any:
@@ -48,8 +56,15 @@ def version_of(db: Connection[Any]) -> int | None:
     return int(only_value(db, "SELECT version FROM cockpit.format"))
 
 
-def create(db: Connection[Any]) -> None:
+def bring_up_to_date(db: Connection[Any]) -> None:
+    """Make the tables or migrate them, wholly or not at all. A newer format is left as it is."""
     db.execute("SELECT pg_advisory_lock(%s, 0)", (LOCKS,))
-    if version_of(db) is None:
-        db.execute(_SCHEMA)
+    with db.transaction():
+        version = version_of(db)
+        if version is None:
+            db.execute(_FIRST_FORMAT)
+            version = 1
+        for migration in _MIGRATIONS[version - 1 :]:
+            db.execute(migration)
+            db.execute("UPDATE cockpit.format SET version = version + 1")
     db.execute("SELECT pg_advisory_unlock(%s, 0)", (LOCKS,))

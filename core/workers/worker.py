@@ -6,9 +6,16 @@ import logging
 import threading
 import time
 import uuid
-from collections.abc import AsyncIterator, Coroutine, Mapping
+from collections.abc import AsyncIterator, Coroutine, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, asynccontextmanager, closing, suppress
+from contextlib import (
+    ExitStack,
+    asynccontextmanager,
+    closing,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
 from functools import partial
 from typing import TypeVar
 
@@ -28,6 +35,7 @@ from agent_cockpit.core.workers.queues import APPLICATION, CONDUCT, JOB, Kind, Q
 
 T = TypeVar("T")
 _POLL_SECONDS = 0.05
+_LAST_POLL_SECONDS = 0.25
 log = logging.getLogger("cockpit.worker")
 
 
@@ -47,6 +55,9 @@ class Worker:
         self._id = str(uuid.uuid4())
         self._leaving = threading.Event()
         self._is_ready = False
+        self._dbos: DBOS | None = None
+        self._tools_running = 0
+        """Each counts until its outcome has been reported."""
         self._tasks: set[asyncio.Task[object]] = set()
         self._left_pending: list[asyncio.Task[object]] = []
 
@@ -68,6 +79,25 @@ class Worker:
                 await jobs.mcp.close()
                 await close_models(self._models)
 
+    async def finish_tools(self) -> None:
+        """Take no more work, and return once the tools under way have reported their outcomes.
+
+        A model call can simply be made again elsewhere, but a tool that is cut off cannot.
+        """
+        assert self._dbos is not None
+        self._is_ready = False
+        # DBOS has no call that only stops its queues. `destroy` begins with this.
+        for stop in self._dbos.background_thread_stop_events:
+            stop.set()
+        # A poll that was under way may yet bring a job.
+        await asyncio.sleep(_LAST_POLL_SECONDS)
+        while self._tools_running:
+            await asyncio.sleep(_POLL_SECONDS)
+
+    @property
+    def longest_tool_seconds(self) -> float:
+        return self._team.limits.tool_seconds
+
     async def _leave(self, database: Database) -> None:
         self._leaving.set()
         database.patience = 0
@@ -87,7 +117,7 @@ class Worker:
             "models": limits.model_calls,
             "tools": limits.tool_calls,
         }
-        DBOS(
+        self._dbos = DBOS(
             config={
                 "name": APPLICATION,
                 "system_database_url": database.url,
@@ -108,8 +138,9 @@ class Worker:
 
         @DBOS.workflow(name=JOB, max_recovery_attempts=None)
         async def do_and_report(job: str) -> None:
-            outcome = await do(job)
-            await self._apart(jobs.report(job, outcome))
+            with self._counting_tool() if jobs.is_tool(job) else nullcontext():
+                outcome = await do(job)
+                await self._apart(jobs.report(job, outcome))
 
         @DBOS.workflow(name=CONDUCT, max_recovery_attempts=None)
         async def conduct(thread: str) -> None:
@@ -133,6 +164,14 @@ class Worker:
             )
         self._is_ready = True
         await in_thread(partial(roster.beat, database, self._id, is_ready=True))
+
+    @contextmanager
+    def _counting_tool(self) -> Iterator[None]:
+        self._tools_running += 1
+        try:
+            yield
+        finally:
+            self._tools_running -= 1
 
     async def _apart(self, work: Coroutine[None, None, T]) -> T:
         """Outside DBOS's context, which neither a team's code nor a run's many tasks may use."""
