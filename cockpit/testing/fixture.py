@@ -93,7 +93,7 @@ class Cockpit:
         forked = launch_fork(loaded, recorded, changes, options, home=self._home)
         run = self._open(forked.driver, list(loaded.agents), self._home)
         self._models[run] = choice
-        self._loop.wait_for(forked.opening())
+        self._loop.wait_for(forked.driver.resume({}))
         error = run.report["error"]
         if offline and not is_answered(recorded, run.report["outcome"], error):
             raise AssertionError(error or f"The fork did not finish: it is {run.outcome}.")

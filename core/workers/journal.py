@@ -54,6 +54,9 @@ class PostgresJournal(Journal):
     def create(self, name: str, root: str, settings: dict[str, Json]) -> Thread:
         """The thread of this name, made if there is none."""
         check_thread_name(name)
+        earlier = self.find(name)
+        if earlier:
+            settings = earlier.with_origin(settings)
         self.database.rows(
             "INSERT INTO cockpit.threads (uuid, name, root, settings, used) "
             "VALUES (%s, %s, %s, %s, %s) ON CONFLICT (name) "

@@ -54,6 +54,7 @@ class Matcher:
         def distance(call: RecordedCall) -> tuple[bool, ...]:
             recorded = StepId(call.step)
             is_stale = call.standing == "stale" or bool(changed_parts(call.content, content))
-            return is_stale, recorded.run != step.run, recorded.path != step.path
+            is_changed = call.edit is not None or call.standing == "redo"
+            return is_stale, is_changed, recorded.run != step.run, recorded.path != step.path
 
         return min(candidates, key=distance, default=None)
