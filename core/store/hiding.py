@@ -28,8 +28,12 @@ Path = tuple[str | int, ...]
 
 def hidden(value: Value) -> Value:
     """The value with a marker for each secret. If it holds none, it is the very same object."""
-    secrets = known_secrets()
-    if not secrets.spellings or not any(map(secrets.may_be_in, texts_in(value))):
+    return _without(known_secrets(), value)
+
+
+def _without(secrets: Secrets, value: Value) -> Value:
+    # One search of all its texts together is much quicker than a search of each.
+    if not secrets.spellings or not secrets.may_be_in("\n".join(texts_in(value))):
         return value
     return Hider(secrets).hide(value)
 
@@ -42,7 +46,8 @@ def hiding(sink: Callable[[Event], None]) -> Callable[[Event], None]:
         if type(event) is Delta:
             split_keys.add_delta(event)
         else:
-            split_keys.add(hidden(event))
+            secrets = known_secrets()
+            split_keys.add_other(_without(secrets, event), secrets)
 
     return receive
 

@@ -99,9 +99,14 @@ class SplitKeys:
         if type(event) is Delta:
             self.add_delta(event)
             return
-        self._secrets = known_secrets()
+        self.add_other(event, known_secrets())
+
+    def add_other(self, event: Event, secrets: Secrets) -> None:
+        """Any event but a delta, with the secrets that are known now."""
+        self._secrets = secrets
         if not isinstance(event, _ASIDES):
-            self.release(event.branch)
+            if self._holding:
+                self.release(event.branch)
             self._forget_ended(event)
         self._sink(event)
 

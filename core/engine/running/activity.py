@@ -156,7 +156,10 @@ class Activity:
 
     def _set_working(self, task: Task, is_working: bool) -> bool:
         """Gives whether it was working before."""
+        self.note_progress()
         was_working = task in self._working
+        if is_working == was_working:
+            return was_working
         if is_working:
             self._working.add(task)
         else:
@@ -165,7 +168,6 @@ class Activity:
             self._no_work.clear()
         else:
             self._no_work.set()
-        self.note_progress()
         return was_working
 
     def _forget(self, task: Task) -> None:

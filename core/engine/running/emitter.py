@@ -1,6 +1,5 @@
 """Stamps and sends one agent's events, and lets the agents above it relay them."""
 
-from collections import Counter
 from dataclasses import replace
 
 from agent_cockpit.core import events as ev
@@ -39,7 +38,7 @@ class Emitter:
         self._within = within
         self._thread = thread
         self._outlet = outlet
-        self._counts: Counter[tuple[str | None, type]] = Counter()
+        self._counts: dict[tuple[str | None, type], int] = {}
 
     def origin(self, step: str | None = None, attempt: int = 0) -> ev.Origin:
         return {
@@ -53,7 +52,15 @@ class Emitter:
 
     def emit(self, event: ev.Event) -> None:
         """Send an event of the agent's own logic, which a resumed run does not repeat."""
-        self._outlet.publish(self._marked(event))
+        self._emit_marked(replace(event, mark=self._next_mark(event)))
+
+    def _emit_fresh(self, event: ev.Event) -> None:
+        """Nobody else holds this event yet, so it needs no copy."""
+        event.mark = self._next_mark(event)
+        self._emit_marked(event)
+
+    def _emit_marked(self, event: ev.Event) -> None:
+        self._outlet.publish(event)
         self._relay(event)
         if not event.author:
             # To those above, it is this node's event even if it named no author.
@@ -65,7 +72,7 @@ class Emitter:
 
     def emit_on(self, branch: Branch, event: ev.Event) -> None:
         """Send the engine's own bookkeeping, which moves no node."""
-        self._outlet.publish(self._marked(replace(event, branch=branch)))
+        self._outlet.publish(replace(event, branch=branch, mark=self._next_mark(event)))
 
     def broadcast(self, event: ev.Event) -> None:
         """Send an event of something that is happening now, and that a re-run will not come to."""
@@ -92,14 +99,16 @@ class Emitter:
 
     def child_started(self, brief: str | None, sender: str, call_id: str | None = None) -> None:
         name = self.branch[-1].name if self.branch else None
-        self.emit(ev.ChildStarted(**self.origin(), name=name, call_id=call_id))
+        self._emit_fresh(ev.ChildStarted(**self.origin(), name=name, call_id=call_id))
         if brief is not None:
             said = Message(self.brief_id, "user", sender, brief)
-            self.emit(ev.MessageDone(**self.origin(), message=said))
+            self._emit_fresh(ev.MessageDone(**self.origin(), message=said))
 
     def child_ended(self, ending: ev.Ending, result: str) -> None:
         ended = ev.ChildEnded(**self.origin(), ending=ending, result=result)
-        self.emit_on(self.first_branch, ended)
+        ended.branch = self.first_branch
+        ended.mark = self._next_mark(ended)
+        self._outlet.publish(ended)
 
     def child_cancelled(self) -> None:
         ended = ev.ChildEnded(**self.origin(), ending="cancelled", result="It was stopped.")
@@ -139,11 +148,11 @@ class Emitter:
         if isinstance(event, ev.MessageDone) and event.message.role == "assistant":
             self.replies.append(event.message)
 
-    def _marked(self, event: ev.Event) -> ev.Event:
-        """The event with a mark that is the same each time a run comes to it."""
+    def _next_mark(self, event: ev.Event) -> str:
+        """A mark that is the same each time a run comes to it."""
         if isinstance(event, ev.MessageDone):
-            return replace(event, mark=event.message.id)
+            return event.message.id
         kind = type(event)
-        self._counts[event.step, kind] += 1
-        number = self._counts[event.step, kind]
-        return replace(event, mark=short_id(f"{event.step} {kind.__name__} {number}"))
+        number = self._counts.get((event.step, kind), 0) + 1
+        self._counts[event.step, kind] = number
+        return short_id(f"{event.step} {kind.__name__} {number}")
