@@ -48,16 +48,27 @@ def why_message(entry: Entry) -> Reasons:
 
 
 def why_child(child: Child) -> Reasons:
-    rule = f"An event on or below its branch made it a child. {_KINDS[child.kind]}"
+    rule = f"It is a child, as it works apart from the main conversation. {_KINDS[child.kind]}"
     reasons = [Reason("Rule", rule)]
     if child.kind == "tool":
         call = f"{child.call.request.name} ({child.call_id}). " if child.call else ""
         reasons.append(Reason("Its call", call + _EVIDENCE[child.evidence]))
-    why = "Nothing has said that it ended" if child.status == "running" else child.ended_by
-    reasons.append(Reason("Status", f"{status_words(child)}. {why}."))
+    reasons.append(Reason("Status", f"{status_words(child)}. {_why_its_status(child)}."))
     reasons.append(Reason("Branch", child.key))
     reasons.append(_event_itself(child.cause))
     return reasons
+
+
+def _why_its_status(child: Child) -> str:
+    if child.detail == "waiting":
+        return "It has asked you something, and cannot go on until you answer"
+    if child.detail == "queued":
+        return "Its model call waits for a free slot"
+    if child.status == "running":
+        return "It has begun, and nothing in the record says that it has ended"
+    if child.status == "error" and child.result:
+        return f"{child.ended_by}. The cause: {child.result.rstrip('.')}"
+    return child.ended_by or "A new message came before its question was answered"
 
 
 def _rule_that_placed(cause: ev.Event) -> str:
@@ -69,8 +80,8 @@ def _rule_that_placed(cause: ev.Event) -> str:
         whose = "the parent's" if is_parents else "that child's"
         return f"It came in {whose} own state, which may also take in a child's messages."
     if is_parents:
-        return "Its event has no branch, so it is the parent's."
-    return "Its event has a branch, and any branch means a child."
+        return "It was said in the main conversation, and not on any child's branch."
+    return "It was said on a branch of its own, so it stays out of the main conversation."
 
 
 def _event_itself(event: ev.Event) -> Reason:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from agent_cockpit.core.analysis.sent import AS_SENT, Got, Said
 from agent_cockpit.core.analysis.wording import REMOVAL_WORDS
 from agent_cockpit.core.messages import Message
+from agent_cockpit.core.text.display import counted
+from agent_cockpit.core.view.facts import RequestAfterFanOut
 from agent_cockpit.core.view.requests import Request
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.streams import Child, Stream
@@ -21,12 +23,14 @@ class Missed:
     stream: Stream
     entry: Entry
     why: str
+    is_by_design: bool
+    """Agents are meant to be kept apart in this way, so its absence is no sign of a bug."""
 
 
 class Sight(NamedTuple):
     got: list[Got]
     missed: list[Missed]
-    """The latest first."""
+    """Those that it should have had come first, and within each kind the latest."""
 
 
 def what_it_saw(view: RunView, request: Request) -> Sight:
@@ -36,6 +40,7 @@ def what_it_saw(view: RunView, request: Request) -> Sight:
     seen_ids |= _ids_quoted_in(got, said)
     seen_texts = {str(each.text).strip() for each in got}
     retold = _retold_in(request, got)
+    due = _answers_due_to(view, request)
     missed = []
     for id, (stream, entry) in said.by_id.items():
         is_second_id = id != entry.id
@@ -43,20 +48,47 @@ def what_it_saw(view: RunView, request: Request) -> Sight:
             continue
         if _is_retold(entry, retold) or _came_another_way(request, stream, entry, seen_texts):
             continue
-        missed.append(Missed(stream, entry, _why(request, stream, entry, seen_ids)))
-    missed.sort(key=lambda each: each.entry.began.number, reverse=True)
+        why = _why(request, stream, entry, seen_ids)
+        is_by_design = id not in due and not _was_left_out(request, stream, entry, seen_ids)
+        missed.append(Missed(stream, entry, why, is_by_design))
+    missed.sort(key=lambda each: (each.is_by_design, -each.entry.began.number))
     return Sight(got, missed)
 
 
 def verdict(request: Request, sight: Sight) -> str:
     """One sentence on what it missed. Only an exact request can be known to have missed nothing."""
-    count = len(sight.missed)
-    messages = "1 message" if count == 1 else f"{count} messages"
-    if request.is_exact:
-        return f"It missed {messages}." if count else "It missed nothing."
+    count = sum(not each.is_by_design for each in sight.missed)
     if count:
-        return f"It missed at least {messages}."
-    return "What it missed is not known, as this request was worked out and not recorded."
+        at_least = "" if request.is_exact else "at least "
+        return f"It missed {at_least}{counted(count, 'message')}."
+    if not request.is_exact:
+        return "What it missed is not known, as this request was worked out and not recorded."
+    if sight.missed:
+        return "It missed nothing that was meant for it."
+    return "It missed nothing."
+
+
+def _answers_due_to(view: RunView, request: Request) -> set[str]:
+    """The ids of the arms' answers, if this is the first request after their fan-out."""
+    for occurrence in view.facts.occurrences.since(0):
+        if isinstance(occurrence, RequestAfterFanOut) and occurrence.request is request:
+            return {answer.message_id for answer in occurrence.answers}
+    return set()
+
+
+def _was_left_out(request: Request, writer: Stream, entry: Entry, seen_ids: set[str]) -> bool:
+    """Whether it stood in the agent's own conversation, and did not arrive whole."""
+    if f"{entry.id}{AS_SENT}" in seen_ids:
+        return True
+    if writer is not request.stream or entry.phase != "whole":
+        return False
+    if entry.removed and entry.removed_at <= request.made_at:
+        return False
+    reply = entry.answers.entry if entry.answers else entry
+    is_tool_traffic = entry.role == "tool" or not entry.text.length
+    if is_tool_traffic and reply.author != request.call.author:
+        return False
+    return request.is_verbatim
 
 
 def _ids_quoted_in(got: list[Got], said: Said) -> set[str]:

@@ -3,7 +3,7 @@
 from math import ceil
 
 from agent_cockpit.core.analysis.sent import calls_of
-from agent_cockpit.core.formats.json import as_text
+from agent_cockpit.core.formats.json import Json, as_text, parse_json
 from agent_cockpit.core.messages import Cutoff, Message, Removal, Usage
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.view.run_view import RunView
@@ -14,6 +14,8 @@ _COUNTED = ("running", "queued", "waiting", "complete", "failed", "cancelled", "
 _OUTCOME_WORDS = {"success": "complete", "interrupted": "paused"}
 _CHARACTERS_PER_TOKEN = 4
 _TAIL = 200
+_LONGEST_JSON = 20_000
+"""A longer answer is not parsed, as a card is drawn many times a second."""
 REMOVAL_WORDS: dict[Removal, str] = {
     "removed": "removed from the conversation",
     "summarized": "summarized away",
@@ -27,6 +29,8 @@ _CUTOFF_WORDS: dict[Cutoff, str] = {
 
 
 def status_words(child: Child) -> str:
+    if child.detail == "waiting":
+        return "waiting"
     return f"{child.status} ({child.detail})" if child.detail else child.status
 
 
@@ -140,7 +144,29 @@ def _ended_with(child: Child) -> str:
     if not text and child.transcript.last_reply:
         text = str(child.transcript.last_reply.text)
     if_nothing = "idle" if child.kind == "retained" else "handed back nothing"
-    return one_line(text) or if_nothing
+    return one_line(in_words(text)) or if_nothing
+
+
+def in_words(answer: str) -> str:
+    """An answer that is JSON as its words alone, such as `port: Dover · depth: 5.9`."""
+    if len(answer) > _LONGEST_JSON or not answer.lstrip().startswith(("{", "[")):
+        return answer
+    try:
+        value = parse_json(answer)
+    except ValueError:
+        return answer
+    return _words_of(value) or answer
+
+
+def _words_of(value: Json) -> str:
+    if isinstance(value, list):
+        return ", ".join(filter(None, map(_words_of, value)))
+    if not isinstance(value, dict):
+        return "" if value is None else as_text(value)
+    filled = {key: words for key, item in value.items() if (words := _words_of(item))}
+    if len(filled) == 1 and isinstance(value[next(iter(filled))], str | list | dict):
+        return next(iter(filled.values()))
+    return " · ".join(f"{key}: {words}" for key, words in filled.items())
 
 
 def tokens(stream: Stream) -> str:

@@ -30,6 +30,13 @@ from agent_cockpit.core.view.streams import Child, Stream, Visit, Write
 from agent_cockpit.core.view.transcript import Notice
 from agent_cockpit.core.view.visits import Visits
 
+_WHY_IT_ENDED: dict[ev.Ending, str] = {
+    "complete": "The record has its own end: it finished its work, and handed back its result",
+    "failed": "The record has its own end: it stopped on an error",
+    "cancelled": "The record has its own end: it was stopped before it had finished",
+    "lost": "Its record breaks off while it was still working",
+}
+
 
 class RunView:
     """A RunView is all that a thread's events add up to: transcripts, children, state and usage.
@@ -428,7 +435,7 @@ class RunView:
             return
         if stream.status != "running" and event.ending == "complete" and not event.result:
             return  # Its call's result came first, and said more.
-        self.children.settle(stream, event.ending, event.result, why="The source said so")
+        self.children.settle(stream, event.ending, event.result, why=_WHY_IT_ENDED[event.ending])
         if event.ending == "failed":
             stream.has_failed_itself = True
             self._notices.ended_by(stream, event.result)

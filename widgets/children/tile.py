@@ -7,7 +7,14 @@ from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
-from agent_cockpit.core.analysis.wording import activity, call_label, call_status, marks, tokens
+from agent_cockpit.core.analysis.wording import (
+    activity,
+    call_label,
+    call_status,
+    in_words,
+    marks,
+    tokens,
+)
 from agent_cockpit.core.formats.json import as_text
 from agent_cockpit.core.text.display import one_line, revealed
 from agent_cockpit.core.view.streams import Child
@@ -112,7 +119,7 @@ def _item_lines(item: Item, width: int, most: int) -> list[Strip]:
     lines = []
     if item.text.length:
         style = look.PLAIN if item.role == "assistant" and not item.removed else look.MUTED
-        lines = _last_lines(item.text, width, most, style)
+        lines = _last_lines(_words_of(item), width, most, style)
     elif item.phase == "streaming":
         lines = _last_lines(item.thinking, width, most, _THINKING)
     remarks = marks(item)
@@ -121,6 +128,12 @@ def _item_lines(item: Item, width: int, most: int) -> list[Strip]:
     for call in item.calls[-most:]:
         lines += _call_lines(call, width, most)
     return lines
+
+
+def _words_of(entry: Entry) -> GrowingText:
+    if entry.phase != "whole" or entry.role != "assistant":
+        return entry.text
+    return GrowingText(in_words(str(entry.text)))
 
 
 def _last_lines(text: GrowingText, width: int, most: int, style: Style) -> list[Strip]:

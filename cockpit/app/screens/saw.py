@@ -24,6 +24,7 @@ from agent_cockpit.widgets.transcript.request_lines import (
     speaker_of,
 )
 
+_KEPT_APART = "This is ordinary: agents do not share all that they say."
 _BASIS: dict[Basis, look.Piece] = {
     "recorded": ("exact", look.SUCCESS),
     "rules": ("worked out from its framework's rules", look.WARNING),
@@ -88,16 +89,24 @@ class SawScreen(_SideBySide):
         self._left.border_title = f"It got {counted(len(sight.got), 'message')}"
         self._left.show(got_sections, "Nothing that the record shows.")
 
-        missed_sections = [self._missed(each) for each in sight.missed]
+        real = [self._missed(each) for each in sight.missed if not each.is_by_design]
+        apart = [self._missed(each) for each in sight.missed if each.is_by_design]
         sentence = verdict(request, sight)
-        self._right.border_title = sentence.removesuffix(".") if sight.missed else "What it missed"
-        self._right.show(missed_sections, sentence)
+        self._right.border_title = sentence.removesuffix(".") if real else "What it missed"
+        sections = real or [Section([], sentence)]
+        if apart:
+            heading = [(f"{counted(len(apart), 'message')} kept apart", look.STRONG)]
+            sections += [Section(heading, _KEPT_APART, style=look.MUTED), *apart]
+        self._right.show(sections)
 
     def _missed(self, missed: Missed) -> Section:
         heading = speaker_of(missed.entry, self._view.cast)
         if isinstance(missed.stream, Child) and missed.stream.name != missed.entry.author:
             heading.append((f"  in {one_line(missed.stream.name)}", look.MUTED))
-        return Section(heading, whole_text(missed.entry), missed.why, look.MUTED)
+        text = whole_text(missed.entry)
+        if missed.is_by_design:
+            return Section(heading, text, missed.why, look.MUTED, look.MUTED)
+        return Section(heading, text, missed.why, look.PLAIN, look.WARNING)
 
 
 class BriefScreen(_SideBySide):

@@ -1,7 +1,7 @@
 from agent_cockpit import Parallel, Sequence
-from agent_cockpit.core.analysis.sight import what_it_saw
+from agent_cockpit.core.analysis.sight import verdict, what_it_saw
 from tests.core.sources.replaying import recording, view_of
-from tests.support import Session, agent, call, calling, failing, scripted, task
+from tests.support import DRIFT_EXAMPLE, Session, agent, call, calling, failing, scripted, task
 
 
 def sight(view, name, number=-1):
@@ -64,3 +64,22 @@ async def test_for_adk_it_is_worked_out_and_says_so():
 async def test_an_adk_task_agent_sees_only_its_own_scope():
     _, got, _ = sight(await view_of(recording("adk/task-tool.json")), "booker")
     assert [text.split()[0] for text in got] == ["MK-booker-question", "MK-user-t2"]
+
+
+async def test_the_work_of_an_arm_is_kept_apart_by_design_and_is_no_miss():
+    def look_up() -> str:
+        return "5.9 m"
+
+    team = Sequence("s", [Parallel("p", [agent("a", tools=[look_up])]), agent("editor")])
+    async with Session(team, scripted(a=[calling(call("look_up")), "Deep."])) as session:
+        await session.driver.send("go")
+    request = session.view.requests.all[-1]
+    sight = what_it_saw(session.view, request)
+    assert [each.is_by_design for each in sight.missed] == [True, True]
+    assert verdict(request, sight) == "It missed nothing that was meant for it."
+
+
+async def test_an_arms_answer_that_the_next_agent_lacks_is_a_real_miss():
+    view = await view_of(recording(DRIFT_EXAMPLE))
+    request = view.requests.all[-1]
+    assert verdict(request, what_it_saw(view, request)) == "It missed at least 1 message."
