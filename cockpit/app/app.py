@@ -13,6 +13,7 @@ from agent_cockpit.app.addressing import completion
 from agent_cockpit.app.alerts import Alerts
 from agent_cockpit.app.base import ThemedApp
 from agent_cockpit.app.controls import Controls
+from agent_cockpit.app.forking import Forking, Forks
 from agent_cockpit.app.frames import Frames
 from agent_cockpit.app.hints import ALWAYS, Situation, hints_for, hints_of
 from agent_cockpit.app.inspection import Inspection
@@ -28,6 +29,7 @@ from agent_cockpit.app.time_travel import TimeTravel
 from agent_cockpit.core.driver import Driver, Opening, Recording
 from agent_cockpit.core.errors import CockpitError
 from agent_cockpit.core.events import Event
+from agent_cockpit.core.store.fork import Fork
 from agent_cockpit.core.text.display import clean, counted
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.tape import Tape
@@ -62,6 +64,7 @@ class CockpitApp(ThemedApp[None]):
         *,
         invitation: str | None = None,
         clock: Callable[[], float] = time.time,
+        forks: Forks | None = None,
     ) -> None:
         super().__init__()
         self.run_driver = driver
@@ -71,6 +74,8 @@ class CockpitApp(ThemedApp[None]):
         self.failure: CockpitError | None = None
         """What closed the app early, for the command to report."""
         self.wants_another_thread = False
+        self.fork: Fork | None = None
+        """The fork that the user has left this thread for, for the command to show next."""
         self._opening = opening
         self._clock = clock
         self._is_reading = True
@@ -87,6 +92,7 @@ class CockpitApp(ThemedApp[None]):
         self.time_travel = TimeTravel(services, view, self.tape, self.panes, self.scrubber)
         self.controls = Controls(services, driver, view, self.panes, self.prompt, self.time_travel)
         self.inspection = Inspection(services, self.panes)
+        self.forking = Forking(services, forks, view, self.panes, self.controls, self._leave_for)
         self._run_input = RunInput(services, driver)
         self._alerts = Alerts(services, driver, view, clock)
         self.handlers = self._handlers_by_action()
@@ -115,6 +121,8 @@ class CockpitApp(ThemedApp[None]):
             "retry_child": self.controls.retry_child,
             "delete_child": self.controls.delete_child,
             "resume": self.controls.resume,
+            "edit": self.forking.edit,
+            "compare": lambda: self.forking.compare(self.run_driver.about),
             "play": self.time_travel.play_or_pause,
             "step_back": partial(self.time_travel.step, -1),
             "step_forward": partial(self.time_travel.step, 1),
@@ -214,6 +222,8 @@ class CockpitApp(ThemedApp[None]):
             can_stop_run=self.controls.can_stop_run,
             can_stop_child=self.controls.can_stop_child,
             can_go_back=self.panes.can_go_back,
+            can_fork=self.forking.can_fork,
+            can_compare=self.forking.can_compare,
         )
         self.hints.offer(hints_for(situation), always=hints_of(ALWAYS, situation.focus))
 
@@ -252,7 +262,7 @@ class CockpitApp(ThemedApp[None]):
         return len(self.screen_stack) > 1
 
     def on_typed(self, message: Typed) -> None:
-        self.controls.send(message.text)
+        self.forking.send(message.text)
 
     def on_paste(self, event: events.Paste) -> None:
         """A paste that lands on a pane can only have been meant for the prompt."""
@@ -325,6 +335,10 @@ class CockpitApp(ThemedApp[None]):
             self.warn("A run is going. Wait for it, or stop it with ctrl+c first.")
             return
         self.wants_another_thread = True
+        self.exit()
+
+    def _leave_for(self, fork: Fork) -> None:
+        self.fork = fork
         self.exit()
 
     def _open_help(self) -> None:

@@ -23,6 +23,8 @@ class Situation:
     can_stop_run: bool
     can_stop_child: bool
     can_go_back: bool
+    can_fork: bool = False
+    can_compare: bool = False
 
     @property
     def is_typing(self) -> bool:
@@ -54,6 +56,8 @@ def _pressing_actions(situation: Situation) -> list[str]:
         actions.append("interrupt")
     if situation.has_findings:
         actions.append("findings")
+    if situation.can_compare and not situation.is_typing:
+        actions.append("compare")
     if situation.can_go_back or situation.is_typing:
         actions.append("go_back")
     if situation.is_in_past and not situation.is_typing:
@@ -65,6 +69,8 @@ def _other_actions(situation: Situation) -> list[str]:
     if situation.is_typing:
         return ["parent_state", "command_palette"]
     actions = ["saw", "why"]
+    if situation.can_fork:
+        actions.append("edit")
     if situation.can_stop_child:
         actions += ["stop_child", "retry_child", "steer_child"]
     actions += [

@@ -1,7 +1,7 @@
 """Every key, once. Bindings, help, hints and the command palette are made from these.
 
 Prose lands on these keys whenever the user wrongly believes that the prompt has the focus. So
-whatever stops, retries, resumes, deletes or quits takes a chord or a function key.
+whatever stops, retries, resumes, forks, deletes or quits takes a chord or a function key.
 """
 
 from dataclasses import dataclass
@@ -71,6 +71,7 @@ GROUPS = {
         Key("exclamation_mark", "findings", "List the findings", "findings", function_key="f4"),
         Key("V", "visits", "List the visits: what each node or agent took and wrote", "visits"),
         Key("dollar_sign", "cost", "Show the cost by agent and by model", "cost"),
+        Key("D", "compare", "Compare this fork with its origin", "compare"),
         Key("t", "timeline", "Show the timeline, with tokens and cost", "timeline"),
         Key("slash", "search", "Search the parent and every child", "search", comes_first=True),
         Key("f", "filter", "Filter the children by status", "filter"),
@@ -94,6 +95,7 @@ GROUPS = {
             letter="y",
             then="There, ctrl+y approves.",
         ),
+        Key("E", "edit", "Edit the marked message, to fork the thread there", "edit"),
         Key("m", "steer_child", "Steer the selected child", "steer"),
         Key(
             "ctrl+x",

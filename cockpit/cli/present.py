@@ -2,7 +2,7 @@
 
 import asyncio
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,10 +13,11 @@ from agent_cockpit.core.driver import Driver, Opening
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.events import Event
 from agent_cockpit.core.formats.json import Json, strict_json
+from agent_cockpit.core.store.fork import Fork
 from agent_cockpit.core.tasks import spawn
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.headless import Printer
-from agent_cockpit.process import on_signals, run_to_end, stdout, tune_for_text
+from agent_cockpit.process import claim_stdout, on_signals, run_to_end, stdout, tune_for_text
 
 _EXIT_STATUS = {None: 0, "success": 0, "error": 1, "aborted": 1, "interrupted": 3}
 
@@ -61,13 +62,17 @@ async def show(
     prints_past: bool = False,
 ) -> int:
     """Unless `prints_past`, headless output leaves out the turns before the opening."""
+    fork = None
     try:
         if output.is_app:
-            await _in_app(driver, view, opening, invitation)
+            fork = await _in_app(driver, view, opening, invitation)
         else:
             await _as_text(driver, view, opening, output, prints_past or opening is None)
     finally:
         await driver.close()
+    if fork:
+        # The command would go on to speak of the thread that the user has left.
+        raise SystemExit(await _show_forks(fork, view.transcript_nodes))
     if output.screenshot:
         from agent_cockpit.app.screenshot import screenshot
 
@@ -83,11 +88,14 @@ async def show(
 
 async def _in_app(
     driver: Driver, view: RunView, opening: Opening | None, invitation: str | None
-) -> None:
+) -> Fork | None:
+    """Gives the fork that the user has left the thread for, if they have."""
     # Textual is slow to import, and headless commands do without it.
     from agent_cockpit.app.app import CockpitApp
+    from agent_cockpit.cli.app_forks import AppForks
 
-    app = CockpitApp(driver, view, opening, invitation=invitation)
+    claim_stdout()  # A fork may load a team, and by then the app has the terminal.
+    app = CockpitApp(driver, view, opening, invitation=invitation, forks=AppForks(driver))
     with on_signals(app.exit):
         await app.run_alone()
     if app.failure:
@@ -96,6 +104,23 @@ async def _in_app(
         raise SystemExit(app.return_code)
     if app.wants_another_thread:
         raise AnotherThread
+    return app.fork
+
+
+async def _show_forks(first: Fork, nodes: Iterable[str]) -> int:
+    """Show a fork, and any that is made of it in turn. Gives the exit status of the last."""
+    from agent_cockpit.cli.app_forks import AppForks
+
+    fork: Fork | None = first
+    while fork:
+        driver = fork.driver
+        view = RunView(tuple(nodes))
+        try:
+            fork = await _in_app(driver, view, fork.opening, None)
+        finally:
+            await driver.close()
+        AppForks(driver).say_how_to_compare(view)
+    return _EXIT_STATUS[view.outcome]
 
 
 async def _as_text(

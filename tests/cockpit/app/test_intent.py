@@ -1,4 +1,4 @@
-"""No prose approves, stops, retries, resumes, deletes or quits. Chords do."""
+"""No prose approves, stops, retries, resumes, forks, deletes or quits. Chords do."""
 
 import random
 import string
@@ -120,6 +120,28 @@ async def test_no_character_settles_a_dialog_that_asks(kind, keys):
         await type_at_once(pilot, "n\r")
         assert not scene.driver.commands
         assert not pilot.has_ended
+
+
+@pytest.mark.parametrize(
+    ("keys", "chord"), [("E", "\x13"), (", i x enter", "\x19")], ids=["edit", "rewound"]
+)
+async def test_no_prose_forks_and_a_chord_does(keys, chord):
+    chance = random.Random(keys)
+    scene = Willing()
+    async with running(scene, SMALL) as pilot:
+        scene.driver.emit(ev.RunEnded(outcome="aborted"))  # No fork begins during a run.
+        await go_to(pilot, "")
+        pilot.app.screen.set_focus(pilot.app.panes.reader.transcript)
+        await pilot.press(*keys.split())
+        dialog = pilot.app.screen
+        await type_at_once(pilot, TYPEABLE)
+        for write in (paste, type_slowly, type_at_once):
+            await write(pilot, sentence(chance))
+        assert pilot.app.screen is dialog is not pilot.app.panes.screen
+        assert not scene.driver.commands
+        await type_at_once(pilot, chord * 2)
+        await until(lambda: pilot.has_ended)
+    assert scene.driver.commands == ["fork"]
 
 
 async def test_the_palette_asks_before_any_command_that_needs_intent():

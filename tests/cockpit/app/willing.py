@@ -4,6 +4,7 @@ from agent_cockpit.app.app import CockpitApp
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.branch import ROOT, Segment
 from agent_cockpit.core.driver import About
+from agent_cockpit.core.store.fork import Fork
 from agent_cockpit.core.view.run_view import RunView
 from tests.scenes import Replay
 from tests.support import says, subgraph
@@ -69,6 +70,17 @@ class WillingDriver:
         pass
 
 
+class WillingForks:
+    """Notes each fork among the driver's commands."""
+
+    def __init__(self, driver):
+        self._driver = driver
+
+    async def open(self, change, turns=None):
+        self._driver.commands.append("fork")
+        return Fork(self._driver, None)
+
+
 class Willing(Replay):
     """The app on that run, with the list of children focused and a retained agent selected."""
 
@@ -78,4 +90,5 @@ class Willing(Replay):
                 self.driver.ask(kind)
 
         self.driver = WillingDriver()
-        self.app = CockpitApp(self.driver, RunView(), ask, clock=lambda: 0)
+        forks = WillingForks(self.driver)
+        self.app = CockpitApp(self.driver, RunView(), ask, clock=lambda: 0, forks=forks)
