@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from agent_cockpit.core.models.scripted import ScriptedModel
 
 PROMPTS = {
+    "crossing": ["Which day this weekend should we sail to the island?"],
     "tides": ["How do tides work, and how big do they get?"],
     "dispatch": ["Can I still get the 9:40 ferry to the island?"],
     "approval": ["Announce Saturday's spring tide."],

@@ -4,6 +4,9 @@ _NOTES = {
     "moon": "The Moon returns to the same place in the sky every 24.84 hours.",
     "fundy": "Bay of Fundy: the range reaches about 16 m. The bay resonates in about 13 hours.",
     "newton": "1687: Newton's Principia explains the tides by gravity.",
+    "bar": "High water: Saturday 06:10, Sunday 07:00. The bar has 2 m for two hours each side.",
+    "forecast": "Saturday and Sunday: south-west 3 to 4, slight sea, good visibility.",
+    "lock": "Small craft may pass from 05:00 daily, except on Saturdays.",
 }
 
 
