@@ -21,7 +21,42 @@ _IS_SILENT = (
 )
 _MOST_PARTS_NAMED = 5
 _NOT_DESCRIBED = ("model", "settings")
-_FIRST_FIELDS = ["agents", "confirm", "delegates", "description", "graph", "guard", "hidden", "instruction", "item", "loop", "map", "max_rounds", "mcp", "name", "output", "output_type", "over", "parallel", "python", "repeatable", "retains", "sequence", "tools", "transfers", "until", "model_calls", "tool_calls", "steps", "depth", "children", "tool_seconds", "tool_output", "tokens", "cost"]
+_FIRST_FIELDS = [
+    "agents",
+    "confirm",
+    "delegates",
+    "description",
+    "graph",
+    "guard",
+    "hidden",
+    "instruction",
+    "item",
+    "loop",
+    "map",
+    "max_rounds",
+    "mcp",
+    "name",
+    "output",
+    "output_type",
+    "over",
+    "parallel",
+    "python",
+    "repeatable",
+    "retains",
+    "sequence",
+    "tools",
+    "transfers",
+    "until",
+    "model_calls",
+    "tool_calls",
+    "steps",
+    "depth",
+    "children",
+    "tool_seconds",
+    "tool_output",
+    "tokens",
+    "cost",
+]
 """Of agents and limits in the first release. Any other counts only where it has been set."""
 _START_ONE = "cockpit worker TEAM --workers URL"
 

@@ -1,10 +1,18 @@
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from agent_cockpit import Agent, CockpitError, load_team
+from agent_cockpit.testing.fixture import Cockpit
 
 COMPATIBILITY = Path(__file__).parents[2] / "compatibility"
+
+
+@pytest.fixture
+def cockpit(tmp_path):
+    with closing(Cockpit(tmp_path / "own")) as fixture:
+        yield fixture
 
 
 def test_an_offline_fork_fails_its_test_with_the_difference(cockpit):
