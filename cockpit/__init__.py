@@ -9,8 +9,10 @@ __all__ = [
     "AgentRef",
     "AgentRequest",
     "Answer",
+    "ChildEvent",
     "CockpitError",
     "Context",
+    "DoneEvent",
     "Graph",
     "Limits",
     "Loop",
@@ -19,19 +21,37 @@ __all__ = [
     "ModelConfig",
     "Parallel",
     "Python",
+    "QuestionEvent",
     "Reply",
+    "RetractEvent",
+    "Runner",
     "Sequence",
     "Team",
+    "TextEvent",
+    "ToolCallEvent",
+    "ToolResultEvent",
     "fork",
     "idempotency_key",
     "load_team",
     "record",
     "resume",
     "run",
+    "stream",
+    "stream_resume",
 ]
 
 if TYPE_CHECKING:
-    from agent_cockpit.api import resume, run
+    from agent_cockpit.api import resume, run, stream, stream_resume
+    from agent_cockpit.api.events import (
+        ChildEvent,
+        DoneEvent,
+        QuestionEvent,
+        RetractEvent,
+        TextEvent,
+        ToolCallEvent,
+        ToolResultEvent,
+    )
+    from agent_cockpit.api.runner import Runner
     from agent_cockpit.core.driver import Answer
     from agent_cockpit.core.engine.agents.agent_ref import AgentInfo, AgentRef
     from agent_cockpit.core.engine.agents.graph import Graph
@@ -56,8 +76,10 @@ else:
         "AgentRef": "core.engine.agents.agent_ref",
         "AgentRequest": "core.engine.retained.guards",
         "Answer": "core.driver",
+        "ChildEvent": "api.events",
         "CockpitError": "core.errors",
         "Context": "core.engine.agents.python",
+        "DoneEvent": "api.events",
         "Graph": "core.engine.agents.graph",
         "Limits": "core.engine.limits",
         "Loop": "core.engine.agents.workflows",
@@ -66,15 +88,23 @@ else:
         "ModelConfig": "core.models.config",
         "Parallel": "core.engine.agents.workflows",
         "Python": "core.engine.agents.python",
+        "QuestionEvent": "api.events",
         "Reply": "core.engine.results",
+        "RetractEvent": "api.events",
+        "Runner": "api.runner",
         "Sequence": "core.engine.agents.workflows",
         "Team": "core.engine.team.team",
+        "TextEvent": "api.events",
+        "ToolCallEvent": "api.events",
+        "ToolResultEvent": "api.events",
         "fork": "forks",
         "idempotency_key": "core.engine.tools.running_call",
         "load_team": "core.engine.team.file",
         "record": "core.sources.langgraph.recorder",
         "resume": "api",
         "run": "api",
+        "stream": "api",
+        "stream_resume": "api",
     }
 
     def __getattr__(name: str) -> Any:

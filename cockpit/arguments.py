@@ -17,19 +17,24 @@ def checked_answer(name: str, answer: object) -> Answer:
         refuse(f"{name}.approve", "True or False", answer.approve)
     require_text_or_none(f"{name}.text", answer.text)
     if answer.args is not None:
-        _require_json_object(f"{name}.args", answer.args)
+        if not isinstance(answer.args, dict):
+            refuse(f"{name}.args", "a dict of the tool's arguments", answer.args)
+        require_json_object(f"{name}.args", answer.args)
     return replace(answer, text=answer.text or "")
 
 
-def _require_json_object(name: str, value: object) -> None:
-    if not isinstance(value, dict):
-        refuse(name, "a dict of the tool's arguments", value)
+def require_json_object(name: str, value: dict[str, object]) -> None:
     for key in value:
         require_text(f"Each key of {name}", key)
     try:
         parse_json(json.dumps(value, allow_nan=False))
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"{name} must hold only JSON values: {error}.") from None
+
+
+def require_bool(name: str, value: object) -> None:
+    if value not in (True, False):
+        refuse(name, "True or False", value)
 
 
 def require_text_or_none(name: str, value: object) -> None:

@@ -12,6 +12,7 @@ from agent_cockpit.cli.thread_names import FILE_OR_THREAD
 from agent_cockpit.core.driver import Driver
 from agent_cockpit.core.errors import InputError, suggest
 from agent_cockpit.core.sources.files.inputs import Input
+from agent_cockpit.core.store.following import FollowedThread
 from agent_cockpit.core.store.journal import Journal
 from agent_cockpit.core.store.playback import SavedThread
 from agent_cockpit.core.view.run_view import RunView
@@ -28,7 +29,7 @@ from agent_cockpit.core.view.run_view import RunView
     metavar="NAME",
     help="Keep only this top-level node's replies in the transcript. Repeatable.",
 )
-@click.option("--follow", "-f", is_flag=True, help="Keep reading the last file as it grows.")
+@click.option("--follow", "-f", is_flag=True, help="Keep reading a thread or file as it grows.")
 @workers_option
 @output_options
 def replay(
@@ -48,13 +49,14 @@ def replay(
 
 
 def recording(sources: tuple[str, ...], workers: str | None, *, follow: bool = False) -> Driver:
+    from agent_cockpit.core.sources.catalog import ADVICE
     from agent_cockpit.core.sources.files.driver import FileDriver
 
     # Unlike Path's, these never raise. A folder may share a thread's name.
     is_file = os.path.exists(sources[0]) and not os.path.isdir(sources[0])  # noqa: PTH110, PTH112
     if len(sources) == 1 and sources[0] != "-" and not is_file:
         if follow:
-            raise InputError(f"--follow needs a file, and there is none at {sources[0]}.")
+            return FollowedThread(open_journal(workers), sources[0], ADVICE)
         return saved_thread(open_journal(workers), sources[0])
     if sources.count("-") > 1:
         raise InputError("Standard input can be read only once. Give - once.")

@@ -23,6 +23,7 @@ from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.view.run_view import RunView
 
 if TYPE_CHECKING:
+    from agent_cockpit.core.engine.driver import TeamDriver
     from agent_cockpit.core.workers.driver import WorkersDriver
 
 
@@ -55,7 +56,6 @@ def run(
     output: Output,
 ) -> None:
     """Run TEAM: a YAML file, file.py:attribute or module:attribute."""
-    from agent_cockpit.core.engine.driver import TeamDriver
     from agent_cockpit.core.engine.launch import launch
     from agent_cockpit.core.models.attachments import read_attachment
 
@@ -80,11 +80,7 @@ def run(
     def first_message(driver: "TeamDriver | WorkersDriver") -> Opening | None:
         if not prompt:
             return None
-        if not attachments:
-            return partial(driver.send, prompt, target, create=create)
-        if not isinstance(driver, TeamDriver):
-            raise InputError("Workers cannot be sent files. Leave out --file or --workers.")
-        return partial(driver.send, prompt, attachments=attachments)
+        return partial(driver.send, prompt, target, create=create, attachments=attachments)
 
     if loaded is None:
         assert workers is not None

@@ -6,6 +6,7 @@ from contextlib import closing
 import click
 
 from agent_cockpit.cli.options import require_workers, say, workers_option
+from agent_cockpit.cli.thread_names import THREAD
 from agent_cockpit.core.errors import CockpitError
 from agent_cockpit.core.events import RunStarted
 from agent_cockpit.core.store.journal import Thread
@@ -17,7 +18,7 @@ _POLL_SECONDS = 0.1
 
 
 @click.command()
-@click.argument("thread")
+@click.argument("thread", type=THREAD)
 @workers_option
 def stop(thread: str, workers: str | None) -> None:
     """Stop THREAD's run, wherever it was started. cockpit resume goes on with it."""

@@ -1,7 +1,7 @@
 """The view as the JSON report. docs/formats.md describes it."""
 
 from agent_cockpit.core.analysis.findings.finding import Finding
-from agent_cockpit.core.analysis.findings.review import findings_of
+from agent_cockpit.core.analysis.findings.review import Review
 from agent_cockpit.core.analysis.output import output_of
 from agent_cockpit.core.analysis.sent import Got, Said, calls_of
 from agent_cockpit.core.analysis.warnings import warnings_of
@@ -20,8 +20,14 @@ from agent_cockpit.core.view.transcript import Call, Entry
 FORMAT = 1
 
 
-def report(view: RunView, about: About, *, with_requests: bool = True) -> dict[str, Json]:
-    """Each request lists its whole history, so only a report without them is linear in size."""
+def report(
+    view: RunView, about: About, *, with_requests: bool = True, review: Review | None = None
+) -> dict[str, Json]:
+    """Each request lists its whole history, so only a report without them is linear in size.
+
+    Whoever reports on one view again and again keeps its `review`, so the rules read only the news.
+    """
+    review = review or Review(view)
     return {
         "format": FORMAT,
         "source": about.source,
@@ -42,7 +48,7 @@ def report(view: RunView, about: About, *, with_requests: bool = True) -> dict[s
         "children": [_child(child) for child in view.children.all],
         "pending": [_question(question) for question in view.pending.values()],
         "requests": _requests(view) if with_requests else [],
-        "findings": [finding_as_json(finding) for finding in findings_of(view)],
+        "findings": [finding_as_json(finding) for finding in review.findings()],
         "fork": _fork(view.fork),
     }
 

@@ -15,7 +15,7 @@ from agent_cockpit.core.engine.retained.guards import admit
 from agent_cockpit.core.engine.run_loop import DirectMessage, Prompt, RunLoop
 from agent_cockpit.core.engine.running.kept_open import KeptOpen
 from agent_cockpit.core.engine.running.kept_open import close_models as close_models
-from agent_cockpit.core.engine.running.open_thread import OpenThread
+from agent_cockpit.core.engine.running.open_thread import Absorbed, OpenThread
 from agent_cockpit.core.engine.running.phases import Phase
 from agent_cockpit.core.engine.running.reuse.plan import PlannedRun
 from agent_cockpit.core.engine.running.run import Run
@@ -108,8 +108,8 @@ class TeamDriver:
         self._thread = thread
         self._attended = attended
 
-    def reopen(self, sink: Sink, earlier: OpenThread) -> None:
-        """As `open`, for a thread whose `revision` is as `earlier` left it. Nothing is read."""
+    def reopen(self, sink: Sink, earlier: Absorbed) -> None:
+        """As `open`, for a thread whose `revision` has not changed since. Nothing is read."""
         self._thread = self._new_thread(sink)
         self._thread.carry_on_from(earlier)
 

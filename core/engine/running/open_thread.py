@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import TypeGuard
 
 from agent_cockpit.core import events as ev
@@ -18,6 +19,21 @@ from agent_cockpit.core.engine.tools.mcp import McpConnections
 from agent_cockpit.core.models.base import Model
 from agent_cockpit.core.run_status import RunStatus
 from agent_cockpit.core.store.writer import ThreadWriter
+
+
+@dataclass(frozen=True, slots=True)
+class Absorbed:
+    """All that an OpenThread has made of its events. It holds no team, model or journal."""
+
+    registry: Registry
+    status: RunStatus
+    last_run: list[ev.Event]
+    before_last_run: list[ev.Event]
+    history: History | None
+    posts: dict[str, ev.Steered]
+    fork: OpenFork | None
+    requests: dict[Branch, dict[str | None, Sent]]
+    seq: int
 
 
 class OpenThread:
@@ -68,8 +84,22 @@ class OpenThread:
         if plan is not None:
             self.fork = OpenFork(lineage, plan)
 
-    def carry_on_from(self, earlier: "OpenThread") -> None:
-        """Take over what it had absorbed, in place of reading a journal that has not changed."""
+    def absorbed(self) -> Absorbed:
+        """Ask only once this is closed."""
+        return Absorbed(
+            registry=self.registry,
+            status=self.status,
+            last_run=self.last_run,
+            before_last_run=self.before_last_run,
+            history=self.history,
+            posts=self.posts,
+            fork=self.fork,
+            requests=self._requests,
+            seq=self._seq,
+        )
+
+    def carry_on_from(self, earlier: Absorbed) -> None:
+        """In place of reading a journal that has not changed since."""
         self.registry = earlier.registry
         self.status = earlier.status
         self.last_run = earlier.last_run
@@ -77,8 +107,8 @@ class OpenThread:
         self.history = earlier.history
         self.posts = earlier.posts
         self.fork = earlier.fork
-        self._requests = earlier._requests
-        self._seq = earlier._seq
+        self._requests = earlier.requests
+        self._seq = earlier.seq
 
     async def close_mcp(self) -> None:
         """Servers that other threads share stay open."""
