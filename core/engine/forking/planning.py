@@ -41,7 +41,9 @@ class Planner:
         if not record.events:
             raise InputError(f"{origin.name!r} has had no run, so there is nothing to fork.")
         calls = record.calls(is_offline=offline)
-        self.plan = ForkPlan(record.runs(), calls, record.cut_off(), is_offline=offline)
+        self.plan = ForkPlan(
+            record.runs(), calls, record.cut_off(), record.windows(), is_offline=offline
+        )
         if offline:
             self._add_what_offline_needs()
         self._lineage = Lineage(origin.name, origin.file, origin.uuid)

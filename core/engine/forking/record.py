@@ -13,6 +13,7 @@ from agent_cockpit.core.engine.running.reuse.plan import (
     PlannedRun,
     RecordedCall,
     Steering,
+    Window,
 )
 from agent_cockpit.core.engine.running.reuse.requests import requests_in
 from agent_cockpit.core.engine.step_ids import StepId
@@ -103,6 +104,13 @@ class Record:
 
     def cut_off(self) -> list[str]:
         return [id.subject for id in self.steps if id.is_began and id.subject not in self.steps]
+
+    def windows(self) -> dict[str, Window]:
+        found = {}
+        for event in self.all_events:
+            if isinstance(event, ev.ModelCalled) and event.step and event.context_window:
+                found[event.step] = Window(event.model or "", event.context_window)
+        return found
 
     def _contents_of_first_release(self) -> dict[str, Content]:
         """It hashed ids where a fork needs texts, but its events hold those."""

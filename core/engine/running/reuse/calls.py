@@ -11,13 +11,16 @@ from agent_cockpit.core.engine.running.reuse import offline
 from agent_cockpit.core.engine.running.reuse.content import Content, changed_parts, hash_of
 from agent_cockpit.core.engine.running.reuse.matching import Matcher
 from agent_cockpit.core.engine.running.reuse.pacing import Pacing
-from agent_cockpit.core.engine.running.reuse.plan import ForkPlan, RecordedCall
+from agent_cockpit.core.engine.running.reuse.plan import ForkPlan, RecordedCall, Window
 from agent_cockpit.core.engine.step_ids import StepId, short_id
 from agent_cockpit.core.errors import AgentError, MismatchError
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.messages import Usage
-from agent_cockpit.core.models.base import ModelReply, ModelRequest
+from agent_cockpit.core.models.base import ContextOverflowError, ModelReply, ModelRequest
 from agent_cockpit.core.store.codec import read_fields
+
+_TOO_LONG = "too_long"
+"""What a step records in the place of a reply, if its request did not fit the model."""
 
 
 class ReusedCalls:
@@ -55,11 +58,20 @@ class ReusedCalls:
         self._pacing.give_up_order()
         return None
 
+    def recorded_window(self, step: StepId, model: str) -> Window | None:
+        """What the origin knew there of this model's window, which it may have learnt by a call."""
+        window = self._plan.windows.get(step)
+        return window if window and window.model == model else None
+
     def _recorded_reply(self, emitter: Emitter, step: StepId, call: RecordedCall) -> ModelReply:
         reused = ev.Reused(**emitter.origin(step), message_id=short_id(step), is_model=True)
         if call.has_failed:
             emitter.broadcast(reused)
             raise AgentError(call.result)
+        if _TOO_LONG in call.result:
+            emitter.broadcast(reused)
+            said = "The request was too long for the model, as it was in the origin."
+            raise ContextOverflowError(said, call.result[_TOO_LONG])
         names = {field.name for field in fields(ModelReply)}
         reply = read_fields(ModelReply, {key: call.result[key] for key in names & set(call.result)})
         reused.usage = reply.usage

@@ -28,6 +28,14 @@ class RecordedCall:
 
 
 @dataclass(slots=True)
+class Window:
+    """How many tokens a model was known to hold when a request was made."""
+
+    model: str
+    tokens: int
+
+
+@dataclass(slots=True)
 class Rewording:
     """An edit of a message that is no model's reply. It is made as the message is said."""
 
@@ -106,6 +114,8 @@ class ForkPlan:
     """In the order in which they ended."""
     cut_off: list[str] = field(default_factory=list)
     """The steps whose calls began, and never ended."""
+    windows: dict[str, Window] = field(default_factory=dict)
+    """By step."""
     edited_ids: list[str] = field(default_factory=list)
     is_offline: bool = False
     listings: dict[str, Json] = field(default_factory=dict)
