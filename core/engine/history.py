@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.address import home_of
@@ -33,6 +33,21 @@ class _Said:
     contents: tuple[Content, ...]
     fan_out: Branch | None
     """For handbacks, the group whose own arms must not see them."""
+    _retold: dict[int, Message] = field(default_factory=dict)
+
+    def correct(self, contents: tuple[Content, ...]) -> None:
+        self.contents = contents
+        self._retold.clear()
+
+    def retold(self, place: int) -> Message:
+        """One of its contents as other agents hear it. A thousand children share one copy."""
+        if place not in self._retold:
+            content = self.contents[place]
+            heard = content
+            if isinstance(heard, Message):
+                heard = Handback(content.id, content.author or "agent", content.text)
+            self._retold[place] = Message(content.id, "user", content.author, heard.attributed())
+        return self._retold[place]
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +119,7 @@ class History:
     ) -> None:
         # Once a resumed run has mended a failure, what was said of it is corrected in place.
         if event.mark and event.mark in self._by_mark:
-            self._by_mark[event.mark].contents = contents
+            self._by_mark[event.mark].correct(contents)
             return
         self._order += 1
         said = _Said(self._order, _step_of(event).path, contents, group)
@@ -166,9 +181,9 @@ def _as_heard_by(agent: str, visible: list[_Said]) -> Iterator[Message]:
     """Own turns as they were; other agents' as attributed text, without their tool traffic."""
     results = _results_by_reply(visible)
     for said in visible:
-        for content in said.contents:
+        for place, content in enumerate(said.contents):
             if isinstance(content, Handback):
-                yield Message(content.id, "user", content.author, content.attributed())
+                yield said.retold(place)
             elif content.role == "user":
                 yield content
             elif content.role == "assistant" and content.author == agent:
@@ -177,8 +192,7 @@ def _as_heard_by(agent: str, visible: list[_Said]) -> Iterator[Message]:
                 if content.tool_calls:
                     yield from _in_call_order(content, results[content.id])
             elif content.role == "assistant" and content.text:
-                heard = Handback(content.id, content.author or "agent", content.text)
-                yield Message(content.id, "user", content.author, heard.attributed())
+                yield said.retold(place)
 
 
 def _results_by_reply(visible: list[_Said]) -> dict[str, list[Message]]:

@@ -135,3 +135,11 @@ def test_a_result_follows_its_call_although_another_agent_spoke_in_between():
     history = History([calls_two_tools("ask"), said("next"), others, result("two", "2")])
     assert heard(history) == ["ask", "ask-1", "two", "next"]
     assert history.recall("me", (), {}).latest == "next"
+
+
+def test_arms_share_one_copy_of_what_another_agent_said_until_it_is_corrected():
+    history = History([said("list", author="other")])
+    first, second = (history.recall("me", arm, {}).messages[0] for arm in (A, B))
+    assert first is second
+    history.apply(said("list", author="other", text="mended"))
+    assert history.recall("me", A, {}).messages[0].text == "[other] said:\nmended"
