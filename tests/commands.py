@@ -22,6 +22,9 @@ _FORKS.set_forkserver_preload(
     [
         "agent_cockpit.api",
         "agent_cockpit.cli.main",
+        "agent_cockpit.cli.pick",
+        "agent_cockpit.cli.run",
+        "agent_cockpit.core.batched_http",
         "agent_cockpit.core.engine.team.file",
         "agent_cockpit.core.models.openai_compatible",
         "agent_cockpit.core.sources.connect",

@@ -5,29 +5,15 @@ import errno
 import io
 import os
 import sys
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from importlib import import_module
 from typing import NoReturn
 
 import click
 
-from agent_cockpit.cli.agents import agents
-from agent_cockpit.cli.attach import attach
-from agent_cockpit.cli.check import check
-from agent_cockpit.cli.delete import delete
-from agent_cockpit.cli.demo import demo
-from agent_cockpit.cli.diff import diff
-from agent_cockpit.cli.export import export
-from agent_cockpit.cli.fork import fork
 from agent_cockpit.cli.options import say
-from agent_cockpit.cli.pick import pick_and_open
 from agent_cockpit.cli.present import AnotherThread
-from agent_cockpit.cli.replay import replay
-from agent_cockpit.cli.resume import resume
-from agent_cockpit.cli.run import run
-from agent_cockpit.cli.schema import schema
-from agent_cockpit.cli.stop import stop
-from agent_cockpit.cli.threads import threads
-from agent_cockpit.cli.worker import worker
 from agent_cockpit.core.errors import CockpitError, crash_report, describe
 from agent_cockpit.process import exit_process, release_stdout, tune_process
 
@@ -37,26 +23,43 @@ _DISK_ERRORS = (errno.ENOSPC, errno.EFBIG, errno.EIO)
 
 
 _COMMANDS = [
-    agents,
-    attach,
-    check,
-    delete,
-    demo,
-    diff,
-    export,
-    fork,
-    replay,
-    resume,
-    run,
-    schema,
-    stop,
-    threads,
-    worker,
+    "agents",
+    "attach",
+    "check",
+    "delete",
+    "demo",
+    "diff",
+    "export",
+    "fork",
+    "replay",
+    "resume",
+    "run",
+    "schema",
+    "stop",
+    "threads",
+    "worker",
 ]
+"""Each is defined in the file of its name."""
+
+
+class _LazyCommands(Mapping[str, click.Command]):
+    """Imports a command when it is asked for, so that none waits for the others' imports."""
+
+    def __getitem__(self, name: str) -> click.Command:
+        if name not in _COMMANDS:
+            raise KeyError(name)
+        command: click.Command = getattr(import_module(f"agent_cockpit.cli.{name}"), name)
+        return command
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_COMMANDS)
+
+    def __len__(self) -> int:
+        return len(_COMMANDS)
 
 
 @click.group(
-    commands=_COMMANDS,
+    commands=_LazyCommands(),
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -65,6 +68,8 @@ _COMMANDS = [
 def cockpit(context: click.Context) -> None:
     """A terminal cockpit for multi-agent runs. With no command: your threads, or the demo."""
     if context.invoked_subcommand is None:
+        from agent_cockpit.cli.pick import pick_and_open
+
         pick_and_open(context)
 
 
