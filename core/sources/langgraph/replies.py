@@ -53,6 +53,15 @@ class Reply:
     error: str | None = None
 
 
+@dataclass(slots=True)
+class _Named:
+    """A message, and its copy that names the model of the known usage."""
+
+    original: Message
+    known: Usage
+    named: Message
+
+
 class Replies:
     """This turns the pieces of one run's replies into deltas."""
 
@@ -64,6 +73,7 @@ class Replies:
         self._of_task: defaultdict[Task | None, list[Reply]] = defaultdict(list)
         self._failing: defaultdict[Task | None, list[Reply]] = defaultdict(list)
         self._usage: dict[str, Usage] = {}
+        self._last_named: dict[str, _Named] = {}
         """By reply id. It names the model, which the copy of a reply in a state may not."""
 
     def begin_run(self) -> None:
@@ -226,8 +236,14 @@ class Replies:
         known = self._usage.get(message.id)
         if known is None or message.usage is None or message.usage == known:
             return message
+        # Each later state repeats the message, and the view passes over the very same object.
+        last = self._last_named.get(message.id)
+        if last and last.original is message and last.known is known:
+            return last.named
         usage = replace(message.usage, model=known.model, provider=known.provider)
-        return replace(message, usage=usage)
+        named = replace(message, usage=usage)
+        self._last_named[message.id] = _Named(message, known, named)
+        return named
 
     # Ends
 
