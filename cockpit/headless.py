@@ -16,7 +16,7 @@ from agent_cockpit.core.analysis.wording import (
     whole_text,
 )
 from agent_cockpit.core.classifier import classify
-from agent_cockpit.core.events import Delta, Event
+from agent_cockpit.core.events import Delta, Event, Retold
 from agent_cockpit.core.formats.json import as_text
 from agent_cockpit.core.text.display import clean, one_line, revealed
 from agent_cockpit.core.view.causes import SYNCS
@@ -67,6 +67,10 @@ class Printer:
         self._statuses: dict[Child, str] = {}
 
     def __call__(self, event: Event) -> None:
+        if type(event) is Retold:
+            self._print_backlog(is_last=True)
+            self._lines("", "(late news has changed the above, so here it is again)")
+            self._labels = Labels()
         self._view.apply(event)
         changes = self._view.changes
         if not changes.children:

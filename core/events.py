@@ -88,6 +88,11 @@ class RunEnded(Event):
 
 
 @dataclass(slots=True, kw_only=True)
+class Retold(Event):
+    """All events so far are void, and the thread follows again from its start. It is not stored."""
+
+
+@dataclass(slots=True, kw_only=True)
 class Delta(Event):
     """More of a reply that is still streaming."""
 

@@ -28,7 +28,7 @@ from agent_cockpit.app.services import Services
 from agent_cockpit.app.time_travel import TimeTravel
 from agent_cockpit.core.driver import Driver, Opening, Recording
 from agent_cockpit.core.errors import CockpitError
-from agent_cockpit.core.events import Event
+from agent_cockpit.core.events import Event, Retold
 from agent_cockpit.core.store.fork import Fork
 from agent_cockpit.core.text.display import clean, counted
 from agent_cockpit.core.view.run_view import RunView
@@ -79,6 +79,7 @@ class CockpitApp(ThemedApp[None]):
         self._opening = opening
         self._clock = clock
         self._is_reading = True
+        self._was_retold = False
 
         self.status_bar = StatusBar(Status(view, driver.about))
         self.panes = Panes(view)
@@ -174,6 +175,9 @@ class CockpitApp(ThemedApp[None]):
 
     def take_event(self, event: Event) -> None:
         """Fold at once and paint later, so that a burst of events costs one frame."""
+        if type(event) is Retold:
+            self._start_again(event)
+            return
         self.tape.append(event)
         self.view.apply(event)
         if self.view.first_error and self.tape.first_error is None:
@@ -181,7 +185,20 @@ class CockpitApp(ThemedApp[None]):
         if self.is_running:
             self.frames.note_event(event)
 
+    def _start_again(self, event: Retold) -> None:
+        """The panes move to the new fold once it is whole, so that the user keeps their place."""
+        self.time_travel.go_live()
+        self.tape.clear()
+        self.view.apply(event)
+        self._was_retold = True
+        self.call_next(self.paint)
+
     def paint(self) -> None:
+        if self._was_retold:
+            self._was_retold = False
+            self.inspection.review_again()
+            self.view.changes.take()
+            self.panes.switch_to(self.view)
         shown = self.panes.view
         about = self.run_driver.about
         now = self._time_shown()

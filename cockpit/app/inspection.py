@@ -34,6 +34,9 @@ class Inspection:
             self._review = Review(self._panes.view)
         return self._review.findings()
 
+    def review_again(self) -> None:
+        self._review = Review(self._panes.view)
+
     def subject_text(self) -> str:
         """The source of the message that the user points at, or the result of the child."""
         subject = self._panes.subject

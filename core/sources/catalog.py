@@ -17,6 +17,8 @@ from agent_cockpit.core.sources.langgraph import advice as langgraph_advice
 from agent_cockpit.core.sources.langgraph.client import LangGraphClient
 from agent_cockpit.core.sources.langgraph.decoder import LangGraphDecoder
 from agent_cockpit.core.sources.live.client import Client
+from agent_cockpit.core.sources.otel import advice as otel_advice
+from agent_cockpit.core.sources.otel.decoder import OtelDecoder
 
 if TYPE_CHECKING:
     from agent_cockpit.core.sources.live.http import Server
@@ -66,6 +68,13 @@ _ENTRIES = (
         decoder=AgUiDecoder,
         client=AgUiClient,
         advice=ag_ui_advice.ADVICE,
+    ),
+    SourceEntry(
+        name="otel",
+        title="OpenTelemetry",
+        decoder=OtelDecoder,
+        saved_as="OTLP JSON",
+        advice=otel_advice.ADVICE,
     ),
     SourceEntry(
         name="cockpit",

@@ -151,7 +151,8 @@ class Requests:
     def _added_by(self, call: ev.ModelCalled) -> tuple[Sent, ...]:
         for message in call.messages:
             self._as_sent[message.id] = message
-        if call.basis != "recorded" or not self._as_sent:
+        is_as_sent = call.basis == "recorded" or call.verbatim
+        if not is_as_sent or not self._as_sent:
             return call.added
         return tuple(self._as_sent.get(id, id) for id in call.added)
 

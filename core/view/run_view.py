@@ -46,6 +46,9 @@ class RunView:
 
     def __init__(self, transcript_nodes: Collection[str] = ()) -> None:
         self.transcript_nodes = transcript_nodes
+        self._start_empty()
+
+    def _start_empty(self) -> None:
         self.parent = Stream()
         self.clock = Clock()
         self.changes = Changes()
@@ -80,7 +83,7 @@ class RunView:
             self._attribution,
             self.spending,
             self.visits,
-            transcript_nodes,
+            self.transcript_nodes,
         )
         self._inferred_ends = InferredEnds(
             self.parent, self.clock, self.children, self._messages, self.visits
@@ -262,6 +265,9 @@ class RunView:
             self._notices.ended_by(self.parent, error)
         elif error:
             self._notices.give(self.parent, Notice(error, "warning"))
+
+    def _retold(self, stream: Stream, event: ev.Retold) -> None:
+        self._start_empty()
 
     def _forked(self, stream: Stream, event: ev.Forked) -> None:
         set_aside(self.children, self._messages, self.changes, stream, event)
@@ -534,6 +540,7 @@ _ENDING_OF: dict[ev.Outcome, ev.Ending] = {
 _HANDLERS: dict[type[ev.Event], Callable[[RunView, Stream, Any], None]] = {
     ev.RunStarted: RunView._run_started,
     ev.RunEnded: RunView._run_ended,
+    ev.Retold: RunView._retold,
     ev.Delta: RunView._delta,
     ev.DeltasEnded: RunView._deltas_ended,
     ev.MessageDone: RunView._message_done,

@@ -36,6 +36,9 @@ class Tape:
     """A Tape keeps a thread's events for scrubbing. A position on it is a count of events."""
 
     def __init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
         self.run_began = 0
         self.first_error: int | None = None
         self._events: list[ev.Event] = []

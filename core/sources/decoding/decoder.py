@@ -56,6 +56,10 @@ class Decoder(ABC):
     def decode(self, packet: Packet) -> Iterable[ev.Event]:
         """The packet's events. Raises ValueError if it is broken."""
 
+    def held_back(self, *, may_retell: bool) -> Iterable[ev.Event]:
+        """What it would keep until the end, for a stream that someone follows as it grows."""
+        return ()
+
     @abstractmethod
     def finish(self, cut: str | None = None) -> Iterable[ev.Event]:
         """The stream has closed; `cut` says why, if that is known to be too early."""

@@ -40,14 +40,14 @@ class FileDriver(Recording):
         try:
             for file in self._inputs:
                 try:
-                    await self._read(file, sink)
+                    await self._read(file, sink, attended)
                 except InputError as error:
                     raise InputError(f"{file.name}: {error}") from error
         finally:
             self._finish_stream()
             self._pass_on(sink)
 
-    async def _read(self, file: Input, sink: Sink) -> None:
+    async def _read(self, file: Input, sink: Sink, attended: bool) -> None:
         framer = Framer()
         self._preamble = Preamble(file.name)
         self._cut = None
@@ -65,6 +65,9 @@ class FileDriver(Recording):
                     # Decoding them all before folding any is kinder to the processor's caches.
                     for frame in frames:
                         self._take(frame, now, file.name)
+                    self._pass_on(sink)
+                if self._decoder and (follow or (chunk.is_fresh and attended)):
+                    self._decoded += self._decoder.held_back(may_retell=attended)
                     self._pass_on(sink)
         if last := framer.finish():
             self._take(last, None, file.name, is_unclosed=True)
