@@ -1,4 +1,4 @@
-"""The real command in a pseudo-terminal. Usage: start cockpit|empty, or keys CHILDREN"""
+"""The real command in a pseudo-terminal. Usage: start cockpit|empty, keys N, or wall N"""
 
 import fcntl
 import os
@@ -15,6 +15,7 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.http_server import serving
 from benchmarks.measure import finish
 from benchmarks.screen_rig import SIZE
 
@@ -28,6 +29,7 @@ class Empty(App):
 Empty().run()
 """
 PRESSES = 400
+WALL_TOKENS = 400
 
 
 @contextmanager
@@ -67,19 +69,40 @@ def start(which):
         finish(seconds=sum(psutil.Process(process.pid).cpu_times()[:2]))
 
 
+def team_file(names):
+    path = Path(os.environ["COCKPIT_HOME"]) / "team.yaml"
+    path.write_text(
+        "version: 1\nmodel: script:script.yaml\nroot: arms\nlimits: {model_calls: 1000}\nagents:\n"
+        f"  arms: {{parallel: [{', '.join(names)}]}}\n"
+        + "".join(f"  {name}: {{instruction: Talk.}}\n" for name in names)
+    )
+    return path
+
+
+def wall(children):
+    """The share of a core while children stream over HTTP, and how late the run's end is drawn."""
+    team = team_file([f"child{n}" for n in range(int(children))])
+    with serving() as server:
+        model = ["--model", "openai:m", "--base-url", server.url(WALL_TOKENS)]
+        with terminal(*COCKPIT, "run", team, "go", *model) as (screen, process):
+            read_until(screen, "tok tok")
+            drain(screen, 1)
+            usage = psutil.Process(process.pid)
+            usage.cpu_percent()
+            drain(screen, 4)
+            percent = usage.cpu_percent()
+            read_until(screen, f"{children} complete")
+            finish(percent=percent, behind_ms=(time.monotonic() - server.ended_at) * 1000)
+
+
 def keys(children):
     """Wall time from a key to the bytes that draw it. Each child streams 50 tokens a second."""
     folder = Path(os.environ["COCKPIT_HOME"])
     names = [f"child{n}" for n in range(int(children))]
     (folder / "script.yaml").write_text(f"pace: 0.02\nreplies: {{'*': {'word ' * 6000}}}")
-    (folder / "team.yaml").write_text(
-        "version: 1\nmodel: script:script.yaml\nroot: arms\nlimits: {model_calls: 1000}\nagents:\n"
-        f"  arms: {{parallel: [{', '.join(names)}]}}\n"
-        + "".join(f"  {name}: {{instruction: Talk.}}\n" for name in names)
-    )
     pauses = random.Random(0)
     delays = []
-    with terminal(*COCKPIT, "run", folder / "team.yaml", "go") as (screen, _):
+    with terminal(*COCKPIT, "run", team_file(names), "go") as (screen, _):
         read_until(screen, f"{children} running" if names else "complete")
         os.write(screen, b"i")
         drain(screen, 1)
@@ -99,4 +122,4 @@ def keys(children):
     finish(p50_ms=delays[PRESSES // 2], p99_ms=delays[PRESSES * 99 // 100])
 
 
-{"start": start, "keys": keys}[sys.argv[1]](sys.argv[2])
+{"start": start, "keys": keys, "wall": wall}[sys.argv[1]](sys.argv[2])
