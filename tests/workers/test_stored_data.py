@@ -28,6 +28,9 @@ def test_a_database_opens_whole_and_its_paused_run_goes_on(version, url, folder)
     with workers(url, "new", team="team-1.yaml"):
         assert holds(reported("replay", "notice", "--workers", url), expected)
         done = reported("resume", "notice", "--workers", url, "--approve", "all")
+    with psycopg.connect(url) as db:
+        assert tables.version_of(db) == tables.VERSION
+        assert tables.only_value(db, "SELECT to_regclass('cockpit.run_events')")
     assert len(done["requests"]) == len(expected["requests"]) + 1
     assert (folder / "notice.txt").read_text("utf-8") == "Spring tide 🌊"
 
@@ -40,6 +43,16 @@ def test_a_run_that_waits_for_an_answer_is_replayed_and_exported_as_paused(url, 
         reported("replay", "notice.jsonl"),
     ):
         assert (report["outcome"], len(report["pending"])) == ("interrupted", 1)
+
+
+def test_a_migration_that_fails_leaves_the_database_as_it_was(url, monkeypatch):
+    restore(url, 1)
+    monkeypatch.setattr(tables, "_MIGRATIONS", [*tables._MIGRATIONS, "SELECT 1 / 0"])
+    with psycopg.connect(url, autocommit=True) as db:
+        with pytest.raises(psycopg.errors.DivisionByZero):
+            tables.bring_up_to_date(db)
+        assert tables.version_of(db) == 1
+    assert reported("threads", "--workers", url)[0]["outcome"] == "waiting"
 
 
 def test_a_newer_format_is_refused(url):
