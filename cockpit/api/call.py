@@ -1,7 +1,7 @@
 """Carries out one order of a program: opens the thread, sees the run out, and reports on it."""
 
-import pickle
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -72,9 +72,8 @@ class Call:
             with_requests=self._options.with_requests,
             review=self._review,
         )
-        # The caller may change its report, which shares values with a thread that is kept warm.
-        copy: dict[str, Any] = pickle.loads(pickle.dumps(made))
-        return copy
+        _detach(made)
+        return made
 
     def leave(self) -> None:
         """Stop the run, or keep it from starting."""
@@ -156,3 +155,21 @@ class Call:
         if self.listener and self._translator:
             for told in self._translator.translate(event):
                 self.listener(told)
+
+
+def _detach(made: dict[str, Any]) -> None:
+    """The caller may change its report, so copy the values that it shares with a warm thread."""
+    for key in ("output", "state", "pending"):
+        made[key] = deepcopy(made[key])
+    for visit in made["visits"]:
+        if isinstance(visit["input"], dict | list):
+            visit["input"] = deepcopy(visit["input"])
+    messages = list(made["transcript"])
+    for child in made["children"]:
+        child["state"] = deepcopy(child["state"])
+        messages += child["messages"]
+    for request in made["requests"]:
+        messages += request["messages"]
+    for message in messages:
+        for call in message["tool_calls"]:
+            call["args"] = deepcopy(call["args"])
