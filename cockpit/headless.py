@@ -70,7 +70,6 @@ class Printer:
         if type(event) is Retold:
             self._print_backlog(is_last=True)
             self._lines("", "(late news has changed the above, so here it is again)")
-            self._labels = Labels()
         self._view.apply(event)
         changes = self._view.changes
         if not changes.children:
