@@ -151,6 +151,9 @@ def test_every_kind_of_event_survives_storage():
     events = [
         ev.RunStarted(**origin, hidden=("a",)),
         ev.RunEnded(outcome="error", error="e"),
+        ev.ForkedFrom(thread="t", file="t.jsonl"),
+        ev.Reused(message_id="m", usage=usage, is_model=True),
+        ev.Edited(message_id="m", replaces="n"),
         ev.Delta(message_id="m", text="t", superstep=0),
         ev.DeltasEnded(message_id="m", tool_calls=calls, usage=usage),
         ev.MessageDone(message=message, invocation="i"),

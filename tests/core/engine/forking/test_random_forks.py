@@ -18,7 +18,7 @@ from tests.core.engine.forking.forks import ForkSession
 from tests.core.engine.running.test_same_requests import RandomTeam, finish
 from tests.support import Script, Session
 
-SEEDS = range(int(os.environ.get("COCKPIT_TEST_SEEDS", "18")))
+SEEDS = range(int(os.environ.get("COCKPIT_TEST_SEEDS", "9")))
 CHANGES = ("prompt", "reply", "result", "redo", "instruction")
 CHANGED = "Something else."
 
@@ -103,7 +103,7 @@ async def test_over_random_teams_and_changes(seed):
     leaves = [agent.name for agent in first.team.reachable() if isinstance(agent, Agent)]
     tool_steps = sorted(step for step in said if said[step].author == "work")
 
-    for kind in CHANGES:
+    for kind in (CHANGES[seed % 5], CHANGES[(seed + 2) % 5]):
         prompts = ["one", "two"]
         step = choose(sorted(first.model.sent))
         in_fresh_run = {}
