@@ -76,7 +76,9 @@ def http():
     wall = once("terminal wall 100")
     work = "100 children over HTTP, with the wall open"
     row(f"{work}: CPU", wall["percent"], 100, "One core", "%", 1)
-    print(f"| {work}: the last token to the run's end on screen | {wall['behind_ms']:.0f} ms | | | |")
+    print(
+        f"| {work}: the last token to the run's end on screen | {wall['behind_ms']:.0f} ms | | | |"
+    )
     attached = once("attach")
     work = "Attached to LangGraph: a token"
     row(work, attached["our_us"], attached["server_us"], "The server", "µs", 1 / 5)
@@ -140,7 +142,9 @@ def engine():
 
 
 def markdown():
-    ours, stock = medians("screen_cockpit transcript 2000", "screen_stock transcript 2000", rounds=1)
+    ours, stock = medians(
+        "screen_cockpit transcript 2000", "screen_stock transcript 2000", rounds=1
+    )
     work = "Streaming after 2,000 messages: longest stall"
     row(work, ours["stall_ms"], stock["stall_ms"], "Stock Markdown", "ms", 1 / 100)
 

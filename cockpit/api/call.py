@@ -1,7 +1,6 @@
 """Carries out one order of a program: opens the thread, sees the run out, and reports on it."""
 
 from collections.abc import Callable
-from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -18,6 +17,7 @@ from agent_cockpit.core.engine.launch import Choice, launch
 from agent_cockpit.core.engine.running.kept_open import KeptOpen
 from agent_cockpit.core.engine.team.team import Team
 from agent_cockpit.core.events import Event
+from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.tasks import in_thread
 from agent_cockpit.core.text.secrets import known_secrets
 from agent_cockpit.core.view.run_view import RunView
@@ -160,16 +160,24 @@ class Call:
 def _detach(made: dict[str, Any]) -> None:
     """The caller may change its report, so copy the values that it shares with a warm thread."""
     for key in ("output", "state", "pending"):
-        made[key] = deepcopy(made[key])
+        made[key] = _copy(made[key])
     for visit in made["visits"]:
-        if isinstance(visit["input"], dict | list):
-            visit["input"] = deepcopy(visit["input"])
+        visit["input"] = _copy(visit["input"])
     messages = list(made["transcript"])
     for child in made["children"]:
-        child["state"] = deepcopy(child["state"])
+        child["state"] = _copy(child["state"])
         messages += child["messages"]
     for request in made["requests"]:
         messages += request["messages"]
     for message in messages:
         for call in message["tool_calls"]:
-            call["args"] = deepcopy(call["args"])
+            call["args"] = _copy(call["args"])
+
+
+def _copy(value: Json) -> Json:
+    """Several times quicker than `deepcopy`, which a long thread would feel at every turn."""
+    if isinstance(value, dict):
+        return {key: _copy(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_copy(item) for item in value]
+    return value

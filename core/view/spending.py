@@ -1,5 +1,6 @@
 """Adds up tokens and cost: by stream, subtree, visit, agent and model, and for the last run."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -189,12 +190,11 @@ class Spending:
             above.subtree_spent = add_usage(above.subtree_spent, more)
 
     def _totals_by(self, name_of: Callable[[Charge], str | None]) -> dict[str | None, Usage]:
-        totals: dict[str | None, Usage] = {}
+        totals: defaultdict[str | None, Usage] = defaultdict(Usage)
         for charge in self._charges:
             if charge.counted:
-                name = name_of(charge)
-                totals[name] = totals.get(name, Usage()) + charge.counted
-        return totals
+                totals[name_of(charge)] += charge.counted
+        return dict(totals)
 
 
 def _priced(usage: Usage) -> Usage:

@@ -8,7 +8,12 @@ import pytest
 from agent_cockpit import Answer, Runner, load_team
 from agent_cockpit.core.formats.json import parse_json
 from agent_cockpit.core.store.codec import to_json
-from agent_cockpit.core.workers.news import NoAnswer, Overflow, job_outcome_from_json, job_outcome_to_json
+from agent_cockpit.core.workers.news import (
+    NoAnswer,
+    Overflow,
+    job_outcome_from_json,
+    job_outcome_to_json,
+)
 from tests.support import cockpit, reported, texts, until
 from tests.workers.cluster import workers
 from tests.workers.test_processes import FINDING, effects, write_team
@@ -47,7 +52,9 @@ async def test_stop_ends_a_run_from_another_terminal(url):
     write_team(1, "slow", publishes=False)
     Path("gate").touch()
     with workers(url, "a"):
-        running = asyncio.create_task(Runner(load_team("team.yaml"), workers=url).run("go", thread="t"))
+        running = asyncio.create_task(
+            Runner(load_team("team.yaml"), workers=url).run("go", thread="t")
+        )
         await until(lambda: effects("slow"))
         done = await asyncio.to_thread(cockpit, "stop", "t", "--workers", url)
         assert (done.returncode, (await running)["outcome"]) == (0, "aborted")
