@@ -7,20 +7,18 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from tests.scenes import LARGE, SMALL, Approvals, Inbox, MidRun, Replay, Settled, drawn, running
+from tests.scenes import Approvals, Inbox, Replay, Settled, drawn, running
+from tests.story import tell
 from tests.support import DRIFT_EXAMPLE
 
 SHOTS = {
-    "running": (MidRun, (120, 28), []),
-    "settled": (Settled, LARGE, []),
     "child": (Settled, (120, 34), ["enter", "n", "n", "space"]),
     "approval": (Approvals, (120, 28), ["a"]),
     "retained": (Inbox, (120, 30), ["down", "enter"]),
-    "small": (MidRun, SMALL, []),
     "saw": (partial(Replay, DRIFT_EXAMPLE), (120, 10), ["down", "v"]),
     "timeline": (Settled, (120, 14), ["t", "f9"]),
-    "langgraph": (partial(Replay, "task-nested"), (120, 28), ["s"]),
 }
+FROM_THE_STORY = {"wall": (120, 30), "finding": (120, 8), "diff": (130, 30)}
 
 
 async def save(folder):
@@ -34,6 +32,15 @@ async def save(folder):
                 await drawn(pilot)
                 picture = pilot.app.export_screenshot(simplify=True)
         (folder / f"{name}.svg").write_text(picture, encoding="utf-8")
+    for name, size in FROM_THE_STORY.items():
+        with tempfile.TemporaryDirectory() as home:
+            os.environ["COCKPIT_HOME"] = home
+            await tell(size, partial(_save_moment, folder / f"{name}.svg"))
+
+
+def _save_moment(path, moment, app):
+    if moment == path.stem:
+        path.write_text(app.export_screenshot(simplify=True), encoding="utf-8")
 
 
 if __name__ == "__main__":

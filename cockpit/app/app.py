@@ -31,8 +31,10 @@ from agent_cockpit.core.errors import CockpitError
 from agent_cockpit.core.events import Event, Retold
 from agent_cockpit.core.store.fork import Fork
 from agent_cockpit.core.text.display import clean, counted
+from agent_cockpit.core.view.guide import Guide
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.core.view.tape import Tape
+from agent_cockpit.widgets.bars.guide_line import GuideLine
 from agent_cockpit.widgets.bars.key_hints import KeyHints
 from agent_cockpit.widgets.bars.scrubber import Scrubber
 from agent_cockpit.widgets.bars.status_bar import Status, StatusBar
@@ -65,6 +67,7 @@ class CockpitApp(ThemedApp[None]):
         invitation: str | None = None,
         clock: Callable[[], float] = time.time,
         forks: Forks | None = None,
+        guide: Guide | None = None,
     ) -> None:
         super().__init__()
         self.run_driver = driver
@@ -78,6 +81,7 @@ class CockpitApp(ThemedApp[None]):
         """The fork that the user has left this thread for, for the command to show next."""
         self._opening = opening
         self._clock = clock
+        self._guide = guide
         self._is_reading = True
         self._was_retold = False
 
@@ -85,6 +89,7 @@ class CockpitApp(ThemedApp[None]):
         self.panes = Panes(view)
         self.panes.wants_wall = read_preferences().get("wall") is not False
         self.scrubber = Scrubber()
+        self.guide_line = GuideLine()
         self.prompt = _prompt_for(driver, view, invitation)
         self.hints = KeyHints()
 
@@ -145,6 +150,7 @@ class CockpitApp(ThemedApp[None]):
         yield self.status_bar
         yield self.panes
         yield self.scrubber
+        yield self.guide_line
         yield self.prompt
         yield self.hints
 
@@ -243,6 +249,13 @@ class CockpitApp(ThemedApp[None]):
             can_compare=self.forking.can_compare,
         )
         self.hints.offer(hints_for(situation), always=hints_of(ALWAYS, situation.focus))
+        if self._guide:
+            step = self._guide.step(
+                self.view,
+                has_findings=situation.has_findings,
+                has_seen_findings=self.inspection.has_shown_findings,
+            )
+            self.guide_line.show(step)
 
     @property
     def _focus(self) -> Focus:

@@ -28,6 +28,7 @@ class Inspection:
         self._panes = panes
         self._review = Review(panes.view)
         self._last_wanted = ""
+        self.has_shown_findings = False
 
     def findings(self) -> list[Finding]:
         if self._review.view is not self._panes.view:
@@ -70,6 +71,7 @@ class Inspection:
             self._app.warn("Select a child or a message first.")
 
     def show_findings(self) -> None:
+        self.has_shown_findings = bool(self.findings())
         self._app.open_dialog(FindingsScreen(self.findings()), self._go_to)
 
     def show_visits(self) -> None:

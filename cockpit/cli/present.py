@@ -15,6 +15,7 @@ from agent_cockpit.core.events import Event
 from agent_cockpit.core.formats.json import Json, strict_json
 from agent_cockpit.core.store.fork import Fork
 from agent_cockpit.core.tasks import spawn
+from agent_cockpit.core.view.guide import Guide
 from agent_cockpit.core.view.run_view import RunView
 from agent_cockpit.headless import Printer
 from agent_cockpit.process import claim_stdout, on_signals, run_to_end, stdout, tune_for_text
@@ -35,6 +36,7 @@ class Output:
     screenshot: Path | None = None
     size: tuple[int, int] = (120, 36)
     with_requests: bool = True
+    guide: Guide | None = None
 
     @property
     def is_app(self) -> bool:
@@ -65,14 +67,14 @@ async def show(
     fork = None
     try:
         if output.is_app:
-            fork = await _in_app(driver, view, opening, invitation)
+            fork = await _in_app(driver, view, opening, invitation, output.guide)
         else:
             await _as_text(driver, view, opening, output, prints_past or opening is None)
     finally:
         await driver.close()
     if fork:
         # The command would go on to speak of the thread that the user has left.
-        raise SystemExit(await _show_forks(fork, view.transcript_nodes))
+        raise SystemExit(await _show_forks(fork, view.transcript_nodes, output.guide))
     if output.screenshot:
         from agent_cockpit.app.screenshot import screenshot
 
@@ -87,7 +89,11 @@ async def show(
 
 
 async def _in_app(
-    driver: Driver, view: RunView, opening: Opening | None, invitation: str | None
+    driver: Driver,
+    view: RunView,
+    opening: Opening | None,
+    invitation: str | None,
+    guide: Guide | None,
 ) -> Fork | None:
     """Gives the fork that the user has left the thread for, if they have."""
     # Textual is slow to import, and headless commands do without it.
@@ -95,7 +101,8 @@ async def _in_app(
     from agent_cockpit.cli.app_forks import AppForks
 
     claim_stdout()  # A fork may load a team, and by then the app has the terminal.
-    app = CockpitApp(driver, view, opening, invitation=invitation, forks=AppForks(driver))
+    forks = AppForks(driver)
+    app = CockpitApp(driver, view, opening, invitation=invitation, forks=forks, guide=guide)
     with on_signals(app.exit):
         await app.run_alone()
     if app.failure:
@@ -107,7 +114,7 @@ async def _in_app(
     return app.fork
 
 
-async def _show_forks(first: Fork, nodes: Iterable[str]) -> int:
+async def _show_forks(first: Fork, nodes: Iterable[str], guide: Guide | None) -> int:
     """Show a fork, and any that is made of it in turn. Gives the exit status of the last."""
     from agent_cockpit.cli.app_forks import AppForks
 
@@ -116,7 +123,7 @@ async def _show_forks(first: Fork, nodes: Iterable[str]) -> int:
         driver = fork.driver
         view = RunView(tuple(nodes))
         try:
-            fork = await _in_app(driver, view, fork.opening, None)
+            fork = await _in_app(driver, view, fork.opening, None, guide)
         finally:
             await driver.close()
         AppForks(driver).say_how_to_compare(view)

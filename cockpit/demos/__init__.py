@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agent_cockpit.core.errors import InputError, suggest
+from agent_cockpit.core.view.guide import Guide
 
 if TYPE_CHECKING:
     from agent_cockpit.core.engine.team.team import Team
@@ -17,6 +18,15 @@ PROMPTS = {
     "approval": ["Announce Saturday's spring tide."],
     "inbox": ["Plan a weekend at the Bay of Fundy.", "Actually, let's leave a day later."],
     "swarm": ["Survey the whole coast."],
+}
+# Each sentence fits a terminal of 80 columns.
+GUIDES = {
+    "crossing": Guide(
+        while_running="Four children work at once. Keep an eye on the one named lock.",
+        on_finding="The answer sounds right, but Cockpit found a bug. Press `!` to see it.",
+        after_evidence='Mend it: open lock, press `E`, add " on Saturdays." and press `ctrl+s`.',
+        in_fork="This fork reused all that your edit did not touch. Press `D` to compare.",
+    )
 }
 
 

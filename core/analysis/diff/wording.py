@@ -156,7 +156,7 @@ def _change(a: Expense, b: Expense) -> str:
     if a.usage and b.usage and a.usage.is_complete and b.usage.is_complete:
         parts.append(f"{b.usage.total_tokens - a.usage.total_tokens:+,} tokens")
         if a.usage.cost is not None and b.usage.cost is not None:
-            parts.append(f"{b.usage.cost - a.usage.cost:+.4f} $")
+            parts.append(f"{b.usage.cost - a.usage.cost:+z.4f} $")
     if a.seconds is not None and b.seconds is not None:
-        parts.append(f"{b.seconds - a.seconds:+.1f} s")
+        parts.append(f"{b.seconds - a.seconds:+z.1f} s")
     return " · ".join(parts)
