@@ -5,8 +5,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from agent_cockpit.core.driver import Recording, Sink
-from agent_cockpit.core.events import CUT_OFF, UNFINISHED, Event, RunStarted, end_of_record
-from agent_cockpit.core.run_status import RunStatus
+from agent_cockpit.core.events import (
+    CUT_OFF,
+    UNFINISHED,
+    Event,
+    RunEnded,
+    RunStarted,
+    end_of_record,
+)
 from agent_cockpit.core.store.journal import Journal
 from agent_cockpit.core.store.playback import about_thread
 
@@ -23,14 +29,14 @@ class FollowedThread(Recording):
         self._thread = journal.get(name, "file or thread")
         self.about = about_thread(self._thread)
         self._advice = dict(advice_by_source.get(self.about.source, {}))
-        self._status = RunStatus()
+        self._is_running = False
         self._last: Event | None = None
 
     async def open(self, sink: Sink, *, attended: bool = False) -> None:
         try:
             while True:
                 # Asked first, so that the last events of a writer that has just left are read.
-                is_deserted = self._status.is_running and not self._journal.is_driven(self._thread)
+                is_deserted = self._is_running and not self._journal.is_driven(self._thread)
                 has_news = await self._catch_up(sink)
                 if is_deserted and not has_news:
                     self._end_open_run(sink, CUT_OFF)
@@ -48,7 +54,8 @@ class FollowedThread(Recording):
         while page := self._journal.page(self._thread, self._last.seq if self._last else 0):
             for event in page:
                 self._last = event
-                self._status.apply(event)
+                if isinstance(event, RunStarted | RunEnded):
+                    self._is_running = isinstance(event, RunStarted)
                 if isinstance(event, RunStarted):
                     sink(replace(event, advice=self._advice))
                 else:
@@ -57,7 +64,6 @@ class FollowedThread(Recording):
         return self._last is not before
 
     def _end_open_run(self, sink: Sink, why: str) -> None:
-        if self._status.is_running:
-            end = end_of_record(self._last, why)
-            self._status.apply(end)
-            sink(end)
+        if self._is_running:
+            self._is_running = False
+            sink(end_of_record(self._last, why))
