@@ -2,17 +2,19 @@
 
 import shlex
 from contextlib import closing
+from dataclasses import replace
 
 import click
 
-from agent_cockpit.cli.fork import open_fork
+from agent_cockpit.cli.attach import parse_headers
+from agent_cockpit.cli.fork import attached_thread, open_fork
 from agent_cockpit.cli.options import open_journal, say
 from agent_cockpit.cli.replay import recording, saved_thread
 from agent_cockpit.core.driver import Driver
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.sources.files.driver import FileDriver
 from agent_cockpit.core.store.fork import Change, Fork
-from agent_cockpit.core.store.journal import ORIGIN
+from agent_cockpit.core.store.journal import ORIGIN, Thread
 from agent_cockpit.core.view.run_view import RunView
 
 
@@ -28,10 +30,27 @@ class AppForks:
     async def open(self, change: Change, turns: int | None = None) -> Fork:
         from agent_cockpit.core.engine.driver import TeamDriver
 
-        fork = open_fork(self._source(), [change], workers=self._workers, turns=turns)
+        source = self._source()
+        if attached := attached_thread(source, self._workers):
+            return await self._open_attached(attached, change)
+        fork = open_fork(source, [change], workers=self._workers, turns=turns)
         if isinstance(fork.driver, TeamDriver):
             fork.driver.owns_process = True
         return fork
+
+    async def _open_attached(self, thread: Thread, change: Change) -> Fork:
+        """It never goes through later turns."""
+        from agent_cockpit.cli.fork_attached import open_attached_fork
+        from agent_cockpit.core.sources.live.driver import ServerDriver
+        from agent_cockpit.core.sources.live.options import RunOptions
+
+        options = RunOptions()
+        if isinstance(self._driver, ServerDriver):
+            options = replace(self._driver.client.options, state=None)
+        headers = parse_headers(self._flags.get("header", ()))
+        return await open_attached_fork(
+            thread, [change], name=None, headers=headers, options=options
+        )
 
     async def origin(self, name: str, file: str | None) -> RunView:
         if file:

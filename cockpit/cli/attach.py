@@ -104,7 +104,7 @@ def attach(
     if options.given() and not (starts_run or answers or output.is_app):
         flag = next(iter(options.given()))
         raise InputError(f"--{flag} goes with a run. Give a prompt, --input or answers too.")
-    headers = _headers(header)
+    headers = parse_headers(header)
 
     @asynccontextmanager
     async def connected() -> AsyncIterator["Offer"]:
@@ -144,7 +144,7 @@ def attach(
     sys.exit(asyncio.run(visit()))
 
 
-def _headers(given: tuple[str, ...]) -> dict[str, str]:
+def parse_headers(given: tuple[str, ...]) -> dict[str, str]:
     headers = {}
     for header in given:
         name, colon, value = header.partition(":")
@@ -183,11 +183,11 @@ async def _converse(driver: "ServerDriver", view: RunView, output: Output, start
     begin = opening if speaks or not output.is_app else None
     status = await show(driver, view, output, begin, "Message", prints_past=not speaks)
     if not driver.is_empty:
-        _say_how_to_go_on(driver, view)
+        say_how_to_go_on(driver, view)
     return status
 
 
-def _say_how_to_go_on(driver: "ServerDriver", view: RunView) -> None:
+def say_how_to_go_on(driver: "ServerDriver", view: RunView) -> None:
     client = driver.client
     again = ["cockpit", "attach", client.server.shown, "--thread", driver.about.thread]
     if client.user != "user":

@@ -51,6 +51,7 @@ if TYPE_CHECKING:
 @click.option(
     "--offline", is_flag=True, help="Call no model and no tool. Exits with 1 if one is needed."
 )
+@click.option("--header", "-H", multiple=True, metavar="K:V", help="For an attached thread.")
 @model_options
 @workers_option
 @output_options
@@ -61,6 +62,7 @@ def fork(
     team: str | None,
     name: str | None,
     offline: bool,
+    header: tuple[str, ...],
     model: str | None,
     base_url: str | None,
     workers: str | None,
@@ -71,14 +73,16 @@ def fork(
     from agent_cockpit.core.engine.forking.launch import ForkOptions
 
     changes: list[Change] = [*map(_edit_of, edits), *map(Redo, redos)]
-    attached = _attached_thread(source, workers)
+    attached = attached_thread(source, workers)
     if attached:
         if team or model or base_url or offline:
             raise InputError(
                 f"{source!r} runs on its server, so --team, --model, --base-url and --offline "
                 "cannot change it. Use --edit or --redo."
             )
-        _hand_over(attached, changes, name, output)
+        _hand_over(attached, changes, name, header, output)
+    if header:
+        raise InputError(f"--header is for a thread on a server, which {source!r} is not.")
     options = ForkOptions(
         name=name, model=model, base_url=base_url, offline=offline, is_team_given=bool(team)
     )
@@ -126,7 +130,7 @@ def _edit_of(given: str) -> Edit:
     return Edit(id, text)
 
 
-def _attached_thread(source: str, workers: str | None) -> Thread | None:
+def attached_thread(source: str, workers: str | None) -> Thread | None:
     from agent_cockpit.forks import names_file
 
     if workers is not None or names_file(source):
@@ -137,9 +141,15 @@ def _attached_thread(source: str, workers: str | None) -> Thread | None:
 
 
 def _hand_over(
-    thread: Thread, changes: Sequence[Change], name: str | None, output: Output
+    thread: Thread,
+    changes: Sequence[Change],
+    name: str | None,
+    header: tuple[str, ...],
+    output: Output,
 ) -> NoReturn:
-    raise InputError(f"{thread.name!r} is a thread on a server, which Cockpit cannot fork.")
+    from agent_cockpit.cli.fork_attached import fork_attached
+
+    fork_attached(thread, changes, name=name, header=header, output=output)
 
 
 def _origin_of(source: str, workers: str | None) -> Origin:

@@ -8,6 +8,7 @@ from agent_cockpit.core.errors import ServerError
 from agent_cockpit.core.formats.json import Json, as_text
 from agent_cockpit.core.sources.adk.decoder import AdkDecoder
 from agent_cockpit.core.sources.adk.event import AdkEvent
+from agent_cockpit.core.sources.adk.forking import new_session
 from agent_cockpit.core.sources.adk.journaled import JournaledEvents
 from agent_cockpit.core.sources.adk.questions import answer_part
 from agent_cockpit.core.sources.decoding.decoder import Events, Packet
@@ -23,6 +24,7 @@ from agent_cockpit.core.sources.decoding.loose_json import (
 )
 from agent_cockpit.core.sources.live.answers import AnsweredQuestion
 from agent_cockpit.core.sources.live.client import PATIENCE, Client, RemoteThread
+from agent_cockpit.core.sources.live.forking import ForkPoint, ForkStart
 from agent_cockpit.core.sources.live.options import Part
 from agent_cockpit.core.sources.live.paths import path
 
@@ -134,6 +136,19 @@ class AdkClient(Client):
         sent = {"author": "user", "content": message, "id": new_id(), "actions": actions}
         events = self.decoder.decode(Packet("", sent, time=self.clock()))
         self.emit(event for event in events if not event.mark)
+
+    async def fork(self, events: Sequence[ev.Event], point: ForkPoint) -> ForkStart:
+        session = new_session(await self._session(), point)
+        self.thread = new_id()
+        body = {"sessionId": self.thread, "state": session.state, "events": session.events}
+        await self.server.call("POST", self._sessions_path(self.agent), body)
+        if len(mappings((await self._session()).get("events"))) < len(session.events):
+            await self.server.call("DELETE", self._sessions_path(self.agent) + path(self.thread))
+            raise point.refusal("This server makes no session with earlier events. Upgrade ADK.")
+        history = self.listen_aside()
+        await self.catch_up()
+        edited_id = string(session.events[-1].get("id")) if session.parts is None else None
+        return ForkStart(history=history, request=session.parts, edited_id=edited_id)
 
     # What a stream leaves out.
 

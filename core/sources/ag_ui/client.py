@@ -9,11 +9,13 @@ from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.sources.ag_ui import run_input, schema
 from agent_cockpit.core.sources.ag_ui.decoder import AgUiDecoder
 from agent_cockpit.core.sources.ag_ui.first_release import UnnotedThread
+from agent_cockpit.core.sources.ag_ui.forking import edited_history
 from agent_cockpit.core.sources.ag_ui.interrupts import resume_fields
 from agent_cockpit.core.sources.ag_ui.memory import Memory, key_of
 from agent_cockpit.core.sources.decoding.loose_json import JsonObject, mapping, nested, new_id
 from agent_cockpit.core.sources.live.answers import AnsweredQuestion
 from agent_cockpit.core.sources.live.client import PATIENCE, Client, RemoteThread
+from agent_cockpit.core.sources.live.forking import ForkPoint, ForkStart
 from agent_cockpit.core.sources.live.paths import path
 
 if TYPE_CHECKING:
@@ -100,6 +102,19 @@ class AgUiClient(Client):
             self.emit(self.decoder.begin(fields, self.clock()))
             await self.relay(stream.frames())
         self.finish()
+
+    async def fork(self, events: Sequence[ev.Event], point: ForkPoint) -> ForkStart:
+        edited = edited_history(events, point)
+        self.thread = new_id()
+        history = self.listen_aside()
+        self.emit(edited.earlier_turns)
+        if point.message.role != "assistant" or point.new_text is None:
+            return ForkStart(history=history, request=edited.fields, edited_id=edited.edited_id)
+        # The edited reply ends its turn, so there is nothing to ask of the server.
+        self._take_up_unnoted()
+        history += self.decoder.begin(edited.fields, self.clock())
+        history.append(ev.RunEnded(outcome="success", time=self.clock()))
+        return ForkStart(history=history, edited_id=edited.edited_id)
 
     def _take_up_unnoted(self) -> None:
         if self._unnoted:

@@ -16,9 +16,11 @@ from agent_cockpit.core.sources.decoding.loose_json import (
     string,
 )
 from agent_cockpit.core.sources.langgraph import inputs
+from agent_cockpit.core.sources.langgraph.copies import named
 from agent_cockpit.core.sources.langgraph.decoder import LangGraphDecoder
 from agent_cockpit.core.sources.langgraph.directory import ServerDirectory
 from agent_cockpit.core.sources.langgraph.following import RunFollower
+from agent_cockpit.core.sources.langgraph.forking import ThreadForker, as_the_fork_has_them
 from agent_cockpit.core.sources.langgraph.interrupts import BREAKPOINT, resume_argument
 from agent_cockpit.core.sources.langgraph.watching import ThreadWatcher
 from agent_cockpit.core.sources.live.answers import AnsweredQuestion
@@ -28,6 +30,7 @@ from agent_cockpit.core.sources.live.client import (
     Follow,
     RemoteThread,
 )
+from agent_cockpit.core.sources.live.forking import ForkPoint, ForkStart
 from agent_cockpit.core.sources.live.options import Part
 
 if TYPE_CHECKING:
@@ -217,6 +220,31 @@ class LangGraphClient(Client):
         text = string(sent[0].get("content"))
         if id and text:
             self.emit([ev.MessageDone(message=Message(id, "user", text=text), time=self.clock())])
+
+    async def fork(self, events: Sequence[ev.Event], point: ForkPoint) -> ForkStart:
+        graph = self._directory.graph_id(self.agent)
+        runs = await self._directory.runs(self.thread)
+        forked = await ThreadForker(self.server, self._directory, self.thread, graph).fork(point)
+        edits = []
+        for event in events:
+            if isinstance(event, ev.Remembered):  # The origin is a fork too.
+                edits += mappings(event.note.get("edits"))
+        if forked.edited:
+            edits.append(forked.edited)
+
+        history = self.listen_aside()
+        await self._follower.retell_to_fork(as_the_fork_has_them(forked.kept, edits), runs)
+        self.thread = forked.copy.thread
+        note = await self._follower.note_of_copy(forked.copy.checkpoint_id)
+        history.append(ev.Remembered(note=note | {"edits": edits}))
+
+        request: JsonObject = {"input": forked.input}
+        if forked.copy.checkpoint_id:
+            request["checkpoint"] = named(forked.copy.checkpoint_id)
+        if context := nested(runs.get(forked.run_id), "kwargs", "context"):
+            request["context"] = context
+        edited_id = string(nested(forked.edited, "id")) or None
+        return ForkStart(history=history, request=request, edited_id=edited_id)
 
     # The runs of others.
 

@@ -14,6 +14,7 @@ from agent_cockpit.core.sources.decoding.loose_json import (
     mapping,
     nested,
     string,
+    strings,
 )
 from agent_cockpit.core.sources.langgraph.decoder import LangGraphDecoder
 from agent_cockpit.core.sources.langgraph.directory import ServerDirectory
@@ -60,6 +61,10 @@ class RunFollower:
         self.finished_runs: set[str] = set()
         """The ids of the runs that the journal has to their end."""
         self._is_paused = False
+        self._copied: set[str] = set()
+        """The checkpoints that a fork began with. The journal has those that count."""
+        self._forked_from = ""
+        """The one of them that its first run went on from."""
         self._client = client
         self._server = server
         self._decoder = decoder
@@ -92,6 +97,9 @@ class RunFollower:
 
     def recall(self, event: ev.Event) -> None:
         self._decoder.recall(event)
+        if isinstance(event, ev.Remembered):
+            self._copied = set(strings(event.note.get("copied")))
+            self._forked_from = string(event.note.get("forked_from"))
         if isinstance(event, ev.RunEnded):
             self._is_paused = event.outcome == "interrupted"
             if event.mark:
@@ -172,7 +180,7 @@ class RunFollower:
 
     async def catch_up(self) -> Follow | None:
         before = await self._directory.runs(self._client.thread)
-        checkpoints = await self._history.checkpoints()
+        checkpoints = self._without_copied(await self._history.checkpoints())
         runs = await self._directory.runs(self._client.thread)
         # A run that began or ended meanwhile may have more checkpoints, so it is followed too.
         under_way = [id for id in runs if id not in before or is_under_way(before[id])]
@@ -188,6 +196,22 @@ class RunFollower:
         self._last_frame_id = _FROM_START if is_replayed else _FROM_NOW
         await self.begin_others_run(live, is_heard_whole=bool(is_replayed))
         return partial(self.follow, under_way[0])
+
+    def _without_copied(self, checkpoints: list[Checkpoint]) -> list[Checkpoint]:
+        for checkpoint in checkpoints:
+            if checkpoint.id == self._forked_from:
+                self._decoder.syncs.remember(checkpoint.values)
+        return [checkpoint for checkpoint in checkpoints if checkpoint.id not in self._copied]
+
+    async def retell_to_fork(self, kept: list[Checkpoint], runs: dict[str, JsonObject]) -> None:
+        """How the last of the runs ended is no part of the fork."""
+        last_run = kept[-1].run_id if kept else ""
+        await self._retell(kept, {id: run for id, run in runs.items() if id != last_run})
+
+    async def note_of_copy(self, forked_from: str) -> JsonObject:
+        """What `recall` must be told of a thread that has just been made for a fork."""
+        copied = [checkpoint.id for checkpoint in await self._history.checkpoints()]
+        return {"copied": copied, "forked_from": forked_from}
 
     async def begin_others_run(self, run: JsonObject, *, is_heard_whole: bool) -> None:
         run_id = string(run.get("run_id"))

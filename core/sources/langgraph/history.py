@@ -9,7 +9,13 @@ from typing import TYPE_CHECKING
 from agent_cockpit.core.errors import ServerError
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.sources.decoding.decoder import Packet
-from agent_cockpit.core.sources.decoding.loose_json import JsonObject, mappings, nested, string
+from agent_cockpit.core.sources.decoding.loose_json import (
+    JsonObject,
+    mapping,
+    mappings,
+    nested,
+    string,
+)
 from agent_cockpit.core.sources.langgraph.namespaces import TOOL_NODE
 from agent_cockpit.core.sources.langgraph.task_payloads import PUSH, START
 
@@ -44,6 +50,8 @@ class Checkpoint:
         self.metadata = raw.get("metadata")
         self.values = raw.get("values") or {}
         self.tasks = [task for task in mappings(raw.get("tasks")) if task.get("name") != START]
+        self.input = _input_of(raw)
+        """What its run was started with, if this is where one began."""
         self.successor: Checkpoint | None = None
         """The one that its tasks led to, if they all ended."""
         self.resumes: Checkpoint | None = None
@@ -149,6 +157,13 @@ class ThreadHistory:
             if error.status in _UNKNOWN_GRAPH_STATUSES:
                 return []
             raise
+
+
+def _input_of(raw: JsonObject) -> JsonObject:
+    for task in mappings(raw.get("tasks")):
+        if task.get("name") == START:
+            return mapping(task.get("result"))
+    return {}
 
 
 def _link(by_id: dict[str, Checkpoint]) -> None:

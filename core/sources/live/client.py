@@ -8,13 +8,14 @@ from typing import ClassVar, Protocol
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.driver import Source
-from agent_cockpit.core.errors import CockpitError
+from agent_cockpit.core.errors import CockpitError, InputError
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.formats.sse import Frame
 from agent_cockpit.core.sources.decoding.decoder import Decoder
 from agent_cockpit.core.sources.decoding.frames import events_of, skipped_kinds
 from agent_cockpit.core.sources.decoding.loose_json import JsonObject
 from agent_cockpit.core.sources.live.answers import AnsweredQuestion
+from agent_cockpit.core.sources.live.forking import ForkPoint, ForkStart
 from agent_cockpit.core.sources.live.options import Part, RunOptions
 
 Emit = Callable[[Iterable[ev.Event]], None]
@@ -141,6 +142,25 @@ class Client(ABC):
         Only a source that the catalog lists with `can_watch` is asked to.
         """
         raise NotImplementedError
+
+    async def fork(self, events: Sequence[ev.Event], point: ForkPoint) -> ForkStart:
+        """Make a new thread that leaves this one at that point, and turn to it. Run nothing.
+
+        `events` are the journal's of this thread, which stays as it is. Raises InputError.
+        """
+        raise InputError(f"{self.server.shown} has no way to go back in a thread, as a fork must.")
+
+    def listen_aside(self) -> list[ev.Event]:
+        """A list that gets all that is emitted from now on, for a thread with no driver yet."""
+        heard: list[ev.Event] = []
+
+        def keep(events: Iterable[ev.Event]) -> None:
+            for event in events:
+                heard.append(event)
+                self.recall(event)
+
+        self.emit = keep
+        return heard
 
     def hear(self, frame: Frame) -> None:
         self.emit(events_of(self.decoder, frame, self.server.shown, self.clock()))

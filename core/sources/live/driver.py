@@ -134,6 +134,14 @@ class ServerDriver:
         self._check_allowed("send", ROOT)
         await asyncio.shield(self._start(partial(self._send_new, value, text)))
 
+    async def begin_fork(self, request: Json) -> None:
+        """Start the first run of a fork, with the request that its client has worked out."""
+        if request is None:
+            why = f"{self._title} starts no run from a reply"
+            self._emit([ev.Warned(warning=f"{why}, so the fork waits for your next message.")])
+            return
+        await asyncio.shield(self._start(partial(self._run, request)))
+
     def answers_per_call(self, answers: Mapping[str, Answer]) -> dict[str, Answer]:
         """The same answers, with one to a whole batch given to each of its calls."""
         return answers_per_call(answers, self._questions.open.values())
