@@ -29,6 +29,7 @@ __all__ = [
     "Team",
     "TextEvent",
     "ToolCallEvent",
+    "ToolContext",
     "ToolResultEvent",
     "fork",
     "idempotency_key",
@@ -63,7 +64,8 @@ if TYPE_CHECKING:
     from agent_cockpit.core.engine.retained.guards import AgentRequest
     from agent_cockpit.core.engine.team.file import load_team
     from agent_cockpit.core.engine.team.team import Team
-    from agent_cockpit.core.engine.tools.mcp import McpServer
+    from agent_cockpit.core.engine.tools.context import ToolContext
+    from agent_cockpit.core.engine.tools.mcp_server import McpServer
     from agent_cockpit.core.engine.tools.running_call import idempotency_key
     from agent_cockpit.core.errors import CockpitError
     from agent_cockpit.core.models.config import ModelConfig
@@ -84,7 +86,8 @@ else:
         "Limits": "core.engine.limits",
         "Loop": "core.engine.agents.workflows",
         "Map": "core.engine.agents.workflows",
-        "McpServer": "core.engine.tools.mcp",
+        "McpServer": "core.engine.tools.mcp_server",
+        "ToolContext": "core.engine.tools.context",
         "ModelConfig": "core.models.config",
         "Parallel": "core.engine.agents.workflows",
         "Python": "core.engine.agents.python",

@@ -35,6 +35,8 @@ class Answer:
     """The reply to a question, or the reason for a denial, or a result in place of a call's."""
     args: dict[str, Json] | None = None
     """Arguments to run an approved tool with, in place of the model's."""
+    always: bool = False
+    """With an approval: let that tool run without asking for the rest of the run."""
 
 
 class Driver(Protocol):

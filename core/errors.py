@@ -1,12 +1,15 @@
 """Errors that are shown to the user as they are, split by whose fault they are."""
 
+import re
 import traceback
 from collections.abc import Iterable
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
 
 from agent_cockpit.core.text.secrets import without_any_credentials
 
 _MOST_CHOICES = 12
+_LEAST_LIKENESS = 0.75
+_PART = re.compile(r"[^\W_]+")
 
 
 class CockpitError(Exception):
@@ -43,11 +46,36 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     names = list(choices)
     if not names:
         return ""
-    nearest = get_close_matches(word, names, n=1)
-    if nearest:
-        return f"Did you mean {nearest[0]!r}?"
+    meant = nearest(word, names)
+    if meant is not None:
+        return f"Did you mean {meant!r}?"
     ending = ", …" if len(names) > _MOST_CHOICES else "."
     return f"Choose from: {', '.join(names[:_MOST_CHOICES])}{ending}"
+
+
+def nearest(word: str, choices: Iterable[str]) -> str | None:
+    """The choice of which this word may be a slip. One that merely looks alike is not."""
+    names = list(choices)
+    for name in names:
+        if name.casefold() == word.casefold():
+            return name
+    for name in get_close_matches(word, names, n=_MOST_CHOICES):
+        if _is_slip(word, name):
+            return name
+    return None
+
+
+def _is_slip(word: str, name: str) -> bool:
+    """Only the parts that differ count: `max_tokens` is no slip for `max_rounds`."""
+    typed = _PART.findall(word.casefold())
+    right = _PART.findall(name.casefold())
+    wrong = "".join(part for part in typed if part not in right)
+    meant = "".join(part for part in right if part not in typed)
+    if wrong.startswith(meant) or meant.startswith(wrong) or sorted(wrong) == sorted(meant):
+        return True
+    if max(len(wrong), len(meant)) == 1:
+        return True
+    return SequenceMatcher(None, wrong, meant).ratio() >= _LEAST_LIKENESS
 
 
 def describe(error: BaseException) -> str:

@@ -142,6 +142,17 @@ class MessagesRemoved(Event):
 
 
 @dataclass(slots=True, kw_only=True)
+class Shortened(Event):
+    """From here on the author's model is sent less of the conversation, so that it fits."""
+
+    cuts: dict[Identifier, int] = field(default_factory=dict)
+    """By message id, how many characters of it are sent."""
+    summarized: tuple[Identifier, ...] = ()
+    summary_id: Identifier | None = None
+    """The message, already given, that is sent in the place of those."""
+
+
+@dataclass(slots=True, kw_only=True)
 class CallFailed(Event):
     """The tool of a call on this branch raised, and no model will be given a result."""
 
@@ -436,6 +447,8 @@ class Asked(Event):
     """What the app has written for whoever must decide."""
     decisions: tuple[Identifier, ...] | None = None
     """Those that are allowed, such as `approve`, `edit`, `reject`, `respond`. None if not said."""
+    tool: Identifier | None = None
+    """The tool that an answer may allow for the rest of the run."""
 
 
 @dataclass(slots=True, kw_only=True)

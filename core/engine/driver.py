@@ -105,6 +105,7 @@ class TeamDriver:
         thread = self._new_thread(sink)
         thread.read_fork()
         await play(writer.journal.pages(writer.thread, restored=True), thread.absorb, ev.CUT_OFF)
+        thread.allowed = lambda: self.allowed
         self._thread = thread
         self._attended = attended
 

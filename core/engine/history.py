@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.address import home_of
@@ -33,6 +33,8 @@ class _Said:
     contents: tuple[Content, ...]
     fan_out: Branch | None
     """For handbacks, the group whose own arms must not see them."""
+    shortened: ev.Shortened | None = None
+    """In the place of any contents: its author is sent less of what came before."""
     _retold: dict[int, Message] = field(default_factory=dict)
 
     def correct(self, contents: tuple[Content, ...]) -> None:
@@ -58,6 +60,8 @@ class Recall:
     replies_so_far: int
     latest: str
     """The text of the last thing said, whoever said it."""
+    cut: frozenset[str] = frozenset()
+    """The ids of the messages that are not whole."""
 
 
 class History:
@@ -70,12 +74,18 @@ class History:
         self._said: defaultdict[Branch, list[_Said]] = defaultdict(list)
         self._by_mark: dict[str | None, _Said] = {}
         self._replies: defaultdict[tuple[Branch, str | None], set[StepId]] = defaultdict(set)
+        self._summaries: dict[str | None, Message] = {}
         self._order = 0
         for event in events:
             self.apply(event)
 
     def apply(self, event: ev.Event) -> None:
-        if isinstance(event, ev.MessageDone):
+        if isinstance(event, ev.MessageDone) and event.message.is_summary:
+            self._summaries[event.message.id] = event.message
+        elif isinstance(event, ev.Shortened):
+            self._add(event, ())
+            self._by_mark[event.mark].shortened = event
+        elif isinstance(event, ev.MessageDone):
             self._add(event, (event.message,))
             if event.message.role == "assistant":
                 self._replies[event.branch, event.message.author].add(_step_of(event))
@@ -111,8 +121,33 @@ class History:
     def recall(self, agent: str, branch: Branch, horizon: Horizon) -> Recall:
         visible = sorted(self._visible(branch, horizon), key=lambda said: said.order)
         messages = tuple(_as_heard_by(agent, visible))
+        cuts: dict[str, int] = {}
+        for said in visible:
+            if said.shortened and said.shortened.author == agent:
+                messages = self._with_summary(messages, said.shortened)
+                cuts |= said.shortened.cuts
+        if cuts:
+            messages = tuple(_with_cuts(messages, cuts))
         replies_so_far = len(self._replies.get((branch, agent), ()))
-        return Recall(messages, replies_so_far, _latest_text(visible))
+        return Recall(messages, replies_so_far, _latest_text(visible), frozenset(cuts))
+
+    def _with_summary(
+        self, messages: tuple[Message, ...], shortened: ev.Shortened
+    ) -> tuple[Message, ...]:
+        """The summary stands where the last of its messages did."""
+        replaced = set(shortened.summarized)
+        if not replaced:
+            return messages
+        kept: list[Message] = []
+        place = None
+        for message in messages:
+            if message.id in replaced:
+                place = len(kept)
+            else:
+                kept.append(message)
+        if place is not None:
+            kept.insert(place, self._summaries[shortened.summary_id])
+        return tuple(kept)
 
     def _add(
         self, event: ev.Event, contents: tuple[Content, ...], group: Branch | None = None
@@ -129,7 +164,7 @@ class History:
     def _move(self, event: ev.MessageMoved) -> None:
         source = self._said[event.source]
         for said in list(source):
-            if not said.fan_out and said.contents[0].id == event.message_id:
+            if said.contents and not said.fan_out and said.contents[0].id == event.message_id:
                 source.remove(said)
                 self._add(event, said.contents)
 
@@ -153,6 +188,23 @@ class History:
                 is_from_own_fan_out = said.fan_out and is_within(branch, said.fan_out)
                 if said.order <= latest and not is_from_own_fan_out:
                     yield said
+
+
+def cut_to(message: Message, length: int) -> Message:
+    """The message with only the start and the end of its text, and without its files."""
+    text = message.text
+    if len(text) > length:
+        end = length // 3
+        note = f"[{len(text) - length:,} characters are left out here to fit the context window.]"
+        text = f"{text[: length - end]}\n{note}\n{text[len(text) - end :]}"
+    for file in message.attachments:
+        text += f"\n{file.label} is left out to fit the context window."
+    return replace(message, text=text, attachments=())
+
+
+def _with_cuts(messages: Iterable[Message], cuts: Mapping[str, int]) -> Iterator[Message]:
+    for message in messages:
+        yield cut_to(message, cuts[message.id]) if message.id in cuts else message
 
 
 def _step_of(event: ev.Event) -> StepId:

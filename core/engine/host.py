@@ -55,6 +55,10 @@ class Question:
     call_id: str | None = None
     on_edit: str = "approved with other arguments"
     """What an answer with other arguments does, in a few words."""
+    tool: str | None = None
+    """For an approval that the user may give for the rest of the run, the tool's name."""
+    preview: Callable[[], str] | None = None
+    """Says what the call would do. It is called only if the user is really asked."""
 
 
 class Effect(NamedTuple):
@@ -68,6 +72,8 @@ class Effect(NamedTuple):
     key: str
     server: str | None = None
     """For an MCP tool."""
+    state: dict[str, Json] | None = None
+    """For a tool that takes a context."""
 
 
 class CutOffError(Exception):
@@ -162,6 +168,10 @@ class Host(Protocol):
     @property
     def state_keys(self) -> Collection[str]:
         """The keys that the team's agents are known to write."""
+
+    @property
+    def deps(self) -> Any:
+        """The caller's own objects."""
 
     def description_of(self, agent: str) -> str: ...
 

@@ -26,6 +26,8 @@ class OpenQuestion:
     description: str = ""
     decisions: tuple[str, ...] | None = None
     """Those that are allowed, if the source says."""
+    tool: str | None = None
+    """The tool that an answer may allow for the rest of the run."""
 
     @property
     def child(self) -> Child | None:
@@ -65,6 +67,7 @@ class Questions:
             call=_call_asked_about(stream, event),
             description=event.description,
             decisions=event.decisions,
+            tool=event.tool,
         )
         self.pending[question.id] = question
         stream.note = question.text

@@ -8,6 +8,7 @@ from agent_cockpit.core.branch import Branch
 from agent_cockpit.core.classifier import classify
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.messages import Usage
+from agent_cockpit.core.text.display import counted
 from agent_cockpit.core.view.attribution import Attribution
 from agent_cockpit.core.view.calls import Calls
 from agent_cockpit.core.view.causes import cause_of
@@ -328,6 +329,17 @@ class RunView:
             if entry:
                 self._messages.remove(stream, entry, event.why)
 
+    def _shortened(self, stream: Stream, event: ev.Shortened) -> None:
+        removed = ev.MessagesRemoved(message_ids=event.summarized, why="summarized")
+        self._messages_removed(stream, removed)
+        done = []
+        if event.cuts:
+            done.append(f"{counted(len(event.cuts), 'message')} trimmed")
+        if event.summarized:
+            done.append(f"{counted(len(event.summarized), 'message')} summarized")
+        text = f"Shortened to fit the context window of {event.author}: {' and '.join(done)}."
+        self._notices.give(stream, Notice(text, "warning"))
+
     def _artifact_saved(self, stream: Stream, event: ev.ArtifactSaved) -> None:
         visit = self._visit_of(stream, event)
         at = self.clock.count
@@ -562,6 +574,7 @@ _HANDLERS: dict[type[ev.Event], Callable[[RunView, Stream, Any], None]] = {
     ev.Drifted: RunView._drifted,
     ev.Directed: RunView._directed,
     ev.MessagesRemoved: RunView._messages_removed,
+    ev.Shortened: RunView._shortened,
     ev.CallFailed: RunView._call_failed,
     ev.CallLeftToClient: RunView._call_left_to_client,
     ev.ArtifactSaved: RunView._artifact_saved,

@@ -8,10 +8,12 @@ from functools import partial
 from agent_cockpit.core.branch import ROOT
 from agent_cockpit.core.engine.agents.perform import perform
 from agent_cockpit.core.engine.agents.python import Python
+from agent_cockpit.core.engine.agents.state import copy_of
 from agent_cockpit.core.engine.host import Action, Effect
 from agent_cockpit.core.engine.limits import LimitError, check_spending
 from agent_cockpit.core.engine.team.team import Team
 from agent_cockpit.core.engine.tools.builtin import make_tool
+from agent_cockpit.core.engine.tools.context import ToolContext
 from agent_cockpit.core.engine.tools.mcp import McpConnections, McpTool
 from agent_cockpit.core.engine.tools.outcome import Failed, Returned
 from agent_cockpit.core.errors import MismatchError, describe
@@ -175,13 +177,14 @@ class Jobs:
 
     def _call_of(self, agent_name: str, effect: Effect) -> Action:
         agent = self._team.agents[agent_name]
+        context = ToolContext(agent_name, copy_of(effect.state or {}), self._team.deps)
         if isinstance(agent, Python):
-            return partial(make_tool(agent.python).call, effect.args)
+            return partial(make_tool(agent.python).call, effect.args, context)
         if effect.server:
             spec = ToolSpec(effect.name, "", {})
-            return partial(McpTool(self.mcp, effect.server, spec).call, effect.args)
+            return partial(McpTool(self.mcp, effect.server, spec, effect.name).call, effect.args)
         tools = {tool.spec.name: tool for tool in map(make_tool, getattr(agent, "tools", ()))}
-        return partial(tools[effect.name].call, effect.args)
+        return partial(tools[effect.name].call, effect.args, context)
 
 
 def readable(outcome: JobOutcome) -> JobOutcome:

@@ -66,6 +66,7 @@ class AnswerScreen(Dialog[GivenAnswer]):
     AUTO_FOCUS = ""
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+y", "approve"),
+        Binding("ctrl+a", "always"),
         Binding("ctrl+n", "deny"),
         Binding("ctrl+e", "edit"),
         Binding("ctrl+t", "respond"),
@@ -115,6 +116,10 @@ class AnswerScreen(Dialog[GivenAnswer]):
     def action_approve(self) -> None:
         if self._may_choose("approve"):
             self._give(Answer())
+
+    def action_always(self) -> None:
+        if self._mode is _Mode.CHOOSING and self._question.tool:
+            self._give(Answer(always=True))
 
     def action_deny(self) -> None:
         if self._may_choose("reject"):
@@ -235,7 +240,12 @@ def _choices_for(question: OpenQuestion) -> list[_Choice]:
 
 def _sections(question: OpenQuestion) -> list[Section]:
     sections = [Section([], revealed(question.text), style=look.STRONG)]
-    if question.description:
+    if question.tool:
+        always = f"ctrl+a allows {one_line(question.tool)} for the rest of this run."
+        sections.append(Section([], always, style=look.MUTED))
+    if question.description and question.tool:
+        sections.append(Section([], revealed(question.description), note="What it would change"))
+    elif question.description:
         sections.append(Section([], revealed(question.description), style=look.WARNING))
     for name, value in (question.args or {}).items():
         shown = revealed(as_text(value, indent=2))

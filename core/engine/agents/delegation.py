@@ -33,7 +33,10 @@ def task_spec(host: Host, agents: Sequence[str]) -> ToolSpec:
 
 def transfer_spec(host: Host, agents: Sequence[str]) -> ToolSpec:
     purpose = "Hand the conversation over to another agent, which answers in your place."
-    return _spec(TRANSFER, purpose + _roster(host, agents), {"agent_name": _one_of(agents)})
+    spec = _spec(TRANSFER, purpose + _roster(host, agents), {"agent_name": _one_of(agents)})
+    note = {"type": "string", "description": "Optional: what that agent should know or do."}
+    spec.parameters["properties"]["note"] = note
+    return spec
 
 
 def ask_spec(host: Host, agents: Sequence[str]) -> ToolSpec:

@@ -1,17 +1,17 @@
 """An agent that is a model with an instruction, tools and other agents to turn to."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, asdict, dataclass
-from functools import partial
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.engine.agents.delegation import ASK, TASK, TRANSFER
-from agent_cockpit.core.engine.agents.model_call import ModelStep, call_model
+from agent_cockpit.core.engine.agents.mcp_tools import mcp_tools
+from agent_cockpit.core.engine.agents.model_call import Asking, ModelStep, call_model
 from agent_cockpit.core.engine.agents.node import Member, Node, Problem, names_of
-from agent_cockpit.core.engine.agents.state import Instruction, fill, keys_in
+from agent_cockpit.core.engine.agents.state import Instruction, fill, keys_in, likely_typos
 from agent_cockpit.core.engine.agents.tool_calls import AnyTool, ToolCalls
 from agent_cockpit.core.engine.history import COCKPIT
 from agent_cockpit.core.engine.host import Host
@@ -20,11 +20,9 @@ from agent_cockpit.core.engine.results import Result
 from agent_cockpit.core.engine.step_ids import short_id
 from agent_cockpit.core.engine.tools.builtin import make_tool
 from agent_cockpit.core.engine.tools.function import problems_in
-from agent_cockpit.core.engine.tools.mcp import McpTool
 from agent_cockpit.core.errors import AgentError, InputError, suggest
 from agent_cockpit.core.formats.json import Json, as_text
 from agent_cockpit.core.messages import Handback, Message
-from agent_cockpit.core.models.base import ToolSpec
 from agent_cockpit.core.models.choices import Choice
 from agent_cockpit.core.models.settings import settings_problems
 
@@ -114,8 +112,10 @@ class Agent(Node):
         )
         specs = calls.specs()
         misfits = 0
-        for _ in range(host.limits.steps):
-            step = await call_model(host, instruction, specs, schema, dict(self.settings or {}))
+        for number in range(1, host.limits.steps + 1):
+            must_answer = number == host.limits.steps and bool(specs)
+            asking = Asking(instruction, specs, schema, dict(self.settings or {}), must_answer)
+            step = await call_model(host, asking)
             reply = step.reply
             said = (Handback(reply.id, self.name, reply.text),)
             if reply.tool_calls:
@@ -134,6 +134,8 @@ class Agent(Node):
         )
 
     def _full_instruction(self, host: Host, schema: Json) -> Instruction:
+        for warning in likely_typos(self.instruction, host.state, host.state_keys):
+            host.emit(ev.Warned(**host.origin(), warning=f"{self.name}: {warning}"))
         instruction = fill(self.instruction, host.state, host.state_keys)
         if not schema:
             return instruction
@@ -159,20 +161,12 @@ class Agent(Node):
     async def _gather_tools(self, host: Host) -> dict[str, AnyTool]:
         """Its own tools and those of its MCP servers, by name."""
         tools: dict[str, AnyTool] = {tool.spec.name: tool for tool in map(make_tool, self.tools)}
-        for server in self.mcp:
-            list_tools = partial(_list_tools, host, server)
-            for listed in await host.step(
-                host.next_step(), {"server": server}, list_tools, note=True
-            ):
-                spec = ToolSpec(**listed)
-                if spec.name in tools:
-                    raise AgentError(f"{server!r} has a second tool named {spec.name!r}. Drop one.")
-                tools[spec.name] = McpTool(host.mcp(), server, spec)
-        problem = next(self._unknown_tools(list(tools)), None)
+        known = list(tools)
+        reserved = [name for name in (TASK, TRANSFER, ASK) if self._is_reserved(name)]
+        for tool in await mcp_tools(host, self.mcp, [*tools, *reserved]):
+            tools[tool.spec.name] = tool
+            known += [tool.spec.name, tool.own_name]
+        problem = next(self._unknown_tools(list(dict.fromkeys(known))), None)
         if problem is not None:
             raise AgentError(problem.text)
         return tools
-
-
-async def _list_tools(host: Host, server: str) -> Json:
-    return [asdict(spec) for spec in await host.mcp().list_tools(server)]

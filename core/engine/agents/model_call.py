@@ -2,20 +2,36 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 
 from agent_cockpit.core import events as ev
+from agent_cockpit.core.engine.agents.asking import Broadcast, ask_model
+from agent_cockpit.core.engine.agents.compaction import TOO_LONG, shorten
 from agent_cockpit.core.engine.agents.markers import as_sent, warning_of
 from agent_cockpit.core.engine.agents.reply_json import final_json, first_json
+from agent_cockpit.core.engine.agents.shortening import Shortening, plan_after_overflow, plan_ahead
 from agent_cockpit.core.engine.agents.state import Instruction
-from agent_cockpit.core.engine.history import COCKPIT
-from agent_cockpit.core.engine.host import Host, Sent
-from agent_cockpit.core.engine.limits import check_spending
+from agent_cockpit.core.engine.history import COCKPIT, Recall
+from agent_cockpit.core.engine.host import Host
 from agent_cockpit.core.engine.step_ids import StepId, short_id
-from agent_cockpit.core.errors import AgentError, describe
+from agent_cockpit.core.errors import AgentError
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.messages import Message, ToolCall, Usage
-from agent_cockpit.core.models.base import ModelReply, ModelRequest, NoAnswerError, ToolSpec
+from agent_cockpit.core.models.base import (
+    ContextOverflowError,
+    ModelRequest,
+    ToolSpec,
+    context_window_of,
+)
 from agent_cockpit.core.text.secrets import markers_for
+
+_SHORTENING = "shortening"
+_MOST_SHORTENINGS = 16
+"""For one reply. Each about halves the conversation."""
+_ANSWER_NOW = (
+    "You have no tool calls left. Give your final answer now from what you have, "
+    "and say what is unfinished."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,101 +45,109 @@ class ModelStep:
     """The JSON that the reply gives as its answer, if a schema asked for that."""
 
 
-class _Broadcast:
-    """Passes a reply's deltas straight to the Host, however deep the agent is."""
+@dataclass(frozen=True, slots=True)
+class Asking:
+    """An Asking is all that an agent gives its model besides the conversation."""
 
-    def __init__(self, host: Host, step: StepId) -> None:
-        self.message_id = short_id(step)
-        self.attempt = host.earlier_attempts(step)
-        self._host = host
-        self._step = step
-
-    def delta(self, text: str = "", thinking: str = "") -> None:
-        self._host.stream(self._step, self.attempt, self.message_id, text, thinking)
-
-    def retract(self) -> None:
-        self._host.broadcast(ev.MessageRetracted(**self.origin(), message_id=self.message_id))
-
-    def retry(self, reason: str, usage: Usage | None) -> None:
-        if usage is None or usage.total_tokens:
-            self._host.broadcast(ev.Spent(**self.origin(), usage=usage))
-        self.retract()
-        self.attempt += 1
-        self._host.broadcast(ev.Progress(**self.origin(), note=reason))
-
-    def fail(self, error: AgentError) -> None:
-        usage = error.usage if isinstance(error, NoAnswerError) else None
-        ended = ev.ModelEnded(
-            **self.origin(), message_id=self.message_id, usage=usage, error=describe(error)
-        )
-        self._host.broadcast(ended)
-
-    def warn(self, warning: str) -> None:
-        self._host.broadcast(ev.Warned(**self.origin(), warning=warning))
-
-    def origin(self) -> ev.Origin:
-        return self._host.origin(self._step, self.attempt)
+    instruction: Instruction
+    tools: tuple[ToolSpec, ...]
+    schema: Json
+    settings: dict[str, Json]
+    must_answer: bool = False
+    """Whether this is the last call that `limits.steps` allows, and it could call a tool."""
 
 
-async def call_model(
-    host: Host,
-    instruction: Instruction,
-    tools: tuple[ToolSpec, ...],
-    schema: Json,
-    settings: dict[str, Json],
-) -> ModelStep:
-    """Ask the agent's model for its next reply, and add that to the history."""
-    step = host.next_step()
-    await host.receive(step)
-    broadcast = _Broadcast(host, step)
-    recall = host.recall()
-    messages = as_sent(recall.messages)
-    if messages and messages[-1].role == "assistant":
-        # Many servers would take a last assistant message as the start of the reply.
-        messages += (Message(f"{broadcast.message_id}-continue", "user", COCKPIT, "Continue."),)
-    request = ModelRequest(
-        host.name, instruction.sent, messages, tools, recall.replies_so_far, schema, settings
-    )
+async def call_model(host: Host, asking: Asking) -> ModelStep:
+    """Ask the agent's model for its next reply, and add that to the history.
 
-    async def ask() -> Json:
-        async with host.model_slot():
-            check_spending(host.limits, await host.spent(), host.name)
-            if broadcast.attempt:
-                broadcast.retract()
-            called = _called(host, broadcast, request)
-            for warning in _warnings_of_hiding(called, instruction, recall.messages, messages):
-                broadcast.warn(warning)
-            host.broadcast(called)
-            try:
-                reply = await host.reply(step, request, broadcast)
-            except AgentError as error:
-                broadcast.fail(error)
-                raise
-        if host.limits.cost is not None and not _has_cost(reply):
-            broadcast.warn(f"The cost of {host.model().name} is unknown, so limits.cost misses it.")
-        record = asdict(reply) | {"user_spoke": host.has_mail()}
-        if schema:
-            # Recorded, so that a resumed run reads the same answer as the run that built on it.
-            record["answer_json"] = final_json(reply.text)
-        return record
-
-    step_input = {
-        "instruction": instruction.whole,
-        "tools": [tool.name for tool in tools],
-        "history": [message.id for message in recall.messages],
-    }
-    record = await host.step(step, step_input, ask)
+    A request that is too long is a step too, which records how to shorten the conversation.
+    """
+    shortenings: list[Shortening] = []
+    while True:
+        step = host.next_step()
+        await host.receive(step)
+        broadcast = Broadcast(host, step)
+        recall = host.recall()
+        step_input = {
+            "instruction": asking.instruction.whole,
+            "tools": [tool.name for tool in asking.tools],
+            "history": [message.id for message in recall.messages],
+        }
+        ask = partial(_ask, host, broadcast, asking, recall, shortenings)
+        record = await host.step(step, step_input, ask)
+        if TOO_LONG not in record:
+            break
+        shortenings.append(Shortening(**record[_SHORTENING]))
+        await shorten(host, step, shortenings[-1])
     message = _message_of(record, step, host.name)
     host.emit(ev.MessageDone(**broadcast.origin(), message=message))
     answer_json = record.get("answer_json") or first_json(message.text)
     return ModelStep(message, record["user_spoke"], answer_json)
 
 
+async def _ask(
+    host: Host, broadcast: Broadcast, asking: Asking, recall: Recall, earlier: list[Shortening]
+) -> Json:
+    """The step's record: a reply, or a shortening. `earlier` ones were made for this reply."""
+    request = _request_of(host.name, broadcast.message_id, asking, recall)
+    window = await context_window_of(host.model())
+    plan = None if earlier else plan_ahead(request, window)
+    if plan:
+        return {TOO_LONG: window, _SHORTENING: asdict(plan)}
+    warnings_of = partial(
+        _warnings_of_hiding, asking.instruction, recall.messages, request.messages
+    )
+    newly_cut = earlier[-1].cuts if earlier else ()
+    try:
+        reply = await ask_model(
+            host, broadcast, request, cut=recall.cut, newly_cut=newly_cut, warnings_of=warnings_of
+        )
+    except ContextOverflowError as overflow:
+        window = overflow.context_window or window
+        plan = plan_after_overflow(request, window)
+        if plan is None or len(earlier) >= _MOST_SHORTENINGS:
+            raise AgentError(
+                f"{overflow} Shortening the conversation is not enough: the user's message and the "
+                f"instruction and tools of {host.name!r} are sent whole. Send a shorter message, "
+                "or use a model with a larger context window."
+            ) from None
+        return {TOO_LONG: window, _SHORTENING: asdict(plan)}
+    if asking.must_answer and not reply.tool_calls:
+        broadcast.warn(
+            f"{host.name} reached limits.steps ({host.limits.steps}) and was made to answer, "
+            "so its work may be unfinished."
+        )
+    record = asdict(reply) | {"user_spoke": host.has_mail()}
+    if asking.schema:
+        # Recorded, so that a resumed run reads the same answer as the run that built on it.
+        record["answer_json"] = final_json(reply.text)
+    return record
+
+
+def _request_of(agent: str, reply_id: str, asking: Asking, recall: Recall) -> ModelRequest:
+    messages = as_sent(recall.messages)
+    if asking.must_answer:
+        messages += (Message(f"{reply_id}-answer", "user", COCKPIT, _ANSWER_NOW),)
+    elif messages and messages[-1].role == "assistant":
+        # Many servers would take a last assistant message as the start of the reply.
+        messages += (Message(f"{reply_id}-continue", "user", COCKPIT, "Continue."),)
+    return ModelRequest(
+        agent=agent,
+        instruction=asking.instruction.sent,
+        messages=messages,
+        tools=asking.tools,
+        replies_so_far=recall.replies_so_far,
+        output_schema=asking.schema,
+        settings=asking.settings,
+        tool_choice="none" if asking.must_answer else None,
+    )
+
+
 def _warnings_of_hiding(
-    called: ev.ModelCalled,
     instruction: Instruction,
     said: tuple[Message, ...],
     sent: tuple[Message, ...],
+    called: ev.ModelCalled,
 ) -> Iterator[str]:
     """One for each part of the request that is new to this agent, and has had a secret hidden."""
     if called.instruction is not None and instruction.markers:
@@ -132,10 +156,6 @@ def _warnings_of_hiding(
         if original.text != copy.text:
             what = f"What {called.author} was given by {original.author}"
             yield warning_of(what, markers_for(original.text))
-
-
-def _has_cost(reply: ModelReply) -> bool:
-    return reply.usage is not None and reply.usage.cost is not None
 
 
 def _message_of(record: Json, step: StepId, author: str) -> Message:
@@ -151,38 +171,6 @@ def _message_of(record: Json, step: StepId, author: str) -> Message:
         native=record["native"],
         cutoff=record.get("cutoff"),
     )
-
-
-def _called(host: Host, broadcast: _Broadcast, request: ModelRequest) -> ev.ModelCalled:
-    """Only what has changed, so that the journal does not hold each history again."""
-    before = host.previous_request()
-    now = Sent(
-        ids=tuple(message.id for message in request.messages),
-        instruction=request.instruction,
-        tools=tuple(tool.name for tool in request.tools),
-    )
-    kept = _shared_start(now.ids, before.ids)
-    return ev.ModelCalled(
-        **broadcast.origin(),
-        kept=kept,
-        added=now.ids[kept:],
-        message_id=broadcast.message_id,
-        instruction=None if now.instruction == before.instruction else now.instruction,
-        tools=None if now.tools == before.tools else now.tools,
-        model=host.model().name,
-        # No transcript holds most of what Cockpit adds to a conversation.
-        messages=tuple(each for each in request.messages[kept:] if each.author == COCKPIT),
-    )
-
-
-def _shared_start(these: tuple[str, ...], those: tuple[str, ...]) -> int:
-    """How many ids the two have in common before they first differ."""
-    shared = 0
-    for this, that in zip(these, those, strict=False):
-        if this != that:
-            break
-        shared += 1
-    return shared
 
 
 def _with_ids(calls: list[ToolCall], step: StepId) -> tuple[ToolCall, ...]:

@@ -5,8 +5,11 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
-from agent_cockpit.core.engine.host import CutOffError, Effect, Host, Question
+from agent_cockpit.core.engine.agents.state import copy_of
+from agent_cockpit.core.engine.host import Action, CutOffError, Effect, Host, Question
 from agent_cockpit.core.engine.step_ids import StepId
+from agent_cockpit.core.engine.tools.context import ToolContext
+from agent_cockpit.core.engine.tools.function import Tool
 from agent_cockpit.core.errors import CockpitError
 from agent_cockpit.core.formats.json import Json
 
@@ -20,6 +23,15 @@ class DeclinedError(CockpitError):
 def key_of_step(host: Host, step: StepId) -> str:
     """The idempotency key of the call that this step makes."""
     return str(uuid.uuid5(host.registry().namespace, step))
+
+
+def with_context(host: Host, tool: Tool, effect: Effect) -> tuple[Effect, Action]:
+    """The effect for a worker and the call for this process, each with what the tool needs."""
+    if not tool.takes_context:
+        return effect, partial(tool.call, effect.args)
+    state = copy_of(host.state)
+    context = ToolContext(host.name, state, host.deps)
+    return effect._replace(state=dict(state)), partial(tool.call, effect.args, context)
 
 
 def repeat_question(name: str) -> str:

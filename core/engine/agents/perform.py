@@ -19,7 +19,7 @@ async def perform(effect: Effect, call: Action, limits: Limits) -> Outcome:
     """
     is_tool = effect.kind == "tool"
     if is_tool:
-        running = RunningCall(effect.key, limits.tool_output, may_be_cut=True)
+        running = RunningCall(effect.key, limits.tool_output, may_be_cut=True, attachments=[])
     else:
         running = RunningCall(effect.key, max(limits.tool_output, MOST_YIELDED))
 
@@ -30,7 +30,8 @@ async def perform(effect: Effect, call: Action, limits: Limits) -> Outcome:
         error = _cut(outcome.error, running, limits)
         return _noting_markers(replace(outcome, error=error))
     if is_tool:
-        return _result_as_text(outcome.value, running, limits)
+        result = _result_as_text(outcome.value, running, limits)
+        return replace(result, attachments=tuple(running.attachments or ()))
     return outcome
 
 

@@ -22,7 +22,7 @@ from agent_cockpit.core.branch import Segment
 from agent_cockpit.core.engine.agents.agent_ref import AgentRef
 from agent_cockpit.core.engine.agents.delegation import briefed_child
 from agent_cockpit.core.engine.agents.node import Member, Node, Problem, name_of, names_of
-from agent_cockpit.core.engine.agents.once import allow_repeat, key_of_step, run_once
+from agent_cockpit.core.engine.agents.once import allow_repeat, key_of_step, run_once, with_context
 from agent_cockpit.core.engine.agents.state import as_data_like, copy_of
 from agent_cockpit.core.engine.agents.storage import Storage
 from agent_cockpit.core.engine.agents.workflows import arm_segment, arms_for
@@ -50,6 +50,8 @@ class Context:
         self.me = AgentRef(host, home_of(host.branch))
         """The retained agent that this one is, or is part of; else the root."""
         self.storage: MutableMapping[str, Any] = Storage(host)
+        self.deps: Any = host.deps
+        """The caller's own objects."""
         self._host = host
         self._agents = agents
         self._branched: Counter[str] = Counter()
@@ -281,4 +283,5 @@ class Python(Node):
                 raise AgentError(f"{self.name!r} needs {key!r} from the state. {hint}")
         step = host.next_step()
         effect = Effect("function", self.name, args, self.repeatable, key_of_step(host, step))
-        return await _value_of_call(host, step, effect, partial(tool.call, args), self.python)
+        effect, call = with_context(host, tool, effect)
+        return await _value_of_call(host, step, effect, call, self.python)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from types import MappingProxyType
 
 from agent_cockpit.core.engine.agents.reply_json import final_json
-from agent_cockpit.core.errors import AgentError, MismatchError
+from agent_cockpit.core.errors import AgentError, MismatchError, nearest
 from agent_cockpit.core.formats.json import Json, as_text, parse_json
 from agent_cockpit.core.text.secrets import known_secrets, with_markers
 
@@ -79,6 +79,18 @@ def keys_in(instruction: str) -> list[str]:
     for placeholder in _PLACEHOLDER.finditer(instruction):
         keys += keys_behind(placeholder["key"])
     return keys
+
+
+def likely_typos(
+    instruction: str, state: Mapping[str, Json], declared: Collection[str]
+) -> Iterator[str]:
+    """A warning for each `{key}` that is no state key, but is close to one."""
+    for key in dict.fromkeys(found["key"] for found in _PLACEHOLDER.finditer(instruction)):
+        if any(each in declared or each in state for each in keys_behind(key)):
+            continue
+        meant = nearest(key.partition(".")[0], sorted({*declared, *state}))
+        if meant:
+            yield f"{{{key}}} in its instruction is not a state key. Did you mean {meant!r}?"
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,11 +22,18 @@ from agent_cockpit.core.engine.agents.once import (
     key_of_step,
     repeat_question,
     run_once,
+    with_context,
 )
-from agent_cockpit.core.engine.host import Effect, Host, Question
+from agent_cockpit.core.engine.host import Action, Effect, Host, Question
 from agent_cockpit.core.engine.step_ids import StepId, short_id
-from agent_cockpit.core.engine.tools.builtin import ALWAYS_ASK, ASK_USER, EXIT_LOOP, READ_ONLY
-from agent_cockpit.core.engine.tools.function import ToolError
+from agent_cockpit.core.engine.tools.builtin import (
+    ALWAYS_ASK,
+    ASK_USER,
+    EXIT_LOOP,
+    READ_ONLY,
+    preview_of,
+)
+from agent_cockpit.core.engine.tools.function import Tool, ToolError
 from agent_cockpit.core.engine.tools.mcp import McpTool
 from agent_cockpit.core.engine.tools.outcome import (
     Failed,
@@ -72,6 +79,8 @@ class ToolCalls:
     repeatable: Collection[str]
     ends_turn: bool = False
     """Whether a call has transferred the turn, or left the loop."""
+    _note: Message | None = None
+    """That of a transfer. It is said after all the results of its reply."""
 
     def specs(self) -> tuple[ToolSpec, ...]:
         specs = [tool.spec for tool in self.tools.values()]
@@ -96,6 +105,8 @@ class ToolCalls:
         if tasks:
             work.append(self._answer_tasks(tasks))
         await self.host.gather(work)
+        if self._note:
+            self.host.emit(ev.MessageDone(**self.host.origin(), message=self._note))
 
     def _is_task(self, call: ToolCall) -> bool:
         return call.name == TASK and bool(self.delegates) and call.malformed is None
@@ -121,7 +132,7 @@ class ToolCalls:
             text = f"Error: {outcome.error}"
             result = replace(result, text=text, failed=True, traceback=outcome.traceback)
         else:
-            result = replace(result, text=outcome.value)
+            result = replace(result, text=outcome.value, attachments=outcome.attachments)
         result = host.as_edited(result)
         host.emit(ev.MessageDone(**host.origin(step), message=result))
         if outcome.hidden:
@@ -157,6 +168,11 @@ class ToolCalls:
         self.ends_turn = True
         origin = self.host.origin(step)
         self.host.emit(ev.Directed(**origin, action="transfer", target=target, call_id=call.id))
+        note = call.args.get("note")
+        if note:
+            text = f"[{self.host.name}] handed over to {target} with this note:\n{as_text(note)}"
+            said = Message(short_id(f"{step} note"), "user", self.host.name, text)
+            self._note = self.host.as_edited(said)
         return Returned(f"Transferred to {target}.")
 
     def _exit_loop(self, step: StepId, call: ToolCall) -> Outcome:
@@ -175,29 +191,31 @@ class ToolCalls:
         host = self.host
         args = call.args
         markers = self._our_markers(tool, args)
-        is_repeatable = tool in READ_ONLY or call.name in self.repeatable
+        is_repeatable = tool in READ_ONLY or _is_among(tool, self.repeatable)
         function = getattr(tool, "function", None)
         precedent = host.precedent(step, call.name, dict(sorted(args.items())), function)
         is_repeat = precedent == "repeat" and not is_repeatable
         is_spared = bool(markers) or precedent == "answered"
         if is_repeat or self._asks_first(step, tool, is_spared=is_spared):
-            text = repeat_question(call.name) if is_repeat else f"Run {call.name}?"
-            args = await self._approved_args(step, call, tool, text)
+            args = await self._approved_args(step, call, tool, is_repeat=is_repeat)
             markers = self._our_markers(tool, args)
         effect = Effect(
             kind="tool",
-            name=call.name,
+            name=tool.own_name if isinstance(tool, McpTool) else call.name,
             args=args,
             repeatable=is_repeatable,
             key=key_of_step(host, step),
             server=tool.server if isinstance(tool, McpTool) else None,
         )
+        make: Action = partial(tool.call, args)
+        if isinstance(tool, Tool):
+            effect, make = with_context(host, tool, effect)
 
         async def make_call(job: StepId) -> Json:
             if markers:
                 outcome: Outcome = self._refuse(step, call, markers)
             else:
-                outcome = await host.carry_out(job, effect, partial(tool.call, args))
+                outcome = await host.carry_out(job, effect, make)
             if args != call.args:
                 outcome = _noting_edit(outcome, args)
             return outcome_to_json(outcome, _TEXT)
@@ -225,15 +243,21 @@ class ToolCalls:
             return True
         if self.host.is_recorded(step) or is_spared:
             return False
-        return tool in ALWAYS_ASK or tool.spec.name in self.confirm
+        return tool in ALWAYS_ASK or _is_among(tool, self.confirm)
 
     async def _approved_args(
-        self, step: StepId, call: ToolCall, tool: AnyTool, text: str
+        self, step: StepId, call: ToolCall, tool: AnyTool, *, is_repeat: bool
     ) -> dict[str, Json]:
         """The arguments as the user approves or edits them. Raises DeclinedError."""
+        text = repeat_question(call.name) if is_repeat else f"Run {call.name}?"
+        # Allowing a tool does not cover doing again what a fork's origin has done.
+        allowable = None if is_repeat else call.name
+        preview = partial(preview_of, tool, call.args)
         number = 0
         while True:
-            question = Question("approval", text, call.args, call.id)
+            question = Question(
+                "approval", text, call.args, call.id, tool=allowable, preview=preview
+            )
             answer = await self.host.ask(step.approval(number), question)
             if not answer.approve:
                 raise DeclinedError(f"The user denied this call. {answer.text}".strip())
@@ -243,9 +267,15 @@ class ToolCalls:
                 tool.check(answer.args)
             except ToolError as error:
                 text = f"Your edit cannot be used. {error} Run {call.name}?"
+                allowable = None
                 number += 1
             else:
                 return answer.args
+
+
+def _is_among(tool: AnyTool, names: Collection[str]) -> bool:
+    """A server's own name for a tool counts too, so that a renamed tool still asks first."""
+    return tool.spec.name in names or (isinstance(tool, McpTool) and tool.own_name in names)
 
 
 def _noting_edit(outcome: Outcome, args: dict[str, Json]) -> Outcome:

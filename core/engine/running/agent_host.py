@@ -246,6 +246,10 @@ class AgentHost:
     def state_keys(self) -> Collection[str]:
         return self._thread.team.state_keys
 
+    @property
+    def deps(self) -> Any:
+        return self._thread.team.deps
+
     def description_of(self, agent: str) -> str:
         return self._thread.team.agents[agent].description
 
@@ -378,7 +382,10 @@ class AgentHost:
             return asdict(await self._run.questions.ask(self.emitter, id, question))
 
         input = {"question": question.text, "arguments": question.args}
-        return Answer(**await self.step(id, input, wait_for_user))
+        answer = Answer(**await self.step(id, input, wait_for_user))
+        if answer.approve and answer.always and question.tool:
+            self._run.questions.allow(question.tool)
+        return answer
 
     def has_mail(self) -> bool:
         return self._run.mail.waits_for(self.branch)

@@ -68,6 +68,8 @@ class OpenThread:
         """Those not yet delivered, by id."""
         self.fork: OpenFork | None = None
         """Until a fork has been through all the runs of its origin."""
+        self.allowed: Callable[[], frozenset[str]] = frozenset
+        """Gives the tools that run without asking. A run reads it when it starts or resumes."""
         self._requests: dict[Branch, dict[str | None, Sent]] = {}
         self._owns_mcp = shared_mcp is None
         self._sink = sink

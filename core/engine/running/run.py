@@ -50,7 +50,7 @@ class Run:
         self.outlet = Outlet(
             thread, history, self.budget, replay, self.phases, self.activity, earlier
         )
-        self.questions = Questions(answers, earlier, self.phases, self.activity)
+        self.questions = Questions(answers, earlier, self.phases, self.activity, thread.allowed())
         self.mail = Mail([*posts, *earlier], replay, self.outlet)
         self.orders = Orders(self.activity)
         self.attempts = Counter(e.step for e in earlier if isinstance(e, ev.ModelCalled))

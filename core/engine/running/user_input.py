@@ -25,7 +25,12 @@ class Questions:
         earlier: Iterable[ev.Event],
         phases: Phases,
         activity: Activity,
+        allowed: Iterable[str] = (),
     ) -> None:
+        self._allowed = set(allowed)
+        """The tools that run without asking."""
+        self._tool_of: dict[str, str | None] = {}
+        """By the id of each open question."""
         self._answers = dict(answers)
         """For questions that the resumed run has yet to come back to."""
         self._left_open = _left_open(earlier)
@@ -46,11 +51,22 @@ class Questions:
     async def ask(self, asker: Emitter, step: StepId, question: Question) -> Answer:
         id = short_id(step)[:8]
         answer = self._answers.pop(id, None)
+        if answer is None and question.tool in self._allowed:
+            answer = Answer()
+            if id not in self._left_open:
+                return answer
         if answer is None:
             answer = await self._wait_for_answer(asker, step, id, question)
         words = _in_words(answer, question)
         asker.broadcast(ev.Answered(**asker.origin(step), question_id=id, answer=words))
         return answer
+
+    def allow(self, tool: str) -> None:
+        """Approve the calls of this tool that wait, and all later ones."""
+        self._allowed.add(tool)
+        for id in list(self._open):
+            if self._tool_of[id] == tool and not self._open[id].done():
+                self.answer(id, Answer())
 
     def answer(self, question_id: str, answer: Answer) -> None:
         waiting = self._open.pop(question_id, None)
@@ -68,6 +84,7 @@ class Questions:
     ) -> Answer:
         waiting: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
         self._open[id] = waiting
+        self._tool_of[id] = question.tool
         self._asked.set()
         asked = ev.Asked(
             **asker.origin(step),
@@ -76,6 +93,8 @@ class Questions:
             kind=question.kind,
             args=question.args,
             call_id=question.call_id,
+            description=question.preview() if question.preview else "",
+            tool=question.tool,
         )
         asker.broadcast(asked)
         try:
@@ -89,6 +108,7 @@ class Questions:
             raise
         finally:
             self._open.pop(id, None)
+            del self._tool_of[id]
 
 
 class Mail:
@@ -144,6 +164,8 @@ def _in_words(answer: Answer, question: Question) -> str:
         return f"denied: {answer.text}" if answer.text else "denied"
     if question.kind == "question":
         return "answered"
+    if answer.args is None and answer.always and question.tool:
+        return "allowed for the rest of the run"
     if answer.args is None:
         return "approved"
     return question.on_edit

@@ -19,14 +19,15 @@ from agent_cockpit.core.engine.team.schema import (
 )
 from agent_cockpit.core.engine.team.team import Team, TeamError
 from agent_cockpit.core.engine.tools.builtin import find_function
-from agent_cockpit.core.engine.tools.mcp import McpServer
+from agent_cockpit.core.engine.tools.mcp_server import McpServer
 from agent_cockpit.core.engine.tools.user_code import load_attribute
 from agent_cockpit.core.errors import InputError, suggest
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.formats.yaml import Where, YamlFile, typed
 from agent_cockpit.core.models.choices import choose
-from agent_cockpit.core.models.config import ModelConfig, read_config
+from agent_cockpit.core.models.config import ModelConfig, ModelShape, read_config
 from agent_cockpit.core.models.dotenv_file import read_dotenv
+from agent_cockpit.core.models.settings import SettingsShape
 from agent_cockpit.core.models.spec import anchored
 
 _Finder = Callable[[str, Path], Any]
@@ -74,8 +75,11 @@ def _load_yaml(path: Path) -> Team:
     models = {name: _read_model(file, name, raw) for name, raw in (shape.models or {}).items()}
     if model:
         file.located(("model",), partial(choose, model, models))
+    deps = _find(file, ("deps",), load_attribute, shape.deps) if shape.deps else None
     try:
-        return Team(shape.root, agents, model=model, models=models, limits=limits, mcp=servers)
+        return Team(
+            shape.root, agents, model=model, models=models, limits=limits, mcp=servers, deps=deps
+        )
     except TeamError as error:
         raise file.error(error.where, str(error)) from error
 
@@ -93,11 +97,13 @@ def _read_model(file: YamlFile, name: str, raw: Json) -> ModelConfig:
 def _read_server(file: YamlFile, name: str, raw: Json) -> McpServer:
     shape = file.read(McpShape, raw, ("mcp", name))
     folder = (file.path.parent / (shape.folder or "")).absolute()
-    return McpServer(shape.command, env=shape.env or (), folder=folder)
+    given = shape.model_dump(exclude_unset=True, exclude={"folder", "type"})
+    return McpServer(**given, folder=folder)
 
 
 def _read_agent(file: YamlFile, name: str, raw: Json) -> Node:
     where = ("agents", name)
+    _refuse_keys_of_models(file, where, raw)
     given = file.read(AgentShape, raw, where).model_dump(exclude_unset=True)
     kind = _kind_of(file, name, given)
     _check_keys(file, name, kind, given)
@@ -109,6 +115,22 @@ def _read_agent(file: YamlFile, name: str, raw: Json) -> Node:
     for number, tool in enumerate(given.get("tools", ())):
         given["tools"][number] = _find(file, (*where, "tools", number), find_function, tool)
     return KINDS[kind](name, **given)
+
+
+def _refuse_keys_of_models(file: YamlFile, where: Where, raw: Json) -> None:
+    """Other frameworks take these on an agent."""
+    if not isinstance(raw, dict):
+        return
+    for key in raw:
+        if key in AgentShape.model_fields:
+            continue
+        if key in SettingsShape.model_fields:
+            fix = f"Put it under the agent's 'settings', as in 'settings: {{{key}: …}}'."
+        elif key in ModelShape.model_fields:
+            fix = "Put it on a model under the team's 'models', and name that model here."
+        else:
+            continue
+        raise file.error((*where, key), f"{key!r} is not a key here. {fix}")
 
 
 def _kind_of(file: YamlFile, name: str, given: dict[str, Json]) -> str:

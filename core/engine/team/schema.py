@@ -1,7 +1,7 @@
 """The keys of a team file. Loading and the JSON Schema for editors both come from here."""
 
 from dataclasses import fields
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field, create_model
 
@@ -39,6 +39,7 @@ class TeamShape(BaseModel, extra="forbid"):
     root: str = Field(description="The agent that gets the user's message.")
     limits: dict[str, Json] = _key("Caps on a run.")
     mcp: dict[str, Json] = _key("MCP servers by name.")
+    deps: str = _key("An object for the tools' context, as file.py:attribute.")
     agents: dict[str, Json] = Field(description="Agents by name.")
 
 
@@ -72,8 +73,15 @@ class AgentShape(BaseModel, extra="forbid"):
 
 
 class McpShape(BaseModel, extra="forbid"):
-    command: list[str] = Field(description="The program and its arguments.")
-    env: list[str] = _key("Names of environment variables to pass on.")
+    command: list[str] | str = _key("The program, alone or with its arguments.")
+    args: list[str] = _key("More arguments.")
+    env: list[str] | dict[str, str] = _key("Names of variables to pass on, or their values.")
+    url: str = _key("Its streamable HTTP address, in place of a command.")
+    headers: dict[str, str] = _key("Sent with each request. ${NAME} is read from the environment.")
+    type: Literal["stdio", "http", "streamable-http"] = _key("Ignored: 'url' or 'command' decides.")
+    tools: list[str] = _key("The only tools to offer. A name may hold *.")
+    exclude: list[str] = _key("Tools to leave out. A name may hold *.")
+    prefix: str = _key("Goes before the name of each of its tools.")
     folder: str = _key("Where it runs; the team file's folder unless set.")
 
 

@@ -3,14 +3,17 @@
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from dataclasses import fields
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from agent_cockpit.core.engine.agents.edges import END, START
+from agent_cockpit.core.engine.agents.model import Agent
 from agent_cockpit.core.engine.agents.node import Member, Node, name_of
 from agent_cockpit.core.engine.limits import Limits
-from agent_cockpit.core.engine.tools.mcp import McpServer
+from agent_cockpit.core.engine.tools.builtin import make_tool
+from agent_cockpit.core.engine.tools.mcp_server import McpServer, problems_of
 from agent_cockpit.core.errors import InputError, suggest
 from agent_cockpit.core.formats.yaml import Where
 from agent_cockpit.core.models.choices import Choice, choose
@@ -45,7 +48,10 @@ class Team:
         models: Mapping[str, Choice] | None = None,
         limits: Limits | None = None,
         mcp: Mapping[str, McpServer] | None = None,
+        deps: Any = None,
     ) -> None:
+        self.deps = deps
+        """The caller's own objects, which tools get in their ToolContext."""
         self.model = model
         self.models = _read_models(models or {})
         self.limits = limits or Limits()
@@ -56,6 +62,23 @@ class Team:
         self.state_keys: set[str] = set()
         for agent in self.agents.values():
             self.state_keys.update(agent.state_keys())
+
+    def with_deps(self, deps: Any) -> "Team":
+        """The same team, with other objects for its tools."""
+        team = copy(self)
+        team.deps = deps
+        return team
+
+    def check_allowed(self, names: Iterable[str]) -> None:
+        """Raise InputError for a name that is not that of one of its tools."""
+        agents = [agent for agent in self.agents.values() if isinstance(agent, Agent)]
+        if any(agent.mcp for agent in agents):
+            return  # A server's tools are known only once it runs.
+        known = {make_tool(listed).spec.name for agent in agents for listed in agent.tools}
+        for name in names:
+            if name not in known:
+                hint = suggest(name, sorted(known)) or "The team has no tools."
+                raise InputError(f"Cannot allow {name!r}: no agent has such a tool. {hint}")
 
     def reachable(self) -> list[Node]:
         names = self._reach([self.root], lambda _: True)
@@ -207,9 +230,8 @@ def _check_lists(agent: Node) -> None:
 
 
 def _check_server(name: str, server: McpServer) -> None:
-    if isinstance(server.command, str) or not server.command:
-        problem = f"The command of {name!r} must be a list, such as [python, server.py]."
-        raise TeamError(("mcp", name, "command"), problem)
+    for key, problem in problems_of(server, name):
+        raise TeamError(("mcp", name, key), problem)
 
 
 def _check_guard(agent: Node) -> None:

@@ -16,8 +16,11 @@ from agent_cockpit.core.engine.tools.processes import kill_all, started_by_threa
 from agent_cockpit.core.engine.tools.running_call import running_call
 from agent_cockpit.core.errors import AgentError
 from agent_cockpit.core.formats.json import Json, as_text
+from agent_cockpit.core.messages import Attachment
+from agent_cockpit.core.models.attachments import attachment_of
 
 _PLAIN = str | int | float | None
+_FILES = bytes | bytearray | Attachment
 
 
 def as_json(value: Any) -> Json:
@@ -64,17 +67,19 @@ class _GeneratorReader:
         self._is_stopped = True
 
     async def read(self, value: Any) -> Json:
-        """The value as JSON, with a list in the place of each generator."""
+        """The value as JSON, with a list in the place of each generator, and text for each file."""
         if isinstance(value, AsyncIterator):
             return await self._list_of_async(value)
-        if _holds_generator(value):
+        if _needs_reading(value):
             return await _in_thread(partial(self.read_blocking, value))
         return as_json(value)
 
     def read_blocking(self, value: Any) -> Json:
         """As `read`, in a thread that may block."""
-        if not _holds_generator(value):
+        if not _needs_reading(value):
             return as_json(value)
+        if isinstance(value, _FILES):
+            return self._read_file(value)
         if isinstance(value, dict):
             return as_json({key: self.read_blocking(item) for key, item in value.items()})
         if isinstance(value, list | tuple):
@@ -82,6 +87,13 @@ class _GeneratorReader:
         if _is_record(value):
             return self.read_blocking(_fields_of(value))
         return self._list_of(value)
+
+    def _read_file(self, file: bytes | bytearray | Attachment) -> Json:
+        if self._call.attachments is None:
+            return as_json(file)
+        if not isinstance(file, Attachment):
+            file = attachment_of(bytes(file))
+        return self._call.attach(file)
 
     async def _list_of_async(self, generator: AsyncIterator[Any]) -> list[Json]:
         items = self._start_list()
@@ -131,15 +143,18 @@ class _GeneratorReader:
         return True
 
 
-def _holds_generator(value: Any) -> bool:
+def _needs_reading(value: Any) -> bool:
+    """Whether there is a generator or a file in it."""
     if isinstance(value, _PLAIN):
         return False
+    if isinstance(value, _FILES):
+        return True
     if isinstance(value, dict):
-        return any(map(_holds_generator, value.values()))
+        return any(map(_needs_reading, value.values()))
     if isinstance(value, list | tuple):
-        return any(map(_holds_generator, value))
+        return any(map(_needs_reading, value))
     if _is_record(value):
-        return _holds_generator(_fields_of(value))
+        return _needs_reading(_fields_of(value))
     return isinstance(value, Iterator)
 
 

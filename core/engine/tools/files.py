@@ -1,14 +1,18 @@
 """The built-in tools that read and write the working folder, and nothing outside it."""
 
 import os
+import re
+import threading
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from fnmatch import fnmatch
 from itertools import islice
 from pathlib import Path
 
+from agent_cockpit.core.engine.tools.diff import diff_of
 from agent_cockpit.core.engine.tools.function import ToolError
 from agent_cockpit.core.engine.tools.running_call import running_call
-from agent_cockpit.core.formats.encoding import decode
+from agent_cockpit.core.formats.encoding import decode, encoding_of
 from agent_cockpit.core.text.display import counted
 
 MOST_FILES = 500
@@ -17,6 +21,8 @@ MOST_CHARACTERS = 40_000
 LARGEST_FILE = 10_000_000
 _LONGEST_MATCH = 200
 _SKIPPED_FOLDERS = {"__pycache__", "node_modules", "venv"}
+_writing = threading.Lock()
+"""The calls of one reply run at once, and two edits of one file must both last."""
 
 
 def list_files(path: str = ".", pattern: str = "*") -> str:
@@ -54,8 +60,69 @@ def search_files(query: str, path: str = ".", pattern: str = "*") -> str:
 
 def write_file(path: str, content: str) -> str:
     """Create a text file, or replace all that it holds."""
-    target = _confined(path)
     data = content.encode()
+    with _writing:
+        _write(path, data)
+    return f"Wrote {counted(len(data), 'byte')} to {path}."
+
+
+def edit_file(path: str, old_text: str, new_text: str, replace_all: bool = False) -> str:
+    """Replace `old_text` in a text file. It must match exactly, and once unless `replace_all`."""
+    with _writing:
+        edit = _edit_of(path, old_text, new_text, replace_all)
+        _write(path, edit.after.encode(edit.encoding))
+    return f"Replaced {counted(edit.places, 'place')} in {path}."
+
+
+def diff_of_write(path: str, content: str) -> str:
+    """What `write_file` would change. Raises ToolError."""
+    target = _confined(path)
+    before = _text(target, path) if target.exists() else None
+    return diff_of(path, before, content)
+
+
+def diff_of_edit(path: str, old_text: str, new_text: str, replace_all: bool = False) -> str:
+    """What `edit_file` would change. Raises ToolError."""
+    edit = _edit_of(path, old_text, new_text, replace_all)
+    return diff_of(path, edit.before, edit.after)
+
+
+@dataclass(frozen=True, slots=True)
+class _Edit:
+    before: str
+    after: str
+    encoding: str
+    places: int
+
+
+def _edit_of(path: str, old_text: str, new_text: str, replace_all: bool) -> _Edit:
+    file = _existing(path)
+    before = _text(file, path)
+    data = file.read_bytes()
+    encoding = encoding_of(data)
+    if before.encode(encoding) != data:
+        raise ToolError(f"{path} is not UTF-8, so an edit would change other parts of it.")
+    if not old_text:
+        raise ToolError("old_text is empty. Give the text to replace, or use write_file.")
+    if "\r\n" in before and before.count("\r\n") == before.count("\n"):
+        old_text = _with_windows_line_ends(old_text)
+        new_text = _with_windows_line_ends(new_text)
+    places = before.count(old_text)
+    if not places:
+        raise ToolError(f"old_text is not in {path}. Read the file, and copy the text exactly.")
+    if places > 1 and not replace_all:
+        raise ToolError(
+            f"old_text is in {path} {places} times. Give more of the text, or set replace_all."
+        )
+    return _Edit(before, before.replace(old_text, new_text), encoding, places)
+
+
+def _with_windows_line_ends(text: str) -> str:
+    return re.sub(r"\r?\n", "\r\n", text)
+
+
+def _write(path: str, data: bytes) -> None:
+    target = _confined(path)
     try:
         if target.exists() and not target.is_file():
             raise ToolError(f"{path} is not a file.")
@@ -63,7 +130,6 @@ def write_file(path: str, content: str) -> str:
         target.write_bytes(data)
     except OSError as error:
         raise ToolError(f"Cannot write {path}: {error.strerror}.") from None
-    return f"Wrote {counted(len(data), 'byte')} to {path}."
 
 
 def _confined(path: str | Path) -> Path:

@@ -5,12 +5,13 @@ import re
 from collections.abc import Callable
 from functools import partial
 from inspect import Parameter
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from pydantic import BaseModel, Field, PydanticUserError, ValidationError, create_model
 from pydantic.fields import FieldInfo
 
 from agent_cockpit.core.engine.tools.calling import call_function
+from agent_cockpit.core.engine.tools.context import ToolContext
 from agent_cockpit.core.errors import CockpitError, InputError, describe
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.models.base import ToolSpec
@@ -36,7 +37,8 @@ class Tool:
             )
         try:
             self._parameters = _open_parameters(function)
-            self._arguments = _arguments_model(name, self._parameters)
+            self._for_model = [each for each in self._parameters if not _is_context(each)]
+            self._arguments = _arguments_model(name, self._for_model)
             schema = self._arguments.model_json_schema()
         except (PydanticUserError, NameError, TypeError, ValueError, AttributeError) as error:
             first_line = describe(error).splitlines()[0]
@@ -50,21 +52,27 @@ class Tool:
             described.pop("title", None)
         self.spec = ToolSpec(name, inspect.getdoc(defined) or "", schema)
 
+    @property
+    def takes_context(self) -> bool:
+        return len(self._for_model) < len(self._parameters)
+
     def check(self, args: dict[str, Json]) -> None:
         """Raise ToolError if the arguments are wrong."""
-        self._validate(args)
+        self.values_of(args)
 
-    async def call(self, args: dict[str, Json]) -> Json:
+    async def call(self, args: dict[str, Json], context: ToolContext | None = None) -> Json:
+        values = iter(self.values_of(args))
         positional = []
         by_name = {}
-        for parameter, value in zip(self._parameters, self._validate(args), strict=True):
+        for parameter in self._parameters:
+            value = context if _is_context(parameter) else next(values)
             if parameter.kind is Parameter.POSITIONAL_ONLY:
                 positional.append(value)
             else:
                 by_name[parameter.name] = value
         return await call_function(partial(self.function, *positional, **by_name))
 
-    def _validate(self, args: dict[str, Json]) -> list[Any]:
+    def values_of(self, args: dict[str, Json]) -> list[Any]:
         """The value of each parameter, in order and of its own type."""
         try:
             checked = self._arguments.model_validate(args)
@@ -87,8 +95,12 @@ def problems_in(invalid: ValidationError) -> str:
     return "; ".join(problems)
 
 
+def _is_context(parameter: Parameter) -> bool:
+    return parameter.annotation is ToolContext or ToolContext in get_args(parameter.annotation)
+
+
 def _open_parameters(function: Callable[..., Any]) -> list[Parameter]:
-    """Those that a model fills in: not *args, **kwargs or what a `partial` has fixed."""
+    """Those that a call fills in: not *args, **kwargs or what a `partial` has fixed."""
     fixed = function.keywords if isinstance(function, partial) else {}
     parameters = []
     for parameter in inspect.signature(function, eval_str=True).parameters.values():

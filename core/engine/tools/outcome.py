@@ -1,11 +1,12 @@
 """How a call of a tool or a function ended: what it returned, or why it failed."""
 
 import traceback
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from types import FrameType
 
 from agent_cockpit.core.errors import describe
 from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.messages import Attachment
 from agent_cockpit.core.text.secrets import without_any_credentials
 
 LONGEST_TRACEBACK = 20_000
@@ -17,6 +18,7 @@ class Returned:
     value: Json
     hidden: tuple[str, ...] | None = None
     """The markers in it that stand for secrets. None if it holds nothing like a marker."""
+    attachments: tuple[Attachment, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +39,8 @@ def outcome_to_json(outcome: Outcome, value_key: str = "value") -> dict[str, Jso
     stored: dict[str, Json] = {}
     if isinstance(outcome, Returned):
         stored[value_key] = outcome.value
+        if outcome.attachments:
+            stored["attachments"] = [asdict(file) for file in outcome.attachments]
     else:
         stored["error"] = outcome.error
         if outcome.traceback:
@@ -51,7 +55,8 @@ def outcome_from_json(stored: dict[str, Json], value_key: str = "value") -> Outc
     if "hidden" in stored:
         hidden = tuple(stored["hidden"])
     if value_key in stored:
-        return Returned(stored[value_key], hidden)
+        files = tuple(Attachment(**file) for file in stored.get("attachments", ()))
+        return Returned(stored[value_key], hidden, files)
     return Failed(stored["error"], stored.get("traceback", ""), hidden)
 
 

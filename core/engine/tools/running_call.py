@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.formats.json import Json
+from agent_cockpit.core.messages import Attachment
 from agent_cockpit.core.text.secrets import known_secrets, with_markers
 
 MOST_YIELDED = 10_000_000
@@ -27,12 +28,22 @@ class RunningCall:
     output_so_far: Callable[[], Json] | None = None
     """Gives what the call has to show if its time runs out."""
     markers_made: set[str] = field(default_factory=set)
+    attachments: list[Attachment] | None = None
+    """The files of its result. None unless that result is for a model."""
 
     def context(self) -> Context:
         """A context in which `running_call()` gives this call."""
         context = copy_context()
         context.run(_current.set, self)
         return context
+
+    def attach(self, file: Attachment) -> str:
+        """Gives the text that stands for the file in the result. A text file is that text."""
+        if not file.data:
+            return file.text
+        if self.attachments is not None:
+            self.attachments.append(file)
+        return file.label
 
     def hide(self, text: str, name: str = "") -> str:
         """Put markers in the place of secrets. Do so before a cut, which could split one."""
