@@ -74,6 +74,9 @@ def model_options(command: Command) -> Command:
     return click.option("--model", metavar="SPEC", help=model)(command)
 
 
+allow_option = click.option(
+    "--allow", multiple=True, metavar="TOOL", help="Let this tool run without asking. Repeatable."
+)
 workers_option = click.option(
     "--workers",
     metavar="URL",

@@ -8,6 +8,7 @@ import click
 from agent_cockpit.cli.answers import AnswerFlags, answer_options
 from agent_cockpit.cli.driving import connect_to_workers, drive, watch_on_workers
 from agent_cockpit.cli.options import (
+    allow_option,
     model_options,
     output_options,
     say,
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("thread", type=THREAD)
 @answer_options
+@allow_option
 @click.option("--team", help="The team, if it is no longer where the thread remembers it.")
 @model_options
 @workers_option
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
 def resume(
     thread: str,
     answers: AnswerFlags,
+    allow: tuple[str, ...],
     team: str | None,
     model: str | None,
     base_url: str | None,
@@ -46,14 +49,18 @@ def resume(
         remote = connect_to_workers(
             workers, team, thread, names_model=bool(model or base_url), must_exist=True
         )
+        remote.allowed = frozenset(allow)
         _rejoin(remote, answers, output)
     if model:
         # A script is named from here, and the thread's own folder is about to be entered.
         model = anchored(model, Path())
     team = team or go_to_remembered_team(thread)
+    loaded = load(team)
+    loaded.check_allowed(allow)
     driver = launch(
-        load(team), reference=team, model=model, base_url=base_url, thread=thread, resuming=True
+        loaded, reference=team, model=model, base_url=base_url, thread=thread, resuming=True
     )
+    driver.allowed = frozenset(allow)
     view = RunView()
 
     async def go_on() -> None:

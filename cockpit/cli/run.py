@@ -8,6 +8,7 @@ import click
 
 from agent_cockpit.cli.driving import connect_to_workers, drive, watch_on_workers
 from agent_cockpit.cli.options import (
+    allow_option,
     model_options,
     output_options,
     piped_prompt,
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     "--to", metavar="ADDRESS", help="A retained agent, such as chat:trip/planner:flights."
 )
 @click.option("--create", is_flag=True, help="Make the agent at --to if there is none.")
+@allow_option
 @workers_option
 @output_options
 def run(
@@ -52,6 +54,7 @@ def run(
     thread: str | None,
     to: str | None,
     create: bool,
+    allow: tuple[str, ...],
     workers: str | None,
     output: Output,
 ) -> None:
@@ -87,8 +90,11 @@ def run(
         remote = connect_to_workers(
             workers, team, thread, names_model=bool(model or base_url), must_exist=must_exist
         )
+        remote.allowed = frozenset(allow)
         watch_on_workers(remote, RunView(), output, first_message(remote))
+    loaded.check_allowed(allow)
     local = launch(
         loaded, reference=team, model=model, base_url=base_url, thread=thread, must_exist=must_exist
     )
+    local.allowed = frozenset(allow)
     drive(local, RunView(), output, first_message(local))
