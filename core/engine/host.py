@@ -268,6 +268,9 @@ class Host(Protocol):
 
     def model(self) -> Model: ...
 
+    async def context_window(self, step: StepId) -> int | None:
+        """How many tokens the agent's model can hold, if that is known."""
+
     def model_slot(self) -> AbstractAsyncContextManager[None]:
         """Hold one of the model calls that may be in flight."""
 

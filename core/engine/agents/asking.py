@@ -13,7 +13,6 @@ from agent_cockpit.core.models.base import (
     ModelReply,
     ModelRequest,
     NoAnswerError,
-    context_window_of,
 )
 
 
@@ -63,7 +62,7 @@ async def ask_model(
     warnings_of: Callable[[ev.ModelCalled], Iterable[str]] | None = None,
 ) -> ModelReply:
     """`cut` has the ids of messages that are not whole; `newly_cut`, since the last request."""
-    window = await context_window_of(host.model())
+    window = await host.context_window(broadcast.step)
     async with host.model_slot():
         check_spending(host.limits, await host.spent(), host.name)
         if broadcast.attempt:

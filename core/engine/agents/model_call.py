@@ -21,7 +21,6 @@ from agent_cockpit.core.models.base import (
     ContextOverflowError,
     ModelRequest,
     ToolSpec,
-    context_window_of,
 )
 from agent_cockpit.core.text.secrets import markers_for
 
@@ -90,7 +89,7 @@ async def _ask(
 ) -> Json:
     """The step's record: a reply, or a shortening. `earlier` ones were made for this reply."""
     request = _request_of(host.name, broadcast.message_id, asking, recall)
-    window = await context_window_of(host.model())
+    window = await host.context_window(broadcast.step)
     plan = None if earlier else plan_ahead(request, window)
     if plan:
         return {TOO_LONG: window, _SHORTENING: asdict(plan)}

@@ -48,7 +48,13 @@ from agent_cockpit.core.engine.tools.outcome import Outcome
 from agent_cockpit.core.errors import JournalError, MismatchError, describe
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.messages import Handback, Message, Usage
-from agent_cockpit.core.models.base import Listener, Model, ModelReply, ModelRequest
+from agent_cockpit.core.models.base import (
+    Listener,
+    Model,
+    ModelReply,
+    ModelRequest,
+    context_window_of,
+)
 from agent_cockpit.core.store.codec import as_stored
 from agent_cockpit.core.tasks import spawn, wind_up
 
@@ -503,6 +509,13 @@ class AgentHost:
 
     def model(self) -> Model:
         return self._thread.models[self.name]
+
+    async def context_window(self, step: StepId) -> int | None:
+        rerun = self._run.rerun
+        recorded = rerun.calls.recorded_window(step, self.model().name) if rerun else None
+        if recorded:
+            return recorded.tokens
+        return await context_window_of(self.model())
 
     @asynccontextmanager
     async def model_slot(self) -> AsyncIterator[None]:
