@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from typing import IO, Any
@@ -161,6 +162,7 @@ async def _client_of(mcp: Any, server: McpServer, log: IO[str]) -> AsyncIterator
             # A call has its own time limit, and the server may be silent until it ends.
             timeout = httpx2.Timeout(_CONNECT_SECONDS, read=None)
             http = httpx2.AsyncClient(headers=headers_of(server), timeout=timeout)
+            http.event_hooks["response"].append(partial(_note_refusal, log))
             await stack.enter_async_context(http)
             transport = import_module("mcp.client.streamable_http").streamable_http_client(
                 url_of(server), http_client=http, max_sse_event_size=_LARGEST_EVENT
@@ -174,14 +176,22 @@ async def _client_of(mcp: Any, server: McpServer, log: IO[str]) -> AsyncIterator
         yield await stack.enter_async_context(mcp.Client(transport))
 
 
+async def _note_refusal(log: IO[str], response: Any) -> None:
+    """The SDK's own error does not give the status."""
+    if response.is_error:
+        log.seek(0)
+        log.truncate()
+        log.write(f"HTTP {response.status_code} {response.reason_phrase}")
+
+
 def _start_failure(name: str, server: McpServer, error: BaseException, log: IO[str]) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
-    if server.url:
-        problem = f"Cannot connect to the MCP server {name!r} ({describe(error)})."
-        return f"{problem} Check its url and headers."
     log.seek(0)
     said = one_line(without_secrets(log.read())[-300:])
+    if server.url:
+        problem = f"Cannot connect to the MCP server {name!r} ({said or describe(error)})."
+        return f"{problem} Check its url and headers."
     sentences = [f"The MCP server {name!r} did not start ({describe(error)})."]
     if said:
         sentences.append(f"It ended with: {said}")
