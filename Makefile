@@ -37,6 +37,7 @@ test-model: $(DEV)
 
 test-servers: $(DEV) peers
 	scripts/make-node-env.sh $(PYTHON) .cache/envs/langgraph_js tests/servers/langgraph_js/package.json
+	scripts/make-node-env.sh $(PYTHON) .cache/envs/cloudflare tests/servers/cloudflare/package.json
 	$(BIN)/pytest -m real_server tests/servers tests/generated
 
 test-workers: $(DEV)

@@ -11,7 +11,7 @@ from agent_cockpit.core.formats.json import Json
 Sink = Callable[[Event], None]
 Opening = Callable[[], Awaitable[None]]
 """What a command does with a driver once it is open: send a first message, or resume."""
-Source = Literal["cockpit", "langgraph", "adk", "ag-ui", "otel"]
+Source = Literal["cockpit", "langgraph", "adk", "ag-ui", "otel", "cloudflare"]
 Ability = Literal["send", "resume", "steer", "answer", "stop", "retry", "delete"]
 
 

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from agent_cockpit.core.sources.live.driver import ServerDriver
 
 _SOURCES = [source for source in get_args(Source) if source != "cockpit"]
+_ANSWERS_NEED = "Answers need the --thread that is waiting, and no prompt or --input."
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +83,7 @@ def attach(
     answers: AnswerFlags,
     output: Output,
 ) -> None:
-    """Talk to the LangGraph, ADK or AG-UI server at URL. With no PROMPT, pick or list."""
+    """Talk to a LangGraph, ADK, AG-UI or Cloudflare server. With no PROMPT, pick or list."""
     from agent_cockpit.core.sources.connect import connect
     from agent_cockpit.core.sources.live.http import Server
     from agent_cockpit.core.sources.live.options import RunOptions
@@ -91,8 +92,8 @@ def attach(
     if not (answers or watch or has_input):
         prompt = piped_prompt(prompt)
     starts_run = bool(prompt) or has_input
-    if answers and (starts_run or not thread):
-        raise InputError("Answers need the --thread that is waiting, and no prompt or --input.")
+    if answers and starts_run:
+        raise InputError(_ANSWERS_NEED)
     if watch and (starts_run or answers):
         raise InputError("--watch follows others' runs, so it takes no prompt, input or answers.")
     options = RunOptions(
@@ -122,6 +123,10 @@ def attach(
             return await offer.open(id, watch=output.is_app)
 
     async def use(offer: "Offer") -> int:
+        nonlocal thread
+        thread = offer.thread_meant(thread)
+        if answers and not thread:
+            raise InputError(_ANSWERS_NEED)
         if watch and not thread:
             return await _watch_server(offer, open_thread, nodes, output)
         if not (thread or starts_run or output.is_app):
@@ -189,7 +194,9 @@ async def _converse(driver: "ServerDriver", view: RunView, output: Output, start
 
 def say_how_to_go_on(driver: "ServerDriver", view: RunView) -> None:
     client = driver.client
-    again = ["cockpit", "attach", client.server.shown, "--thread", driver.about.thread]
+    again = ["cockpit", "attach", client.server.shown]
+    if not client.thread_in_url:
+        again += ["--thread", driver.about.thread]
     if client.user != "user":
         again += ["--user", client.user]
     if any(question.kind for question in view.pending.values()):

@@ -11,6 +11,9 @@ from agent_cockpit.core.sources.adk.decoder import AdkDecoder
 from agent_cockpit.core.sources.ag_ui import advice as ag_ui_advice
 from agent_cockpit.core.sources.ag_ui.client import AgUiClient
 from agent_cockpit.core.sources.ag_ui.decoder import AgUiDecoder
+from agent_cockpit.core.sources.cloudflare import advice as cloudflare_advice
+from agent_cockpit.core.sources.cloudflare.client import CloudflareClient
+from agent_cockpit.core.sources.cloudflare.decoder import CloudflareDecoder
 from agent_cockpit.core.sources.cockpit_export import ExportDecoder
 from agent_cockpit.core.sources.decoding.decoder import Decoder, Packet
 from agent_cockpit.core.sources.langgraph import advice as langgraph_advice
@@ -61,6 +64,15 @@ _ENTRIES = (
         client=AdkClient,
         saved_as="an ADK session",
         advice=adk_advice.ADVICE,
+    ),
+    SourceEntry(
+        name="cloudflare",
+        title="Cloudflare Agents",
+        decoder=CloudflareDecoder,
+        client=CloudflareClient,
+        can_watch=True,
+        saved_as="the frames of a Cloudflare agent's socket",
+        advice=cloudflare_advice.ADVICE,
     ),
     SourceEntry(
         name="ag-ui",

@@ -35,6 +35,13 @@ class Offer:
             ]
         return sorted(found, key=lambda thread: thread.used or 0, reverse=True)
 
+    def thread_meant(self, given: str | None) -> str | None:
+        """The one that was given, unless the URL is that of one thread."""
+        in_url = self.client.thread_in_url
+        if in_url and given not in (None, in_url, *self.known_names()):
+            raise InputError(f"The URL names the thread {in_url!r}. Leave out --thread.")
+        return in_url or given
+
     def known_names(self) -> list[str]:
         """Of the journal's threads on this server, the latest first."""
         with closing(SqliteJournal()) as journal:
@@ -166,8 +173,8 @@ def _client_of(source: catalog.SourceEntry, server: Server, user: str) -> Client
 
 
 async def _detect(server: Server, user: str) -> Client:
-    for source in catalog.SERVED.values():
-        client = _client_of(source, server, user)
+    clients = [_client_of(source, server, user) for source in catalog.SERVED.values()]
+    for client in sorted(clients, key=lambda client: not client.knows_url()):
         if await client.is_served():
             return client
     reply = await server.probe("GET", "")

@@ -24,6 +24,10 @@ NO_TELEMETRY = {
     "LANGCHAIN_TRACING_V2": "false",
     "NO_GCE_CHECK": "true",
     "OTEL_SDK_DISABLED": "true",
+    "WRANGLER_SEND_METRICS": "false",
+    "WRANGLER_SEND_ERROR_REPORTS": "false",
+    "WRANGLER_HIDE_BANNER": "true",  # The banner looks for a newer version.
+    "CLOUDFLARE_CF_FETCH_ENABLED": "false",
 }
 
 

@@ -14,8 +14,10 @@ from agent_cockpit.core.analysis.findings.repeated_call import RepeatedCall
 from agent_cockpit.core.analysis.findings.rerun_after_resume import RerunAfterResume
 from agent_cockpit.core.analysis.findings.rule import Rule
 from agent_cockpit.core.analysis.findings.run_failed import RunFailed
+from agent_cockpit.core.analysis.findings.stale_answer import StaleAnswer
 from agent_cockpit.core.analysis.findings.unanswered_call import UnansweredCall
 from agent_cockpit.core.analysis.findings.unfilled_placeholder import UnfilledPlaceholder
+from agent_cockpit.core.analysis.findings.unheard_approval import UnheardApproval
 from agent_cockpit.core.analysis.findings.unseen_result import UnseenResult
 
 RULES: tuple[type[Rule], ...] = (
@@ -31,6 +33,8 @@ RULES: tuple[type[Rule], ...] = (
     EmptyResult,
     LostChild,
     GuessedAttribution,
+    UnheardApproval,
+    StaleAnswer,
     IgnoredFailure,
     HistoryLost,
     UnfilledPlaceholder,

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
 from agent_cockpit.core import events as ev
+from agent_cockpit.core.branch import Branch
 from agent_cockpit.core.driver import Source
 from agent_cockpit.core.errors import CockpitError, InputError
 from agent_cockpit.core.formats.json import Json
@@ -54,6 +55,8 @@ class Client(ABC):
     """Whether one request must answer every open question."""
     KEEPS_THREADS: ClassVar[bool] = True
     """Whether the server can list threads and give their history."""
+    STOPS_CHILDREN: ClassVar[bool] = False
+    """Whether the server can stop one child, and go on with the rest."""
     TAKES: ClassVar[tuple[Part, ...]] = ()
     """What it can send, of the JSON that a user may give."""
     decoder: Decoder
@@ -66,6 +69,8 @@ class Client(ABC):
         self.agent = ""
         self.thread = ""
         """The server's id for the thread."""
+        self.thread_in_url = ""
+        """Set by `agents`, where the URL is that of one thread."""
         self.has_heartbeat = False
         self.options = RunOptions()
         self.schemas: Mapping[Part, JsonObject] = {}
@@ -120,6 +125,10 @@ class Client(ABC):
         """As `threads`, but it is asked for often, and may leave out those long unused."""
         return await self.threads(agents)
 
+    def knows_url(self) -> bool:
+        """Whether the URL has a shape that is typical of this source, which is then tried first."""
+        return False
+
     def takes_text(self) -> bool:
         """Whether a plain message can start a run."""
         return True
@@ -131,6 +140,10 @@ class Client(ABC):
     async def cancel(self) -> bool:
         """Ask the server to end the run. False if the only way is to hang up."""
         return False
+
+    async def cancel_child(self, branch: Branch) -> None:
+        """Only a client that stops children is asked. Raises InputError if it has ended."""
+        raise NotImplementedError
 
     def hang_up(self) -> str:
         """What becomes of a run whose connection Cockpit closes."""

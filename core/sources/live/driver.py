@@ -81,7 +81,8 @@ class ServerDriver:
     def refusal(self, ability: Ability, branch: Branch = ROOT) -> str | None:
         if ability in _NEVER:
             return f"{self._title} {_NEVER[ability]}"
-        if branch and ability in _NOT_TO_A_CHILD:
+        can_stop_child = ability == "stop" and self.client.STOPS_CHILDREN
+        if branch and ability in _NOT_TO_A_CHILD and not can_stop_child:
             return f"{self._title} {_NOT_TO_A_CHILD[ability]}"
         if not self._is_open:
             return STILL_READING
@@ -166,7 +167,8 @@ class ServerDriver:
     def stop(self, branch: Branch = ROOT) -> None:
         if branch:
             self._check_allowed("stop", branch)
-        if self._is_busy:
+            self._do_chore(self.client.cancel_child(branch))
+        elif self._is_busy:
             self._do_chore(self._cancel_run())
 
     def leave(self) -> None:

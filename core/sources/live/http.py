@@ -6,7 +6,7 @@ It imports httpx, which replaying does without. So the clients import it only fo
 import asyncio
 import json
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
@@ -18,6 +18,7 @@ from agent_cockpit.core.formats.json import Json, as_text, parse_json
 from agent_cockpit.core.formats.sse import Frame, SseParser
 from agent_cockpit.core.sources.decoding.loose_json import mapping, mappings
 from agent_cockpit.core.sources.live.bodies import BodyLimit, ReadBody, read_body
+from agent_cockpit.core.sources.live.websocket import Socket, open_socket
 from agent_cockpit.core.text.display import one_line
 from agent_cockpit.core.text.secrets import keep_header_secret, keep_url_secrets, without_secrets
 from agent_cockpit.core.text.urls import is_http_url, is_loopback, without_credentials
@@ -215,6 +216,11 @@ class Server:
             if not _is_event_stream(response):
                 raise HttpReply.of(response, ReadBody(b"")).wrong_content("a stream of events")
             yield SseResponse(response)
+
+    def socket(self, where: str) -> AbstractAsyncContextManager[Socket]:
+        headers = dict(self._http.headers)
+        del headers["connection"]  # The handshake has its own.
+        return open_socket(self._url_of(where), headers)
 
     @asynccontextmanager
     async def _request(

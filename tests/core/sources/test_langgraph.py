@@ -158,7 +158,7 @@ async def test_a_file_that_ends_inside_a_frame_is_aborted(saved):
 
 @pytest.mark.parametrize("content", [b"", b"<html>", b'{"name": "package"}'])
 async def test_a_foreign_file_says_what_was_expected(content, saved):
-    with pytest.raises(InputError, match="Expected a LangGraph, ADK or AG-UI stream"):
+    with pytest.raises(InputError, match="Expected a LangGraph, ADK, Cloudflare Agents or AG-UI"):
         await saved(content)
 
 
