@@ -116,9 +116,31 @@ async def test_children_show_at_any_depth_live_from_the_journal_and_from_history
 
 async def test_more_children_than_sockets_still_show_all_of_theirs(url, monkeypatch):
     monkeypatch.setattr(sockets, "MOST_CHILD_SOCKETS", 1)
+    opened = []
+    counts = []
+    socket = Server.socket
+
+    @asynccontextmanager
+    async def counted(server, where):
+        async with socket(server, where) as each:
+            opened.append(each)
+            counts.append(len(opened))
+            yield each
+        opened.remove(each)
+
+    monkeypatch.setattr(Server, "socket", counted)
     async with attached(url) as (driver, view):
         await driver.send(turn(family("a"), family("b")))
     assert tree(view) == [(depth, "complete") for depth in (1, 1, 2, 2, 3, 3)]
+    assert max(counts) == 2
+
+
+def test_the_command_answers_an_approval_on_the_thread_of_the_url(url):
+    paused = json.loads(cockpit("attach", url, turn(PUBLISH), "--json").stdout)
+    assert paused["outcome"] == "interrupted"
+    report = json.loads(cockpit("attach", url, "--approve", "all", "--json").stdout)
+    assert report["outcome"] == "success"
+    assert "Leave out --thread" in cockpit("attach", url, "--thread", "another").stderr
 
 
 def test_the_command_keeps_the_history_even_when_a_message_is_repeated(url):

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
@@ -34,6 +35,8 @@ if TYPE_CHECKING:
 
 _USUAL_PATH = re.compile(r"/agents/[^/]+/[^/]+")
 _URL_FIX = "Give http://HOST/agents/CLASS/NAME, with the agent's binding in kebab-case as CLASS."
+_SOUND_AFTER_SECONDS = 10
+"""A socket that has lasted this long was no failed try, even if its thread was idle."""
 _CANCEL = "cf_agent_chat_request_cancel"
 
 
@@ -59,6 +62,7 @@ class CloudflareClient(Client):
         """The parent's, once all that came before it has been read."""
         self._reader: asyncio.Task[None] | None = None
         self._users = 0
+        self._is_watching = False
         self._changed = asyncio.Event()
 
     # What the server is.
@@ -133,6 +137,7 @@ class CloudflareClient(Client):
             return None if self._is_idle() else self._follow
 
     async def watch(self) -> None:
+        self._is_watching = True
         async with self._connected():
             await self._until(lambda: False)
 
@@ -191,8 +196,10 @@ class CloudflareClient(Client):
     async def _follow(self) -> None:
         async with self._connected():
             await self._until(self._is_idle)
-            await self._children.drain()
-            self.finish()
+            if not self._is_watching:  # A watcher goes on with any child that outlives its turn.
+                await self._children.drain()
+                if self._is_idle():
+                    self.finish()
 
     @asynccontextmanager
     async def _connected(self) -> AsyncIterator[None]:
@@ -222,6 +229,7 @@ class CloudflareClient(Client):
     async def _read_and_rejoin(self) -> None:
         tries = RejoinTries()
         while True:
+            began = time.monotonic()
             try:
                 async with self.server.socket("") as socket:
                     await self._read_the_past(socket)
@@ -231,6 +239,8 @@ class CloudflareClient(Client):
                         self._hear(None, await sockets.next_packet(socket))
                         tries.reset()
             except ServerError as problem:
+                if self._socket and time.monotonic() - began > _SOUND_AFTER_SECONDS:
+                    tries.reset()
                 self._socket = None
                 if not await tries.wait_after(problem):
                     raise

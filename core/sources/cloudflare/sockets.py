@@ -121,7 +121,10 @@ class ChildSockets:
             readers = dict(self._readers)
             for child in readers:
                 self._enough[child].set()
-            await asyncio.gather(*readers.values())
+            await asyncio.wait(readers.values())
+            for reader in readers.values():
+                if not reader.cancelled():
+                    reader.result()
 
     async def close(self) -> None:
         """Those that were not read to their end are opened again by the next update."""
