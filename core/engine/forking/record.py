@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from agent_cockpit.core import events as ev
+from agent_cockpit.core.engine.agents.compaction import TOO_LONG
 from agent_cockpit.core.engine.running.replay import to_run_again
 from agent_cockpit.core.engine.running.reuse import content as contents
 from agent_cockpit.core.engine.running.reuse.content import QUESTION, TOOL, Content
@@ -106,10 +107,22 @@ class Record:
         return [id.subject for id in self.steps if id.is_began and id.subject not in self.steps]
 
     def windows(self) -> dict[str, Window]:
+        called = {
+            event.step: event for event in self.all_events if isinstance(event, ev.ModelCalled)
+        }
         found = {}
-        for event in self.all_events:
-            if isinstance(event, ev.ModelCalled) and event.step and event.context_window:
-                found[event.step] = Window(event.model or "", event.context_window)
+        model_at = {}
+        for step, event in called.items():
+            model_at[StepId(step or "").path] = event.model or ""
+            if step and event.context_window:
+                found[step] = Window(event.model or "", event.context_window)
+        # A request that is seen to be too long is shortened with no call.
+        for id, record in self.steps.items():
+            is_unsent = (
+                id not in called and id.path in model_at and "history" in record.input_hashes
+            )
+            if is_unsent and isinstance(record.result, dict) and record.result.get(TOO_LONG):
+                found[id] = Window(model_at[id.path], record.result[TOO_LONG])
         return found
 
     def _contents_of_first_release(self) -> dict[str, Content]:

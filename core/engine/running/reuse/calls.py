@@ -5,6 +5,7 @@ from dataclasses import fields
 from functools import partial
 
 from agent_cockpit.core import events as ev
+from agent_cockpit.core.engine.agents.compaction import TOO_LONG
 from agent_cockpit.core.engine.host import Action, Effect, Precedent, Question
 from agent_cockpit.core.engine.running.emitter import Emitter
 from agent_cockpit.core.engine.running.reuse import offline
@@ -18,9 +19,6 @@ from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.messages import Usage
 from agent_cockpit.core.models.base import ContextOverflowError, ModelReply, ModelRequest
 from agent_cockpit.core.store.codec import read_fields
-
-_TOO_LONG = "too_long"
-"""What a step records in the place of a reply, if its request did not fit the model."""
 
 
 class ReusedCalls:
@@ -68,10 +66,10 @@ class ReusedCalls:
         if call.has_failed:
             emitter.broadcast(reused)
             raise AgentError(call.result)
-        if _TOO_LONG in call.result:
+        if TOO_LONG in call.result:
             emitter.broadcast(reused)
             said = "The request was too long for the model, as it was in the origin."
-            raise ContextOverflowError(said, call.result[_TOO_LONG])
+            raise ContextOverflowError(said, call.result[TOO_LONG])
         names = {field.name for field in fields(ModelReply)}
         reply = read_fields(ModelReply, {key: call.result[key] for key in names & set(call.result)})
         reused.usage = reply.usage
