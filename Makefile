@@ -44,6 +44,7 @@ test-workers: $(DEV)
 	$(WITH_POSTGRES) $(BIN)/pytest -m workers tests/workers
 
 bench: $(DEV) peers
+	scripts/make-env.sh $(PYTHON) .cache/envs/http_peers benchmarks/requirements.txt
 	$(WITH_POSTGRES) $(BIN)/python -m benchmarks.run $(ONLY)
 
 test-python:
