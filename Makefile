@@ -38,6 +38,9 @@ test-model: $(DEV)
 test-servers: $(DEV) peers
 	scripts/make-node-env.sh $(PYTHON) .cache/envs/langgraph_js tests/servers/langgraph_js/package.json
 	scripts/make-node-env.sh $(PYTHON) .cache/envs/cloudflare tests/servers/cloudflare/package.json
+	for name in pydantic_ai openai_agents; do \
+		scripts/make-env.sh $(PYTHON) .cache/envs/$$name tests/servers/$$name/requirements.txt || exit 1; \
+	done
 	$(BIN)/pytest -m real_server tests/servers tests/generated
 
 test-workers: $(DEV)

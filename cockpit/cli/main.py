@@ -37,6 +37,7 @@ _COMMANDS = [
     "schema",
     "stop",
     "threads",
+    "trace",
     "worker",
 ]
 """Each is defined in the file of its name."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TextIO
 
 from agent_cockpit.core.analysis.report import report
-from agent_cockpit.core.driver import Driver, Opening
+from agent_cockpit.core.driver import About, Driver, Opening
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.events import Event
 from agent_cockpit.core.formats.json import Json, strict_json
@@ -75,17 +75,21 @@ async def show(
     if fork:
         # The command would go on to speak of the thread that the user has left.
         raise SystemExit(await _show_forks(fork, view.transcript_nodes, output.guide))
+    await save_screenshot(view, driver.about, output)
+    return _EXIT_STATUS[view.outcome]
+
+
+async def save_screenshot(view: RunView, about: About, output: Output) -> None:
     if output.screenshot:
         from agent_cockpit.app.screenshot import screenshot
 
-        picture = await screenshot(view, driver.about, output.size)
+        picture = await screenshot(view, about, output.size)
         try:
             output.screenshot.write_text(picture, encoding="utf-8")
         except OSError as error:
             raise InputError(
                 f"Cannot write {output.screenshot}: {error.strerror}. Check the path."
             ) from error
-    return _EXIT_STATUS[view.outcome]
 
 
 async def _in_app(

@@ -39,7 +39,7 @@ def replay(
     workers: str | None,
     output: Output,
 ) -> None:
-    """Show a thread, an export, or what LangGraph, ADK or AG-UI sent. - reads a pipe."""
+    """Show a thread, an export, a trace, or what a server sent. - reads a pipe."""
     view = RunView(nodes)
     present(recording(sources, workers, follow=follow), view, output)
     for node in nodes:

@@ -174,6 +174,7 @@ class Placement:
             if self.ancestry.missing_above(holder):
                 self._place_provisionally(agent)
         if agent.owner and _hands_over(agent.owner, agent):
+            agent.owner.end = min(agent.owner.end, agent.start)
             agent.call = agent.owner.call
             agent.owner = agent.owner.owner
 
