@@ -332,7 +332,7 @@ class CockpitApp(ThemedApp[None]):
         self.panes.wants_wall = not self.panes.wants_wall
         self.remember("wall", self.panes.wants_wall)
         if not self.panes.wants_wall:
-            self.notify("The wall stays off until you press W again.", timeout=3)
+            self.notify("The wall stays off until you press W again.")
 
     def _turn_page(self) -> None:
         if self.panes.details.display:

@@ -92,6 +92,7 @@ def test_screen(snap_compare, case, size, theme):
 
 def matches(snap_compare, make, keys, size):
     scene = make()
+    scene.app.NOTIFICATION_TIMEOUT = 600  # A busy machine must still catch a toast.
 
     async def play(_):
         pilot = QuickPilot(scene.app)
