@@ -193,9 +193,9 @@ class TeamDriver:
     def steer(self, text: str, branch: Branch = ROOT) -> None:
         self._require("steer", branch)
         seq = self.thread.next_seq()
-        message = ev.Steered(
-            branch=branch, time=self._clock(), seq=seq, message_id=short_id(str(seq)), text=text
-        )
+        # With the thread's name, since a fork also holds what was said in its origin.
+        id = short_id(f"{self.about.thread} {seq}")
+        message = ev.Steered(branch=branch, time=self._clock(), seq=seq, message_id=id, text=text)
         self._run().mail.send(message)
 
     def answer(self, question_id: str, answer: Answer) -> None:
