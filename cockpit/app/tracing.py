@@ -68,7 +68,7 @@ class TraceApp(CockpitApp):
         if session.program:
             waiting = f"{session.program.title}: {_state_of(session.program)}."
         silence = advice.about_silence(session.traces.span_count)
-        return [ev.Warned(warning=f"{waiting} {silence}")]
+        return [ev.Warned(warning=f"{silence}\n\n{waiting}")]
 
     def _take_news(self) -> None:
         if not self.is_running:

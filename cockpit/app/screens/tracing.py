@@ -83,7 +83,6 @@ class OutputScreen(Dialog[None]):
         yield self._box
 
     def on_mount(self) -> None:
-        self._box.anchor()
         self._update()
         self.set_interval(_REFRESH_SECONDS, self._update)
 
@@ -91,4 +90,7 @@ class OutputScreen(Dialog[None]):
         output = self._output()
         if output != self._shown:
             self._shown = output
+            was_at_end = self._box.is_vertical_scroll_end
             self._text.update(output)
+            if was_at_end:
+                self._box.scroll_end(animate=False)
