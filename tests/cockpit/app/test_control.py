@@ -101,3 +101,15 @@ async def test_a_retained_agent_is_in_the_tree_after_a_restart_and_can_be_aborte
         await reached.wait()
         await pilot.press("shift+tab", "ctrl+x")
         await until(lambda: pilot.app.view.children.counts["cancelled"])
+
+
+async def test_a_write_shows_its_diff_and_one_chord_allows_the_rest_of_them(folder):
+    writes = [calling(call("write_file", path=name, content="tide\n")) for name in "xy"]
+    scene = Scene(agent("a", tools=["write_file"]), scripted(a=[*writes, "end"]), "go")
+    scene.reach = lambda: until(lambda: scene.app.view.pending)
+    async with running(scene) as pilot:
+        await pilot.press("a")
+        assert "+tide" in screen_text(pilot.app)
+        await pilot.press("ctrl+a")
+        await until(lambda: pilot.app.view.outcome == "success")
+    assert (folder / "y").read_text() == "tide\n"

@@ -13,6 +13,11 @@ def post(text: str) -> str:
     return f"posted {text}"
 
 
+def allow(session, tool):
+    driver = getattr(session.driver, "_driver", session.driver)  # On workers it is wrapped.
+    driver.allowed = frozenset({tool})
+
+
 def posting(*texts):
     return [*(calling(call("post", text=text)) for text in texts), "end"]
 
@@ -65,7 +70,7 @@ async def test_an_allowed_tool_settles_the_question_that_a_run_had_paused_on():
     model = scripted(a=posting("1", "2"))
     await run(team, model, thread="t")
     async with Session(team, model, "t") as session:
-        session.driver.allowed = frozenset({"post"})
+        allow(session, "post")
         await session.driver.resume({})
     assert (session.report["outcome"], session.report["pending"]) == ("success", [])
 
@@ -101,7 +106,7 @@ async def test_an_edit_that_is_not_certain_changes_nothing(folder, content, old_
     Path("f").write_bytes(content)
     model = scripted(a=[calling(call("edit_file", path="f", old_text=old_text, new_text="x")), "."])
     async with Session(agent("a", tools=["edit_file"]), model) as session:
-        session.driver.allowed = frozenset({"edit_file"})
+        allow(session, "edit_file")
         await session.driver.send("go")
     assert said in model.heard("a")[-1]
     assert Path("f").read_bytes() == content
