@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from agent_cockpit.core.sources.live.client import RemoteThread
     from agent_cockpit.core.sources.live.driver import ServerDriver
 
-_SOURCES = [source for source in get_args(Source) if source != "cockpit"]
+_SOURCES = [source for source in get_args(Source) if source not in ("cockpit", "otel")]
 _ANSWERS_NEED = "Answers need the --thread that is waiting, and no prompt or --input."
 
 
