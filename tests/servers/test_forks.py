@@ -58,6 +58,8 @@ def test_an_edit_of_your_message_keeps_earlier_turns_and_drops_later_ones(origin
     assert second["thread"] == "second"
     assert texts(second["transcript"], "user") == ["go", "go on"]
     assert endings(second) == ["Finished turn 1.", "Finished turn 2."]
+    sent = [each["id"] for each in second["transcript"] if each["role"] == "user"]
+    assert second["fork"]["edited"] == sent[1:]
     assert second["fork"]["origin"] == origin.name
     assert second["fork"]["reused_calls"] >= 3
 

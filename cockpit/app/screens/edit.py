@@ -106,7 +106,7 @@ def _name_of(entry: Entry) -> str:
 
 
 def _effect_on(entry: Entry) -> str:
-    sentences = ["A new thread reruns only what your change reaches."]
+    sentences = ["This thread stays as it is, and a new one reuses all that it can."]
     if entry.calls:
         sentences.append("Your text replaces this reply's calls too.")
     if entry.role != "user":

@@ -45,6 +45,8 @@ class AdkClient(Client):
         self.decoder = AdkDecoder()
         self._session_exists = False
         self._journaled = JournaledEvents()
+        self._next_sent_id = ""
+        """A fork has chosen the id of its first message, so as to mark that as edited."""
         self._trace_path: str | None = None
         """Empty for a server that keeps no trace, and None until that is known."""
 
@@ -71,6 +73,10 @@ class AdkClient(Client):
         return None
 
     def recall(self, event: ev.Event) -> None:
+        if isinstance(event, ev.Remembered):
+            self._next_sent_id = string(event.note.get("sent_id"))
+        elif isinstance(event, ev.RunStarted):
+            self._next_sent_id = ""
         self._journaled.recall(event)
         self.decoder.trace.recall(event)
 
@@ -133,7 +139,8 @@ class AdkClient(Client):
     def _emit_own_message(self, message: Json) -> None:
         """Streams do not echo it. Its id is ours, so it must not mark a place in the session."""
         actions = {"stateDelta": self.options.state}
-        sent = {"author": "user", "content": message, "id": new_id(), "actions": actions}
+        id = self._next_sent_id or new_id()
+        sent = {"author": "user", "content": message, "id": id, "actions": actions}
         events = self.decoder.decode(Packet("", sent, time=self.clock()))
         self.emit(event for event in events if not event.mark)
 
@@ -147,8 +154,8 @@ class AdkClient(Client):
             raise point.refusal("This server makes no session with earlier events. Upgrade ADK.")
         history = self.listen_aside()
         await self.catch_up()
-        edited_id = string(session.events[-1].get("id")) if session.parts is None else None
-        return ForkStart(history=history, request=session.parts, edited_id=edited_id)
+        history.append(ev.Remembered(note={"sent_id": session.sent_id}))
+        return ForkStart(history=history, request=session.parts, edited_id=session.edited_id)
 
     # What a stream leaves out.
 

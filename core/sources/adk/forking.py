@@ -27,6 +27,10 @@ class NewSession:
     state: JsonObject
     parts: list[JsonObject] | None
     """Of the message that starts its first run."""
+    edited_id: str | None = None
+    """The id of the message that the user has rewritten. It is the same in both sessions."""
+    sent_id: str = ""
+    """The id of the event that `parts` stand for, if they are an edit of it."""
 
 
 def new_session(origin: JsonObject, point: ForkPoint) -> NewSession:
@@ -50,16 +54,19 @@ def new_session(origin: JsonObject, point: ForkPoint) -> NewSession:
     if point.new_text is None:
         return _redo(origin, earlier, point)
     state = _state_after(origin, [*earlier, event])
+    edited_id = held[found].id
+    event_id = string(event.get("id"))
     if point.message.role == "user":
         files = [part for part in _parts_of(event) if "text" not in part]
-        return NewSession(_restorable(earlier), state, [{"text": point.new_text}, *files])
+        parts = [{"text": point.new_text}, *files]
+        return NewSession(_restorable(earlier), state, parts, edited_id, event_id)
     if point.message.role == "tool":
         call_id = held[found].tool_call_id
         parts = [_with_result(part, call_id, point.new_text) for part in _parts_of(event)]
-        return NewSession(_restorable(earlier), state, parts)
+        return NewSession(_restorable(earlier), state, parts, edited_id, event_id)
     edited = event | {"content": {"role": "model", "parts": [{"text": point.new_text}]}}
     edited.pop("usageMetadata", None)
-    return NewSession(_restorable([*earlier, edited]), state, None)
+    return NewSession(_restorable([*earlier, edited]), state, None, edited_id)
 
 
 def _redo(origin: JsonObject, earlier: list[JsonObject], point: ForkPoint) -> NewSession:

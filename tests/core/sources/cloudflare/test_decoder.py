@@ -28,7 +28,12 @@ def output(id, value):
 
 def child_event(sequence, kind, **fields):
     event = {"kind": kind, "runId": "agent-tool:c", **fields}
-    return {"type": "agent-tool-event", "parentToolCallId": "c", "sequence": sequence, "event": event}
+    return {
+        "type": "agent-tool-event",
+        "parentToolCallId": "c",
+        "sequence": sequence,
+        "event": event,
+    }
 
 
 def chunk(sequence, body):
