@@ -55,6 +55,8 @@ def text_of(point: Point | None) -> str:
     if point is None or point.value is None:
         return "(none)"
     value = point.value
+    if value == "":
+        return "(empty)"
     if point.kind == "call":
         return f"{value['name']} {as_text(value['args'])}"
     if point.kind == "request":
