@@ -86,9 +86,12 @@ def public_members(cls):
 
 
 def test_the_tutorial_works_as_written(folder, monkeypatch):
+    # Its pytest gets Cockpit's plugin alone, however this checkout was installed.
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.setenv("PYTEST_PLUGINS", "agent_cockpit.testing.plugin")
     reader = Reader(monkeypatch)
     reader.follow(page("tutorial").blocks)
-    assert reader.compared >= 5
+    assert reader.compared >= 8
 
 
 async def test_the_keys_of_the_tutorial_lead_to_its_bug(folder, monkeypatch):
