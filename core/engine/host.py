@@ -206,7 +206,13 @@ class Host(Protocol):
         """
 
     def precedent(
-        self, step: StepId, name: str, args: Mapping[str, Json], function: Callable[..., Any] | None
+        self,
+        step: StepId,
+        name: str,
+        args: Mapping[str, Json],
+        function: Callable[..., Any] | None,
+        *,
+        reads_state: bool,
     ) -> Precedent:
         """Say which call this step is to make, before anyone is asked to approve it."""
 

@@ -178,7 +178,9 @@ async def _value_of_call(
             host.broadcast(_raised(host.origin(step), effect.name, outcome))
         raise AgentError(outcome.error)
 
-    is_repeat = host.precedent(step, effect.name, effect.args, function) == "repeat"
+    reads_state = effect.state is not None
+    precedent = host.precedent(step, effect.name, effect.args, function, reads_state=reads_state)
+    is_repeat = precedent == "repeat"
     if (is_repeat and not effect.repeatable) or host.is_recorded(step.approval(0)):
         await allow_repeat(host, step, effect)
     return await run_once(host, step, effect, make_call)

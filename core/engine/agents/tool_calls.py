@@ -193,7 +193,10 @@ class ToolCalls:
         markers = self._our_markers(tool, args)
         is_repeatable = tool in READ_ONLY or _is_among(tool, self.repeatable)
         function = getattr(tool, "function", None)
-        precedent = host.precedent(step, call.name, dict(sorted(args.items())), function)
+        reads_state = isinstance(tool, Tool) and tool.takes_context
+        precedent = host.precedent(
+            step, call.name, dict(sorted(args.items())), function, reads_state=reads_state
+        )
         is_repeat = precedent == "repeat" and not is_repeatable
         is_spared = bool(markers) or precedent == "answered"
         if is_repeat or self._asks_first(step, tool, is_spared=is_spared):

@@ -338,12 +338,20 @@ class AgentHost:
             return await self.steps.take(id, input, action, note=note)
 
     def precedent(
-        self, step: StepId, name: str, args: Mapping[str, Json], function: Callable[..., Any] | None
+        self,
+        step: StepId,
+        name: str,
+        args: Mapping[str, Json],
+        function: Callable[..., Any] | None,
+        *,
+        reads_state: bool,
     ) -> Precedent:
         rerun = self._run.rerun
         if self.is_recorded(step):
             return "new"
         content = contents.of_call(self.name, name, args, function)
+        if reads_state:
+            content["state"] = contents.hash_of(dict(sorted(self._scope.values.items())))
         self.steps.describe(step, content)
         if rerun is None:
             return "new"

@@ -24,6 +24,7 @@ _CHANGES_IN_WORDS = {
     "definitions": "The description or the parameters of one of its tools have changed.",
     "settings": "Its settings have changed.",
     "script": "Its replies in the script have changed.",
+    "state": "The state that it is given has changed.",
     "code": "The function's code has changed.",
 }
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 from pydantic import BaseModel
 
-from agent_cockpit import Agent, CockpitError, Map, Parallel, Python, Sequence, fork
+from agent_cockpit import Agent, CockpitError, Map, Parallel, Python, Sequence, ToolContext, fork
 from agent_cockpit.core.store.fork import Edit, Redo
 from agent_cockpit.core.store.sqlite import SqliteJournal
 from tests.core.engine.forking.forks import calls_made, forked, id_of
@@ -158,6 +158,18 @@ async def test_an_edited_function_reply_is_data_again_and_a_maps_brief_is_its_it
     assert report["state"]["ports"] == ["Dover"]
     await forked(team, model, origin, Edit(id_of(origin, "Hull"), "Leith"))
     assert [request.instruction for request in model.requests["gauge"]] == ["Measure Leith."]
+
+
+async def test_the_state_is_part_of_the_input_of_a_tool_that_takes_a_context():
+    def port(context: ToolContext) -> str:
+        return f"At {context.state['port']}."
+
+    clerk = agent("clerk", tools=[port], repeatable=["port"])
+    team = Sequence("all", [agent("chooser", output="port"), clerk])
+    model = scripted(chooser="Dover", clerk=[calling(call("port")), "Done."])
+    origin = await run(team, model)
+    report = await forked(team, model, origin, Edit(id_of(origin, "Dover"), "Hull"))
+    assert texts(report["transcript"], "tool") == ["At Hull."]
 
 
 async def test_an_edited_reply_is_read_as_its_agents_type():
