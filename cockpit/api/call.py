@@ -1,5 +1,6 @@
 """Carries out one order of a program: opens the thread, sees the run out, and reports on it."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -41,7 +42,6 @@ class Setup:
 class Options:
     """What both a message and a resume may be given."""
 
-    deps: object
     allowed: frozenset[str]
     with_requests: bool
 
@@ -130,6 +130,9 @@ class Call:
         self._running = driver
         try:
             await self._give_order(driver)
+        except asyncio.CancelledError:
+            driver.stop()  # The program is ending, and a run on workers would outlive it.
+            raise
         finally:
             self._running = None
 

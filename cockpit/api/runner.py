@@ -132,11 +132,15 @@ class Runner:
     def _call(self, order: Send | Resume, deps: object, allow: object, requests: bool) -> Call:
         require_bool("requests", requests)
         allowed = checked_tool_names(allow)
-        if deps is not None and self._setup.workers is not None:
+        setup = self._setup
+        setup.team.check_allowed(allowed)
+        if deps is not None and setup.workers is not None:
             raise InputError(
                 "Your own objects cannot be sent to workers. Give each its own with Team(deps=...)."
             )
-        call = Call(self._setup, order, Options(deps, allowed, requests))
+        if deps is not None:
+            setup = replace(setup, team=setup.team.with_deps(deps))
+        call = Call(setup, order, Options(allowed, requests))
         self._calls.add(call)
         return call
 

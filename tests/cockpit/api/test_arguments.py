@@ -1,8 +1,9 @@
+import asyncio
 from pathlib import Path
 
 import pytest
 
-from agent_cockpit import Agent, Answer, CockpitError, fork, resume, run, stream
+from agent_cockpit import Agent, Answer, CockpitError, Runner, ToolContext, fork, resume, run, stream
 from agent_cockpit.core.store.sqlite import SqliteJournal
 from tests.support import agent, call, calling, scripted
 
@@ -22,6 +23,7 @@ def publish() -> str:
         ({"files": [3]}, "Each item of files"),
         ({"files": ["missing.png"]}, "Cannot attach missing.png"),
         ({"allow": "publish"}, "a list of tools' names"),
+        ({"allow": ["publsh"]}, "publsh"),
         ({"requests": "no"}, "True or False"),
         ({"workers": 5}, "workers must be a str"),
         ({"workers": "postgresql://127.0.0.1/x"}, "choose their own model"),
@@ -57,3 +59,23 @@ async def test_files_reach_the_model_and_requests_can_be_left_out(folder):
     report = await run(agent("a"), "go", model=model, files=[Path("notes.txt")], requests=False)
     (attachment,) = model.requests["a"][0].messages[0].attachments
     assert (attachment.text, report["requests"]) == ("High water at six.", [])
+
+
+async def test_an_allowed_tool_runs_unasked_in_that_call_alone():
+    team = agent("a", tools=[publish], confirm=["publish"])
+    model = scripted(a=[calling(call("publish")), "Done.", calling(call("publish")), "Done."])
+    assert (await run(team, "go", model=model, thread="t", allow=["publish"]))["output"] == "Done."
+    assert (await run(team, "on", model=model, thread="t"))["outcome"] == "interrupted"
+
+
+async def test_threads_that_run_side_by_side_each_get_their_own_objects():
+    def sign(context: ToolContext) -> str:
+        context.deps.append(context.state["user"])
+        return "signed"
+
+    books = {"ada": [], "bo": []}
+    model = scripted(a=[calling(call("sign")), "Done."])
+    async with Runner(agent("a", tools=[sign]), model=model) as runner:
+        runs = [runner.run("go", state={"user": user}, deps=books[user]) for user in books]
+        await asyncio.gather(*runs)
+    assert books == {"ada": ["ada"], "bo": ["bo"]}

@@ -1,4 +1,5 @@
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import FrozenInstanceError
 
 import pytest
@@ -80,4 +81,16 @@ async def test_cancelling_run_stops_the_run_on_record():
     running.cancel()
     with pytest.raises(asyncio.CancelledError):
         await running
+    assert endings("t") == ["aborted"]
+
+
+def test_a_program_that_leaves_the_loop_and_ends_leaves_its_run_stopped():
+    async def main():
+        model = scripted(a="one two three")
+        model.hold("a", words=1)
+        async for _ in stream(agent("a"), "go", model=model, thread="t"):
+            break
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(asyncio.run, main()).result()
     assert endings("t") == ["aborted"]
