@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from agent_cockpit.core.workers.worker import Worker
 
 _LEAVING_SECONDS = 10
-_REPORTING_SECONDS = 5
 
 
 @click.command()
@@ -59,8 +58,7 @@ async def _work(worker: "Worker") -> None:
             await _first_of(spawn(ending.wait()), dismissed)
             if ending.is_set():
                 finishing = spawn(worker.finish_tools())
-                patience = worker.longest_tool_seconds + _REPORTING_SECONDS
-                await _first_of(finishing, spawn(hurrying.wait()), dismissed, seconds=patience)
+                await _first_of(finishing, spawn(hurrying.wait()), dismissed)
                 finishing.cancel()
         status = 0 if ending.is_set() else 2
         # While the database is away DBOS's threads retry for ever, and Python would wait for them.
@@ -71,8 +69,8 @@ async def _work(worker: "Worker") -> None:
         )
 
 
-async def _first_of(*tasks: "asyncio.Task[object]", seconds: float | None = None) -> None:
-    await asyncio.wait(tasks, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+async def _first_of(*tasks: "asyncio.Task[object]") -> None:
+    await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
 
 
 def _log_slow_exit() -> None:

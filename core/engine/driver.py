@@ -291,6 +291,11 @@ class TeamDriver:
             while following := self._following(run_loop.run, outcome):
                 run_loop = following
                 outcome = await run_loop.see_out(self._stopping)
+        except asyncio.CancelledError:
+            # Only the end of the event loop gets here. Workers would take such a run over.
+            if self._dispatch is None and self.thread.status.is_running:
+                self._publish_stop()
+            raise
         finally:
             listening.cancel()
             self._run_loop = None
@@ -299,6 +304,13 @@ class TeamDriver:
             # If this fails, `close` tries again and says so.
             with suppress(JournalError):
                 await self._writer.flush()
+
+    def _publish_stop(self) -> None:
+        seq = self.thread.next_seq()
+        error = "The run was stopped, because its program ended."
+        self.thread.publish(
+            ev.RunEnded(seq=seq, time=self._clock(), outcome="aborted", error=error)
+        )
 
     async def _stop_when_asked(self) -> None:
         """By another process, such as `cockpit stop`."""

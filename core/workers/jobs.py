@@ -108,6 +108,8 @@ class Jobs:
         self, worker: str, team: Team, models: Mapping[str, Model], database: Database
     ) -> None:
         self.mcp = McpConnections(team.mcp)
+        self.tools_running = 0
+        """How many calls are in the user's code now."""
         self._worker = worker
         self._team = team
         self._models = models
@@ -153,7 +155,11 @@ class Jobs:
         require_restored(job)
         if job.effect:
             call = self._call_of(job.agent, job.effect)
-            return await perform(job.effect, call, self._team.limits)
+            self.tools_running += 1
+            try:
+                return await perform(job.effect, call, self._team.limits)
+            finally:
+                self.tools_running -= 1
         return await self._ask_model(job, _Relay(tell))
 
     async def _ask_model(self, job: Job, relay: _Relay) -> JobOutcome:

@@ -36,6 +36,8 @@ from agent_cockpit.core.workers.queues import APPLICATION, CONDUCT, JOB, Kind, Q
 T = TypeVar("T")
 _POLL_SECONDS = 0.05
 _LAST_POLL_SECONDS = 0.25
+_REPORTING_SECONDS = 5
+"""How long a leaving worker waits for the database to take what its tools have returned."""
 log = logging.getLogger("cockpit.worker")
 
 
@@ -56,8 +58,8 @@ class Worker:
         self._leaving = threading.Event()
         self._is_ready = False
         self._dbos: DBOS | None = None
-        self._tools_running = 0
-        """Each counts until its outcome has been reported."""
+        self._jobs: Jobs | None = None
+        self._unreported_tools = 0
         self._tasks: set[asyncio.Task[object]] = set()
         self._left_pending: list[asyncio.Task[object]] = []
 
@@ -67,6 +69,7 @@ class Worker:
         with ExitStack() as undo:
             database = undo.enter_context(closing(Database(self._url, is_worker=True)))
             jobs = Jobs(self._record.name, self._team, self._models, database)
+            self._jobs = jobs
             # Listed before it claims anything, so that no work can die with it unnoticed.
             roster.join(database, self._id, self._record)
             loop = asyncio.get_running_loop()
@@ -85,18 +88,18 @@ class Worker:
         A model call can simply be made again elsewhere, but a tool that is cut off cannot.
         """
         assert self._dbos is not None
+        assert self._jobs is not None
         self._is_ready = False
         # DBOS has no call that only stops its queues. `destroy` begins with this.
         for stop in self._dbos.background_thread_stop_events:
             stop.set()
         # A poll that was under way may yet bring a job.
         await asyncio.sleep(_LAST_POLL_SECONDS)
-        while self._tools_running:
+        last_ran = time.monotonic()
+        while self._unreported_tools and time.monotonic() < last_ran + _REPORTING_SECONDS:
             await asyncio.sleep(_POLL_SECONDS)
-
-    @property
-    def longest_tool_seconds(self) -> float:
-        return self._team.limits.tool_seconds
+            if self._jobs.tools_running:
+                last_ran = time.monotonic()
 
     async def _leave(self, database: Database) -> None:
         self._leaving.set()
@@ -167,11 +170,11 @@ class Worker:
 
     @contextmanager
     def _counting_tool(self) -> Iterator[None]:
-        self._tools_running += 1
+        self._unreported_tools += 1
         try:
             yield
         finally:
-            self._tools_running -= 1
+            self._unreported_tools -= 1
 
     async def _apart(self, work: Coroutine[None, None, T]) -> T:
         """Outside DBOS's context, which neither a team's code nor a run's many tasks may use."""

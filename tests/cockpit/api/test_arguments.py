@@ -3,7 +3,17 @@ from pathlib import Path
 
 import pytest
 
-from agent_cockpit import Agent, Answer, CockpitError, Runner, ToolContext, fork, resume, run, stream
+from agent_cockpit import (
+    Agent,
+    Answer,
+    CockpitError,
+    Runner,
+    ToolContext,
+    fork,
+    resume,
+    run,
+    stream,
+)
 from agent_cockpit.core.store.sqlite import SqliteJournal
 from tests.support import agent, call, calling, scripted
 
