@@ -35,6 +35,9 @@ def go_to_remembered_team(thread: str) -> str:
     if url := settings.get("url"):
         again = shlex.join(["cockpit", "attach", url, "--thread", thread])
         raise InputError(f"{thread!r} is a thread on a server. Go on with: {again}")
+    if settings.get("source") == "otel":
+        again = shlex.join(["cockpit", "replay", thread])
+        raise InputError(f"{thread!r} is a trace of another program. Look at it with: {again}")
     if not settings.get("team"):
         raise InputError(f"{thread!r} was started from Python. Name its team with --team.")
     # A relative COCKPIT_HOME must go on meaning the same folder.
