@@ -48,8 +48,8 @@ class Scene:
 
 
 class Replay(Scene):
-    def __init__(self, name):
-        self.driver = FileDriver([RECORDINGS / f"{name}.sse"])
+    def __init__(self, name, suffix=".sse"):
+        self.driver = FileDriver([RECORDINGS / f"{name}{suffix}"])
         self.app = CockpitApp(self.driver, RunView())
 
     async def reach(self):

@@ -16,7 +16,7 @@ SHOTS = {
     "approval": (Approvals, (120, 28), ["a"]),
     "retained": (Inbox, (120, 30), ["down", "enter"]),
     "saw": (partial(Replay, DRIFT_EXAMPLE), (120, 10), ["down", "v"]),
-    "trace": (partial(Replay, DRIFT_EXAMPLE.with_name("pydantic-ai.jsonl")), (120, 26), []),
+    "trace": (partial(Replay, DRIFT_EXAMPLE.with_name("pydantic-ai"), ".jsonl"), (120, 26), []),
     "timeline": (Settled, (120, 14), ["t", "f9"]),
 }
 FROM_THE_STORY = {"wall": (120, 30), "finding": (120, 8), "diff": (130, 30)}
