@@ -5,6 +5,7 @@ the chunks as they come, and the reader is woken once a frame, or as soon as the
 """
 
 import asyncio
+import errno
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from urllib.request import getproxies
@@ -127,7 +128,9 @@ def _as_httpx_errors() -> Iterator[None]:
     except aiohttp.ConnectionTimeoutError as error:
         raise httpx.ConnectTimeout("the connection timed out") from error
     except aiohttp.ClientConnectorError as error:
-        raise httpx.ConnectError(str(error.os_error)) from error
+        is_refused = error.errno == errno.ECONNREFUSED
+        cause = "connection refused" if is_refused else str(error.os_error)
+        raise httpx.ConnectError(cause) from error
     except aiohttp.InvalidURL as error:
         raise httpx.ConnectError("the address is malformed") from error
     except TimeoutError as error:
