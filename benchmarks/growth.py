@@ -76,6 +76,10 @@ def children_in(view):
     return view.children.counts["complete"]
 
 
+def results_in(view):
+    return sum(entry.role == "tool" for entry in view.parent.transcript.by_id.values())
+
+
 def rows_done_in(view):
     return sum(row["done"] for row in view.parent.state["rows"])
 
@@ -137,6 +141,8 @@ KINDS = {
     "langgraph": reading(streams.langgraph_twins, children_in),
     "adk": reading(streams.adk_fan_out, children_in),
     "ag_ui": reading(streams.ag_ui_patches, rows_done_in),
+    "cloudflare": reading(streams.cloudflare_calls, results_in),
+    "otel": reading(streams.otel_fan_out, children_in),
     "map": a_map,
     "findings": findings,
     "fork": a_fork,

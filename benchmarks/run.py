@@ -89,6 +89,8 @@ def growth():
         "langgraph": "LangGraph, 1,000 twins",
         "adk": "ADK, 1,000 arms",
         "ag_ui": "AG-UI, 1,000 state patches",
+        "cloudflare": "Cloudflare, 1,000 tool calls",
+        "otel": "OpenTelemetry, 1,000 agents",
         "map": "A map of 1,000",
         "findings": "Findings of 1,000 children",
         "fork": "A fork of 1,000 children",

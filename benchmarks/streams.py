@@ -54,3 +54,47 @@ def ag_ui_patches(rows):
         patch = {"op": "replace", "path": f"/rows/{n}/done", "value": True}
         yield _frame({"type": "STATE_DELTA", "delta": [patch]})
     yield _frame({"type": "RUN_FINISHED"} | run)
+
+
+def cloudflare_calls(calls):
+    """One reply that makes many tool calls, whose results come in reverse."""
+
+    def line(chunk, is_done=False):
+        body = json.dumps(chunk) if chunk else ""
+        frame = {"type": "cf_agent_use_chat_response", "id": "turn", "body": body, "done": is_done}
+        return json.dumps(frame) + "\n"
+
+    yield line({"type": "start", "messageId": "reply"})
+    yield line({"type": "start-step"})
+    for n in range(calls):
+        call = {"toolCallId": f"call{n}", "toolName": "look", "input": {"at": n}}
+        yield line({"type": "tool-input-available"} | call)
+    for n in reversed(range(calls)):
+        yield line({"type": "tool-output-available", "toolCallId": f"call{n}", "output": n})
+    yield line({"type": "finish-step"})
+    yield line({"type": "finish"})
+    yield line(None, is_done=True)
+
+
+def otel_fan_out(children):
+    """Agents that run side by side. As in a real trace, the root's span comes last."""
+
+    def export(number, operation, agent, parent):
+        attributes = {"gen_ai.operation.name": operation, "gen_ai.agent.name": agent}
+        span = {
+            "traceId": f"{1:032x}",
+            "spanId": f"{number:016x}",
+            "parentSpanId": parent,
+            "name": f"{operation} {agent}",
+            "startTimeUnixNano": str(10**18 + number),
+            "endTimeUnixNano": str(10**18 + 10**9 - number),
+            "attributes": [
+                {"key": key, "value": {"stringValue": text}} for key, text in attributes.items()
+            ],
+        }
+        return json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]}) + "\n"
+
+    for n in range(children):
+        yield export(children + n + 2, "chat", f"arm{n}", f"{n + 2:016x}")
+        yield export(n + 2, "invoke_agent", f"arm{n}", f"{1:016x}")
+    yield export(1, "invoke_agent", "root", "")
