@@ -4,7 +4,7 @@ import asyncio
 import os
 import sys
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from agent_cockpit.cli.options import say
 from agent_cockpit.cli.present import Output, print_json, save_screenshot
@@ -35,8 +35,10 @@ async def watch_traces(command: tuple[str, ...], host: str, port: int, output: O
     session = Session(journal, program)
     text = None if output.is_app else _Text(session, output)
     try:
-        await session.start(host, port)
-        await (_until_the_end(session) if text else _in_app(session))
+        # Set first, or the program would inherit a Ctrl+C that Cockpit was started ignoring.
+        with on_signals(program.interrupt) if program else nullcontext():
+            await session.start(host, port)
+            await (_until_the_end(session) if text else _in_app(session))
     finally:
         await session.close()
     if text:
@@ -73,8 +75,7 @@ async def _until_the_end(session: Session) -> None:
 
     reminder = asyncio.get_running_loop().call_later(_SILENT_SECONDS, note_silence)
     if session.program:
-        with on_signals(session.program.interrupt):
-            await session.program.wait()
+        await session.program.wait()
     else:
         stopped = asyncio.Event()
         with on_signals(stopped.set):

@@ -3,6 +3,8 @@ import signal
 import subprocess
 import sys
 
+import pytest
+
 from agent_cockpit.app.screens.tracing import OutputScreen
 from agent_cockpit.app.tracing import TraceApp
 from agent_cockpit.core.sources.otel.program import Program
@@ -55,6 +57,15 @@ def test_a_command_that_does_not_exist_is_a_clear_error():
     assert "Cannot run 'no-such-program'" in done.stderr
 
 
+@pytest.fixture
+def ctrl_c_works():
+    """A suite that is started in the background ignores it, and so would the program."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c_works")
 async def test_the_app_types_to_the_program_folds_again_and_lists_conversations(tmp_path):
     log = tmp_path / "output.log"
     program = Program([sys.executable, "-c", SENDS_EACH_LINE, "0"], log)
