@@ -54,7 +54,7 @@ async def test_a_child_can_be_seen_as_a_stream_and_by_what_it_handed_back_at_onc
         assert "scratch  last written by gather" in lines(reader.state_pane)
         await pilot.press("s")
         state = lines(reader.state_pane)
-        assert {"brief  last written by condense", "research handed back"} <= set(state)
+        assert {"brief  last written by research", "research handed back"} <= set(state)
         assert not any(line.startswith("scratch") for line in state)
         assert "MK-plain-child-1 gathering tide tables" in lines(reader.child_pane)
 
