@@ -125,8 +125,10 @@ async def test_more_children_than_sockets_still_show_all_of_theirs(url, monkeypa
         async with socket(server, where) as each:
             opened.append(each)
             counts.append(len(opened))
-            yield each
-        opened.remove(each)
+            try:
+                yield each
+            finally:
+                opened.remove(each)
 
     monkeypatch.setattr(Server, "socket", counted)
     async with attached(url) as (driver, view):
@@ -197,10 +199,19 @@ async def test_an_approval_pauses_the_run_and_is_answered_later(url, approve):
         with pytest.raises(InputError, match="as it is"):
             await driver.resume({id: Answer(args={"steps": [1]}) for id in view.pending})
         await driver.resume({id: Answer(approve=approve) for id in view.pending})
-    assert view.outcome == "success"
+    assert [run.outcome for run in view.runs] == ["interrupted", "success"]
     assert replies(view) == ["Asking.", "Done."]
     result = "Published." if approve else "The user denied this call."
     assert texts(report_of(view)["transcript"], "tool") == [result, result]
+
+
+async def test_a_pause_beside_a_finished_child_is_answered_by_a_newcomer(url):
+    async with attached(url) as (driver, _):
+        await driver.send(turn(ask("a", says("CHILD a title.")), PUBLISH))
+    async with attached(elsewhere(url)) as (driver, view):
+        await driver.resume({id: Answer() for id in view.pending})
+    assert [run.outcome for run in view.runs] == ["interrupted", "success"]
+    assert tree(view) == [(1, "complete")]
 
 
 async def test_cancelling_reaches_every_depth(url):

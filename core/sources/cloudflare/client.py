@@ -37,6 +37,8 @@ _USUAL_PATH = re.compile(r"/agents/[^/]+/[^/]+")
 _URL_FIX = "Give http://HOST/agents/CLASS/NAME, with the agent's binding in kebab-case as CLASS."
 _SOUND_AFTER_SECONDS = 10
 """A socket that has lasted this long was no failed try, even if its thread was idle."""
+_CONTINUE_SECONDS = 30
+_CANCEL_SECONDS = 5
 _CANCEL = "cf_agent_chat_request_cancel"
 
 
@@ -143,7 +145,8 @@ class CloudflareClient(Client):
 
     async def cancel(self) -> bool:
         async with self._connected():
-            await self._until(lambda: self._is_idle() or self._can_cancel())
+            if not await self._learns_of_turn(_CANCEL_SECONDS):
+                return False
             if self._socket and self.decoder.live_request:
                 await self._socket.send({"type": _CANCEL, "id": self.decoder.live_request})
         return True
@@ -184,6 +187,21 @@ class CloudflareClient(Client):
         self.emit(self.decoder.answered(self.clock()))
         for frame in frames:
             await socket.send(frame)
+        if not await self._learns_of_turn(_CONTINUE_SECONDS):
+            raise ServerError(
+                f"{self.server.shown} did not go on within {_CONTINUE_SECONDS} s of the answer. "
+                "It may hold another call of that step with no result. Attach again to see, or "
+                "send a new message."
+            )
+
+    async def _learns_of_turn(self, seconds: float) -> bool:
+        """The server names a continuation itself, and may never start one."""
+        try:
+            async with asyncio.timeout(seconds):
+                await self._until(lambda: self._is_idle() or self._can_cancel())
+        except TimeoutError:
+            return False
+        return True
 
     # The parent's socket.
 

@@ -137,7 +137,7 @@ class CloudflareDecoder(Decoder):
         """The server has no turn going, so its history is all that there is to know."""
         self.live_request = ""
         asked = {each.question_id for each in self._parent.approvals.values()}
-        if not self.in_run and (self.told.was_left or asked - self.told.open_questions):
+        if not self.in_run and (self.told.was_left or asked - self.told.asked):
             yield from self._start_run(resumed=True, time=None)
         yield from self._news(self.children.release_all())
         yield from self._end_by_history()
@@ -226,7 +226,7 @@ class CloudflareDecoder(Decoder):
             end = ev.RunEnded(outcome="error", error=response.error or "The turn failed.")
         else:
             yield from self._news(self._parent.end_step(origin))
-            end = ev.RunEnded(outcome="success")
+            end = ev.RunEnded(outcome="interrupted" if self._parent.approvals else "success")
         self.live_request = ""
         if not self.in_run and (self.told.was_left or not self.told.of_parent):
             yield from self._start_run(resumed=self.told.was_left, time=None)
@@ -324,6 +324,9 @@ class CloudflareDecoder(Decoder):
         children = [child for id in unanswered for child in self.children.of_call(id)]
         if any(child.end and child.end.ending == "cancelled" for child in children):
             end = ev.RunEnded(outcome="aborted", error=ev.CANCELLED)
+        elif self._parent.approvals:
+            # It was stored when it asked, so it may lack the results of the calls beside that one.
+            end = ev.RunEnded(outcome="interrupted")
         elif children or not self._has_whole_reply:
             end = ev.RunEnded(outcome="aborted", error=_NO_REPLY)
         else:
@@ -332,10 +335,8 @@ class CloudflareDecoder(Decoder):
 
     def _end_run(self, end: ev.RunEnded) -> Events:
         closing: list[ev.Event] = []
-        if end.outcome == "success" and self._parent.approvals:
-            # Only now can the server take an answer.
-            closing += self._parent.approvals.values()
-            end = replace(end, outcome="interrupted")
+        if end.outcome == "interrupted":
+            closing += self._parent.approvals.values()  # Only now can the server take an answer.
         elif end.outcome == "success":
             closing += [ev.CallLeftToClient(call_id=id) for id in self._parent.open_calls]
         self.in_run = False

@@ -11,7 +11,8 @@ class Told:
     """This knows what the thread's events have said so far, in this process or an earlier one."""
 
     def __init__(self) -> None:
-        self.open_questions: set[str] = set()
+        self.asked: set[str] = set()
+        self._open_questions: set[str] = set()
         self.is_unfinished = False
         """Whether the last run paused, or was left before its end."""
         self.was_left = False
@@ -39,9 +40,10 @@ class Told:
             for message in event.messages:
                 self._note_message(event, message)
         elif isinstance(event, ev.Asked):
-            self.open_questions.add(event.question_id)
+            self.asked.add(event.question_id)
+            self._open_questions.add(event.question_id)
         elif isinstance(event, ev.Answered):
-            self.open_questions.discard(event.question_id)
+            self._open_questions.discard(event.question_id)
         elif isinstance(event, ev.RunEnded):
             self.was_left = event.mark is None
             self.is_unfinished = self.was_left or event.outcome == "interrupted"
@@ -59,7 +61,7 @@ class Told:
             known = self._whole.get(event.message.id)
             return known is None or _says_more(event.message, known)
         if isinstance(event, ev.Answered):
-            return event.question_id in self.open_questions
+            return event.question_id in self._open_questions
         return event.mark not in self._marks
 
     def id_of_stored(self, reply: Message) -> str:
