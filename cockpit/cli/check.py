@@ -87,6 +87,8 @@ def _caveat(view: RunView) -> str | None:
         return "the last run was stopped before it ended."
     if _was_cut_off(view):
         return f"the last run was cut off{reason}"
+    if view.outcome == "interrupted":
+        return "the last run is paused, and has not finished."
     return None
 
 

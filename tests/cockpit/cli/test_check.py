@@ -59,3 +59,10 @@ def test_a_run_that_the_user_stopped_is_told_of_and_passes(scene, check):
     done = check("--strict")
     assert done.returncode == 0
     assert "was stopped" in done.stdout
+
+
+def test_a_paused_run_is_told_of_and_passes(scene, check):
+    scene.ends("interrupted")
+    done = check("--strict")
+    assert done.returncode == 0
+    assert done.stdout == "Nothing was found, but the last run is paused, and has not finished.\n"
