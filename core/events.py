@@ -451,11 +451,18 @@ class Asked(Event):
     """The tool that an answer may allow for the rest of the run."""
 
 
+_APPROVALS = ("approved", "approved with other arguments", "allowed for the rest of the run")
+
+
 @dataclass(slots=True, kw_only=True)
 class Answered(Event):
     question_id: Identifier
     answer: str
     """In a few words, such as `approved`."""
+
+    @property
+    def is_approval(self) -> bool:
+        return self.answer in _APPROVALS
 
 
 @dataclass(slots=True, kw_only=True)

@@ -12,6 +12,10 @@ Cutoff = Literal["limit", "filter"]
 Removal = Literal["removed", "summarized", "rewound", "dead attempt"]
 """Why a message is no longer part of the conversation."""
 
+DENIED = "The user denied this call."
+DECLINED = "The user declined to answer."
+"""What a model is told when the user refuses. The user's reason may follow."""
+
 
 @dataclass(slots=True)
 class Usage:

@@ -70,6 +70,8 @@ class Questions:
             tool=event.tool,
         )
         self.pending[question.id] = question
+        if question.call:
+            question.call.was_approved = False
         stream.note = question.text
         if question.id not in self._marks:
             notice = Notice("", "warning", is_question=True)
@@ -83,7 +85,11 @@ class Questions:
         if id in self.pending:
             self._close(self.pending[id])
         if id in self._marks:
-            self._reword(id, f"{self._marks[id].question.text} — {event.answer}", "note")
+            question = self._marks[id].question
+            if question.call:
+                question.call.was_approved = event.is_approval
+                self._facts.message_changed(question.stream, question.call.entry)
+            self._reword(id, f"{question.text} — {event.answer}", "note")
             del self._marks[id]
 
     def drop(self, *, keep_answerable: bool) -> None:

@@ -59,6 +59,8 @@ class Call:
     """It cannot go on until the user answers."""
     was_asked: bool = False
     """A question has been about it, at any time."""
+    was_approved: bool = False
+    """The user has said yes to the latest question about it."""
     error: str | None = None
     """What its tool raised, where that left it with no result."""
     closed: Moment | None = None

@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from agent_cockpit.core.analysis.findings.calls import written_out
 from agent_cockpit.core.analysis.findings.finding import Evidence, Finding
 from agent_cockpit.core.analysis.findings.rule import News, Rule
+from agent_cockpit.core.messages import DECLINED, DENIED
 from agent_cockpit.core.view.streams import Child, Stream
 from agent_cockpit.core.view.transcript import Call
 
@@ -49,8 +50,8 @@ class IgnoredFailure(Rule):
         stream = self.dialogue.stream_of(entry)
         if error is None or stream is None or not self.runs.has_succeeded(entry.began.number):
             return None
-        if call.was_asked and not (call.result and call.result.traceback):
-            return None  # The user may have refused it.
+        if _may_be_a_refusal(call, error):
+            return None
         if not self.dialogue.is_live_reply(entry) or _is_part_of_a_failure(stream):
             return None
         if self._is_called_again(stream, call):
@@ -133,6 +134,13 @@ def _error_of(call: Call) -> str | None:
     if call.result and call.result.failed:
         return str(call.result.text)
     return call.error
+
+
+def _may_be_a_refusal(call: Call, error: str) -> bool:
+    if call.was_approved or (call.result and call.result.traceback):
+        return False
+    # A fork takes a refusal from the record without asking, so only the result tells of it.
+    return call.was_asked or error.removeprefix("Error: ").startswith((DENIED, DECLINED))
 
 
 def _is_part_of_a_failure(stream: Stream) -> bool:

@@ -45,7 +45,7 @@ from agent_cockpit.core.engine.tools.outcome import (
 )
 from agent_cockpit.core.errors import suggest
 from agent_cockpit.core.formats.json import Json, as_text
-from agent_cockpit.core.messages import Message, ToolCall
+from agent_cockpit.core.messages import DECLINED, DENIED, Message, ToolCall
 from agent_cockpit.core.models.base import ToolSpec
 from agent_cockpit.core.text.secrets import without_secrets
 
@@ -184,7 +184,7 @@ class ToolCalls:
         question = Question("question", call.args["question"], call_id=call.id)
         answer = await self.host.ask(step, question)
         if not answer.approve:
-            return Failed(f"The user declined to answer. {answer.text}".strip())
+            return Failed(f"{DECLINED} {answer.text}".strip())
         return Returned(answer.text)
 
     async def _run(self, step: StepId, call: ToolCall, tool: AnyTool) -> Outcome:
@@ -263,7 +263,7 @@ class ToolCalls:
             )
             answer = await self.host.ask(step.approval(number), question)
             if not answer.approve:
-                raise DeclinedError(f"The user denied this call. {answer.text}".strip())
+                raise DeclinedError(f"{DENIED} {answer.text}".strip())
             if answer.args is None:
                 return call.args
             try:

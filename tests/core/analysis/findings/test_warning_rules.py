@@ -35,6 +35,26 @@ def test_a_call_that_the_user_refused_has_not_failed(scene):
     assert scene.rules() == []
 
 
+@pytest.mark.parametrize(
+    ("answers", "rules"),
+    [
+        (["approved"], ["ignored-failure"]),
+        (["approved with other arguments"], ["ignored-failure"]),
+        (["allowed for the rest of the run"], ["ignored-failure"]),
+        (["denied: approved by nobody"], []),
+        (["approved", "denied"], []),
+    ],
+)
+def test_a_call_that_the_user_approved_can_still_fail(scene, answers, rules):
+    call = scene.calls("clerk", "charge", result=None)
+    for answer in answers:
+        scene.add(ev.Asked(question_id=answer, question="May I?", call_id=call.id))
+        scene.add(ev.Answered(question_id=answer, answer=answer))
+    scene.answer(call, "Error: charge did not finish.", failed=True)
+    scene.ends()
+    assert scene.rules() == rules
+
+
 def test_a_failed_delegate_its_tool_and_its_call_are_one_finding(scene):
     call = scene.calls("lead", "task", result=None)
     scene.add(ev.ChildStarted(branch=tool_child("1"), name="scout", call_id=call.id))

@@ -56,6 +56,16 @@ async def test_a_denial_stands(model, offline):
     origin = await answered(team, model, await run(team, model), Answer(approve=False))
     report = await forked(team, model, origin, offline=offline)
     assert (report["transcript"], keys) == (origin["transcript"], [])
+    assert report["findings"] == []
+
+
+async def test_a_declined_question_is_no_failure_in_a_fork():
+    model = scripted(clerk=[calling(call("ask_user", question="When?")), "Done."])
+    team = agent("clerk", tools=["ask_user"])
+    origin = await answered(team, model, await run(team, model), Answer(approve=False))
+    report = await forked(team, model, origin)
+    assert report["outcome"] == "success"
+    assert report["findings"] == []
 
 
 async def test_a_call_that_the_user_names_is_made_with_a_new_key_and_a_warning(model):
