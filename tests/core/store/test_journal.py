@@ -189,6 +189,7 @@ def test_every_kind_of_event_survives_storage():
         ev.Forked(dropped=("m",)),
         ev.Spent(usage=usage),
         ev.Idled(),
+        ev.Retold(),
         ev.Drifted(message_id="m", stamp_only=True),
         ev.ChildMoved(parent=subgraph("x")),
     ]
