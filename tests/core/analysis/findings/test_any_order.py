@@ -1,6 +1,7 @@
 """Whatever happens, in whatever order, it does not matter how often the rules read the view."""
 
 import random
+from dataclasses import replace
 
 from agent_cockpit.core import events as ev
 from agent_cockpit.core.analysis.findings.review import Review, findings_of
@@ -42,12 +43,36 @@ def add_at_random(scene, chance):
         scene.ends("error", "boom")
         scene.add(ev.RunStarted(resumed=chance.random() < 0.5))
 
+    def start_child():
+        call = scene.calls(author, "research", None, topic=text)
+        child = tool_child(call.id)
+        scene.add(ev.ChildStarted(branch=child, name="researcher", call_id=call.id))
+        return call, child
+
+    def end_before_an_approval():
+        call, child = start_child()
+        asked = scene.calls("researcher", "pay", None, child)
+        scene.add(ev.Asked(branch=child, question_id=asked.id, question="Pay?", call_id=asked.id))
+        scene.add(ev.Answered(branch=child, question_id=asked.id, answer="nobody was told"))
+        scene.child_ends(child)
+        scene.answer(call)
+
+    def use_a_call_id_again():
+        call, child = start_child()
+        scene.child_ends(child)
+        scene.answer(call)
+        again = replace(call, args={"topic": "another"})
+        scene.says(author, tool_calls=(again,))
+        scene.answer(again)
+
     instruction = chance.choice(["Help.", "Help.", "Help {name}."])
     moves = [
         repeat,
         go_round,
         run_again,
         end_in_silence,
+        end_before_an_approval,
+        use_a_call_id_again,
         fail,
         scene.user,
         scene.next_run,
