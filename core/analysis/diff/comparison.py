@@ -29,7 +29,7 @@ class Comparison:
 
 
 def compare(a: RunView, b: RunView) -> Comparison:
-    sections = line_up(ComparedThread(a), ComparedThread(b))
+    sections = line_up(ComparedThread(a, other=b), ComparedThread(b, other=a))
     differences = _without_repeats(ordered_by_cause(sections))
     return Comparison(sections, differences, expenses_by_agent(a, b))
 

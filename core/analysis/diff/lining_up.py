@@ -4,7 +4,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 
-from agent_cockpit.core.analysis.diff.points import Kind, Point, Position, StreamPoints, summary_of
+from agent_cockpit.core.analysis.diff.points import Kind, Point, Position, StreamPoints
 from agent_cockpit.core.analysis.diff.thread import ComparedThread
 from agent_cockpit.core.formats.json import Json, finite
 from agent_cockpit.core.view.streams import Child, Stream
@@ -72,14 +72,16 @@ def line_up(a: ComparedThread, b: ComparedThread) -> list[Section]:
         section = waiting.pop()
         sections.append(section)
         section.rows = _rows_of(section, a, b)
-        waiting.extend(reversed(list(_sections_below(section))))
+        waiting.extend(reversed(list(_sections_below(section, a, b))))
     return sections
 
 
-def _sections_below(section: Section) -> Iterator[Section]:
+def _sections_below(section: Section, a: ComparedThread, b: ComparedThread) -> Iterator[Section]:
     """A child that has no counterpart is a row of its owner's section."""
     namesakes: Counter[str] = Counter()
-    for pair in _pair_children(section.a.children, section.b.children):
+    briefs = {child: a.brief_of(child) for child in section.a.children}
+    briefs |= {child: b.brief_of(child) for child in section.b.children}
+    for pair in _pair_children(section.a.children, section.b.children, briefs):
         label = pair.child.name
         namesakes[label] += 1
         if namesakes[label] > 1:
@@ -87,21 +89,23 @@ def _sections_below(section: Section) -> Iterator[Section]:
         if pair.a and pair.b:
             yield Section(pair.a, pair.b, section, (*section.path, label))
         else:
-            section.rows.append(Row(section, _lone(pair.a), _lone(pair.b), differs=True))
+            section.rows.append(Row(section, _lone(pair.a, a), _lone(pair.b, b), differs=True))
 
 
-def _lone(child: Child | None) -> Point | None:
+def _lone(child: Child | None, thread: ComparedThread) -> Point | None:
     if child is None:
         return None
     began = child.phases[0].began if child.phases else child.began
-    return Point(child, "child", child.name, summary_of(child), Position(began.number, 0))
+    return Point(child, "child", child.name, thread.summary_of(child), Position(began.number, 0))
 
 
-def _pair_children(of_a: list[Child], of_b: list[Child]) -> list[_ChildPair]:
+def _pair_children(
+    of_a: list[Child], of_b: list[Child], briefs: dict[Child, str]
+) -> list[_ChildPair]:
     """By the best likeness first. Children that are alike in the same way pair in order."""
     likenesses: list[Callable[[Child], Hashable]] = [
-        lambda child: (_name_path(child), child.brief, child.answer),
-        lambda child: (_name_path(child), child.brief),
+        lambda child: (_name_path(child), briefs[child], child.answer),
+        lambda child: (_name_path(child), briefs[child]),
         _name_path,
     ]
     in_a = _in_steady_order(of_a)

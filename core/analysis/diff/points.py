@@ -61,7 +61,8 @@ class StreamPoints:
         for request in thread.requests_of(stream):
             self._add_request(request)
         for entry in _entries_of(stream):
-            self._add_entry(entry)
+            if not thread.is_unknown_to_other(entry):
+                self._add_entry(entry)
         for visit in stream.visits:
             self._add_writes(visit)
         if isinstance(stream, Child):
@@ -133,7 +134,7 @@ class StreamPoints:
 
     def _add_child_end(self, child: Child) -> None:
         event = child.phases[-1].began.number if child.phases else child.began.number
-        self._add("child", child.name, summary_of(child), event)
+        self._add("child", child.name, self._thread.summary_of(child), event)
 
     def _add_thread_end(self) -> None:
         view = self._thread.view
@@ -141,10 +142,6 @@ class StreamPoints:
         for key, value in sorted(view.parent.state.items()):
             self._add("state", None, {key: value}, end, about=key)
         self._add("outcome", None, {"outcome": view.outcome, "error": view.error}, end)
-
-
-def summary_of(child: Child) -> Json:
-    return {"brief": child.brief, "status": child.exact_status, "result": child.answer}
 
 
 def _entries_of(stream: Stream) -> list[Entry]:

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from agent_cockpit.core.analysis.diff.retold import is_lost_in_retelling, visits_retold
 from agent_cockpit.core.formats.json import Json, as_text
 from agent_cockpit.core.messages import Message, ToolCall
 from agent_cockpit.core.view.requests import Request, Sent
 from agent_cockpit.core.view.run_view import RunView
-from agent_cockpit.core.view.streams import Stream
+from agent_cockpit.core.view.streams import Child, Stream
 from agent_cockpit.core.view.transcript import Entry
 
 _SHORTEST_ID = 8
@@ -17,8 +18,10 @@ _SHORTEST_ID = 8
 class ComparedThread:
     """A ComparedThread looks up what a view's ids stand for, and takes them out of values."""
 
-    def __init__(self, view: RunView) -> None:
+    def __init__(self, view: RunView, *, other: RunView) -> None:
         self.view = view
+        self._retold = visits_retold(view, other)
+        self._originals = {twin: visit for visit, twin in visits_retold(other, view).items()}
         self._entries: dict[str, Entry] = {}
         self._ids: set[str] = set()
         for stream in view.streams():
@@ -26,12 +29,30 @@ class ComparedThread:
             self._ids.update(stream.transcript.by_id, stream.transcript.calls)
         self._requests: defaultdict[Stream, list[Request]] = defaultdict(list)
         for request in view.requests.all:
+            if request.charge and request.charge.visit in self._retold:
+                continue
             # A call that was made again is the same call.
             if view.requests.by_reply.get(request.reply_id, request) is request:
                 self._requests[request.stream].append(request)
 
     def requests_of(self, stream: Stream) -> list[Request]:
         return self._requests.get(stream, [])
+
+    def is_unknown_to_other(self, entry: Entry) -> bool:
+        twin = self._retold.get(entry.visit) if entry.visit else None
+        return twin is not None and is_lost_in_retelling(entry, twin)
+
+    def brief_of(self, child: Child) -> str:
+        """A retold child was given what the original was."""
+        if child.brief or not child.visits:
+            return child.brief
+        original = self._originals.get(child.visits[0])
+        if original and isinstance(original.stream, Child):
+            return original.stream.brief
+        return ""
+
+    def summary_of(self, child: Child) -> Json:
+        return {"brief": self.brief_of(child), "status": child.exact_status, "result": child.answer}
 
     def messages_of(self, sent: Iterable[Sent]) -> list[str]:
         """Each as a line that starts with its role."""
