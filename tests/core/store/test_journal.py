@@ -190,6 +190,7 @@ def test_every_kind_of_event_survives_storage():
         ev.Spent(usage=usage),
         ev.Idled(),
         ev.Retold(),
+        ev.Shortened(cuts={"m": 5}, summarized=("n",), summary_id="s"),
         ev.Drifted(message_id="m", stamp_only=True),
         ev.ChildMoved(parent=subgraph("x")),
     ]
