@@ -8,7 +8,7 @@ from agent_cockpit.core.errors import ServerError
 from agent_cockpit.core.formats.json import Json, as_text
 from agent_cockpit.core.sources.adk.decoder import AdkDecoder
 from agent_cockpit.core.sources.adk.event import AdkEvent
-from agent_cockpit.core.sources.adk.forking import new_session
+from agent_cockpit.core.sources.adk.forking import new_session, with_writes_of
 from agent_cockpit.core.sources.adk.journaled import JournaledEvents
 from agent_cockpit.core.sources.adk.questions import answer_part
 from agent_cockpit.core.sources.decoding.decoder import Events, Packet
@@ -81,7 +81,9 @@ class AdkClient(Client):
         self.decoder.trace.recall(event)
 
     async def catch_up(self) -> None:
-        session = await self._session()
+        await self._retell(await self._session())
+
+    async def _retell(self, session: JsonObject) -> None:
         self._session_exists = True
         await self._learn_about_server()
         stored = mappings(session.get("events"))
@@ -145,15 +147,17 @@ class AdkClient(Client):
         self.emit(event for event in events if not event.mark)
 
     async def fork(self, events: Sequence[ev.Event], point: ForkPoint) -> ForkStart:
-        session = new_session(await self._session(), point)
+        origin = await self._session()
+        session = new_session(origin, point)
         self.thread = new_id()
         body = {"sessionId": self.thread, "state": session.state, "events": session.events}
         await self.server.call("POST", self._sessions_path(self.agent), body)
-        if len(mappings((await self._session()).get("events"))) < len(session.events):
+        made = await self._session()
+        if len(mappings(made.get("events"))) < len(session.events):
             await self.server.call("DELETE", self._sessions_path(self.agent) + path(self.thread))
             raise point.refusal("This server makes no session with earlier events. Upgrade ADK.")
         history = self.listen_aside()
-        await self.catch_up()
+        await self._retell(with_writes_of(origin, made))
         history.append(ev.Remembered(note={"sent_id": session.sent_id}))
         return ForkStart(history=history, request=session.parts, edited_id=session.edited_id)
 

@@ -69,6 +69,18 @@ def new_session(origin: JsonObject, point: ForkPoint) -> NewSession:
     return NewSession(_restorable([*earlier, edited]), state, None, edited_id)
 
 
+def with_writes_of(origin: JsonObject, session: JsonObject) -> JsonObject:
+    """The fork's session, with what each event wrote in the origin. ADK takes back no writes."""
+    writes = {}
+    for event in mappings(origin.get("events")):
+        writes[string(event.get("id"))] = _own_keys_of(AdkEvent(event).state_delta)
+    events = []
+    for event in mappings(session.get("events")):
+        written = writes.get(string(event.get("id")), {})
+        events.append(event | {"actions": mapping(event.get("actions")) | {"stateDelta": written}})
+    return session | {"events": events}
+
+
 def _redo(origin: JsonObject, earlier: list[JsonObject], point: ForkPoint) -> NewSession:
     """ADK starts a run only with a message, so the one that led to the reply is sent again."""
     if point.message.role == "tool":
@@ -155,4 +167,8 @@ def _state_after(origin: JsonObject, events: list[JsonObject]) -> JsonObject:
     }
     for event in events:
         state |= AdkEvent(event).state_delta
+    return _own_keys_of(state)
+
+
+def _own_keys_of(state: JsonObject) -> JsonObject:
     return {key: value for key, value in state.items() if not key.startswith(_SHARED_SCOPES)}

@@ -1,5 +1,5 @@
 from agent_cockpit.core.messages import Message
-from agent_cockpit.core.sources.adk.forking import new_session
+from agent_cockpit.core.sources.adk.forking import new_session, with_writes_of
 from agent_cockpit.core.sources.live.forking import ForkPoint
 
 
@@ -26,6 +26,19 @@ def test_the_new_session_has_the_state_of_then_and_no_key_that_sessions_share():
     assert [each["id"] for each in session.events] == ["1", "2"]
     assert not any("actions" in each for each in session.events)
     assert session.parts == [{"text": "new"}]
+
+
+def test_the_forks_history_tells_what_each_kept_event_wrote_to_the_sessions_own_keys():
+    events = [
+        event("1", "user", "go"),
+        event("2", "lead", "ok", stateDelta={"count": 1, "user:visits": 1}),
+        event("3", "user", "more"),
+        event("4", "lead", "ok", stateDelta={"count": 2}),
+    ]
+    origin = {"events": events}
+    made = {"events": new_session(origin, edit_of("more")).events}
+    told = with_writes_of(origin, made)["events"]
+    assert [each["actions"]["stateDelta"] for each in told] == [{}, {"count": 1}]
 
 
 def test_what_was_rewound_stays_out_of_the_new_session():
