@@ -55,7 +55,7 @@ class Reply:
 
 @dataclass(slots=True, eq=False)
 class Agent:
-    """An agent is one invocation that calls a model or a tool."""
+    """An agent is one invocation that calls a model or a tool, or fails before it can."""
 
     id: str
     name: str
@@ -63,6 +63,7 @@ class Agent:
     end: int
     work: Work | None = None
     """Its own span. That may be yet to come, and a program need not make one."""
+    work_error: str | None = None
     is_open: bool = False
     """Its span has not come, so its calls were put together by what they hold."""
     is_provisional: bool = False
@@ -77,7 +78,7 @@ class Agent:
     @property
     def error(self) -> str | None:
         if self.work:
-            return self.work.span.error
+            return self.work_error
         if self.replies and not self.is_open:
             return self.replies[-1].error
         return None

@@ -28,6 +28,9 @@ class Ancestry:
     def __init__(self, works: Iterable[Work]) -> None:
         self.works = sorted(works, key=lambda work: (work.span.start, work.span.end, work.span.id))
         self._by_id = {work.span.id: work for work in self.works}
+        self._last_round = {
+            work.span.parent_id: work for work in self.works if work.is_round_of_agent
+        }
         tops = [work for work in self.works if work.span.parent_id not in self._by_id]
         self.roots = [work for work in tops if not self._awaits_parent(work)]
         has_local_root = any(not work.span.parent_id for work in self.roots)
@@ -47,6 +50,13 @@ class Ancestry:
 
     def top(self, work: Work) -> Work:
         return [work, *self.above(work)][-1]
+
+    def error_of(self, work: Work) -> str | None:
+        """Its span's own, or that of the round on which it ended, as when a guardrail trips."""
+        last_round = self._last_round.get(work.span.id)
+        if last_round and not work.span.error:
+            return last_round.span.error
+        return work.span.error
 
     def missing_above(self, work: Work) -> str:
         """The id of the ancestor that has not come, or nothing if the way to a root is known."""

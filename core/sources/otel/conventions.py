@@ -14,6 +14,7 @@ Kind = Literal["model", "tool", "agent", "node", "other"]
 
 _DETAILS = "gen_ai.client.inference.operation.details"
 _ASSOCIATED = "traceloop.association.properties."
+_OPENAI_AGENTS = "openinference.instrumentation.openai_agents"
 _KINDS: dict[str, dict[str, Kind]] = {
     "gen_ai.operation.name": {
         "chat": "model",
@@ -58,6 +59,11 @@ class Work:
     """Of a tool or an agent."""
     takes_over_from: str = ""
     """The agent that handed over to this one."""
+
+    @property
+    def is_round_of_agent(self) -> bool:
+        """Whether it is one round of an agent's loop, whose failure the agent's span leaves out."""
+        return self.span.name == "turn" and self.span.scope.startswith(_OPENAI_AGENTS)
 
 
 def work_of(span: Span, logs: list[Note]) -> Work:

@@ -35,7 +35,8 @@ class Narration:
         speakers = [agent for agent in top if not agent.is_arm]
         author = speakers[0].name if speakers else None
         self._events.append(ev.RunStarted(**_origin(ROOT, author, now)))
-        self._tell_prompt(top[0], ROOT, None, now)
+        first_to_call = next((agent for agent in top if agent.replies), top[0])
+        self._tell_prompt(first_to_call, ROOT, None, now)
         end = now
         for agent in top:
             if agent.is_arm:

@@ -34,6 +34,7 @@ class Placement:
             if work.kind == "tool":
                 self._add_tool(work)
         self._find_results()
+        self._add_early_failures()
         self.agents = sorted(self._holder, key=lambda agent: (agent.start, agent.id))
         for agent in self.agents:
             agent.replies.sort(key=lambda reply: reply.start)
@@ -84,8 +85,7 @@ class Placement:
             return self._by_key[key]
         span = work.span
         if holder and holder.kind != "tool":
-            name = holder.agent_name or _UNNAMED
-            agent = Agent(key, name, holder.span.start, holder.span.end, holder)
+            agent = self._agent_with_span(holder)
             self._holder[agent] = holder
         elif holder:
             agent = Agent(span.id, holder.tool_name or _UNNAMED, span.start, span.end)
@@ -112,6 +112,26 @@ class Placement:
         if is_open:
             self._open.append(agent)
         return agent
+
+    def _add_early_failures(self) -> None:
+        """An agent can fail before its first call. One that only holds others is left out."""
+        agents = [work for work in self.ancestry.works if work.kind == "agent"]
+        failed = [work for work in agents if self.ancestry.error_of(work)]
+        if not failed:
+            return
+        calls = [work for work in self.ancestry.works if work.kind in ("model", "tool")]
+        holders: set[Work] = set()
+        for work in (*failed, *calls):
+            holders.update(self.ancestry.above(work))
+        known = list(self._holder)
+        for work in failed:
+            if work not in holders and not any(_is_second_span(work, each) for each in known):
+                self._holder[self._agent_with_span(work)] = work
+
+    def _agent_with_span(self, work: Work) -> Agent:
+        span = work.span
+        error = self.ancestry.error_of(work)
+        return Agent(span.id, work.agent_name or _UNNAMED, span.start, span.end, work, error)
 
     # Tools
 
@@ -218,6 +238,14 @@ class Placement:
 
 def _holds_calls(work: Work) -> bool:
     return work.kind in ("agent", "node", "tool")
+
+
+def _is_second_span(work: Work, agent: Agent) -> bool:
+    """OpenLLMetry wraps an agent in one more span, but makes the two of them siblings."""
+    if agent.work is None or agent.name != work.agent_name:
+        return False
+    is_sibling = work.span.parent_id == agent.work.span.parent_id
+    return is_sibling and work.span.start <= agent.start and agent.end <= work.span.end
 
 
 def _is_next_call_of(agent: Agent, work: Work, content: Content) -> bool:

@@ -8,6 +8,7 @@ from agent_cockpit.core import events as ev
 from agent_cockpit.core.formats.json import Json
 from agent_cockpit.core.sources.otel import advice
 from agent_cockpit.core.sources.otel.ancestry import Ancestry
+from agent_cockpit.core.sources.otel.content import Content
 from agent_cockpit.core.sources.otel.conventions import Work, work_of
 from agent_cockpit.core.sources.otel.narration import Narration
 from agent_cockpit.core.sources.otel.placement import Placement
@@ -67,7 +68,7 @@ class Traces:
                 self._changed.add(log.trace_id)
 
     def turns(self) -> list[Turn]:
-        """In order of time. A trace with no model call is no turn."""
+        """In order of time. A trace with no model call is no turn, unless its agent failed."""
         for id in self._changed:
             turn = _turn_of(id, self._traces[id])
             if turn:
@@ -93,24 +94,31 @@ def _turn_of(id: str, trace: _Trace) -> Turn | None:
             trace.works[span.id] = work_of(span, logs)
     ancestry = Ancestry(trace.works.values())
     placement = Placement(ancestry)
-    if not placement.replies:
+    if placement.replies:
+        first = placement.replies[0].work
+        content = placement.replies[0].content
+        start = placement.replies[0].start
+    elif placement.top and placement.top[0].error:
+        first = placement.top[0].work
+        content = Content()
+        start = placement.top[0].start
+    else:
         return None
-    first = placement.replies[0]
-    assert first.work is not None
-    outermost_first = [*reversed(list(ancestry.above(first.work))), first.work]
+    assert first is not None
+    outermost_first = [*reversed(list(ancestry.above(first))), first]
     ids = [work.conversation for work in outermost_first if work.conversation]
-    prompts = [message.text for message in first.content.request if message.role == "user"]
+    prompts = [message.text for message in content.request if message.role == "user"]
     speakers = [agent.name for agent in placement.top if not agent.is_arm]
     return Turn(
         trace_id=id,
-        start=first.start,
+        start=start,
         events=Narration(placement).events(),
         is_whole=ancestry.is_whole,
         conversation=next(iter(ids), ""),
         root=next(iter(speakers), "root"),
-        model=first.content.model,
+        model=content.model,
         opening=next(iter(prompts), ""),
-        has_history=any(message.role == "assistant" for message in first.content.request),
+        has_history=any(message.role == "assistant" for message in content.request),
         warnings=advice.about_content(placement.replies) if ancestry.is_whole else [],
     )
 

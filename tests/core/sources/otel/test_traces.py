@@ -133,6 +133,70 @@ def test_a_failed_agent_fails_the_run_under_a_root_that_says_nothing():
     assert report["outcome"] == "error"
 
 
+def from_openai_agents(*spans):
+    scope = {"name": "openinference.instrumentation.openai_agents"}
+    return {"resourceSpans": [{"scopeSpans": [{"scope": scope, "spans": list(spans)}]}]}
+
+
+def round_of(parent, id, start, end, error=None):
+    return span(id, parent, start, end, "chain", error=error) | {"name": "turn"}
+
+
+@pytest.mark.parametrize("calls", [[], [chat("c1", "r1", 2, 3, "Hi.", "Hello.")]])
+def test_a_tripped_guardrail_fails_the_run_before_or_after_the_model_call(calls):
+    spans = [agent("lead", "", 0, 9), round_of("lead", "r1", 1, 4, "Tripwire"), *calls]
+    report = reported([from_openai_agents(*spans)])
+    assert (report["outcome"], report["error"]) == ("error", "Tripwire")
+    assert [(each["name"], each["status"]) for each in report["visits"]] == [("lead", "failed")]
+    assert report["warnings"] == []
+
+
+def test_a_failed_round_that_another_follows_does_not_fail_the_run():
+    rounds = [round_of("lead", "r1", 1, 2, "No such tool"), round_of("lead", "r2", 3, 6)]
+    spans = [agent("lead", "", 0, 9), *rounds, chat("c1", "r2", 4, 5, "Hi.", "Hello.")]
+    assert reported([from_openai_agents(*spans)])["outcome"] == "success"
+
+
+def test_a_later_turn_that_fails_before_any_model_call_is_the_outcome():
+    failed = agent("lead", "", 10, 11, trace="bb", error="No key", conversation_id="tides")
+    report = reported([export(*DELEGATION, failed)])
+    assert (report["outcome"], report["error"]) == ("error", "No key")
+
+
+def test_a_step_that_fails_before_its_model_call_fails_the_run():
+    first = [agent("draft", "all", 1, 4), chat("c1", "draft", 2, 3, "Hi.", "Hello.")]
+    spans = [agent("all", "", 0, 9), *first, agent("send", "all", 5, 6, error="No key")]
+    report = reported([export(*spans)])
+    assert (report["outcome"], report["error"]) == ("error", "No key")
+
+
+def test_a_child_that_fails_before_its_model_call_is_a_failed_child():
+    scout = agent("scout", "t1", 2.5, 4.5, error="No key")
+    report = reported([export(DELEGATION[0], scout, *DELEGATION[3:])])
+    assert child(report, "scout")["status"] == "error"
+    assert report["outcome"] == "success"
+
+
+def test_a_second_span_of_a_failed_child_is_no_second_child():
+    scout = agent("scout", "t1", 2.5, 4.5, error="Boom")
+    wrapper = agent("scout", "t1", 2.4, 4.6, error="Boom") | {"spanId": "wrapper"}
+    report = reported([export(*DELEGATION[:2], scout, wrapper, *DELEGATION[3:])])
+    assert [each["name"] for each in report["children"]] == ["scout"]
+
+
+def test_an_agent_that_stands_in_for_a_failed_one_keeps_the_prompt():
+    second = [agent("spare", "all", 3, 6), chat("c1", "spare", 4, 5, "Hi.", "Hello.")]
+    spans = [agent("all", "", 0, 9), agent("lead", "all", 1, 2, error="No key"), *second]
+    report = reported([export(*spans)])
+    assert texts(report["transcript"]) == ["Hi.", "Hello."]
+    assert report["outcome"] == "success"
+
+
+def test_a_failure_that_is_no_agent_s_is_passed_over():
+    health_check = span("http", "", 10, 11, "serve", trace="bb", error="404")
+    assert reported([export(*DELEGATION, health_check)])["outcome"] == "success"
+
+
 def test_a_request_that_was_cut_is_not_exact():
     report = reported(recorded("pydantic-truncated"))
     assert [request["exact"] for request in report["requests"]].count(False) == 1
