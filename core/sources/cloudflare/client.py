@@ -146,7 +146,11 @@ class CloudflareClient(Client):
     async def cancel(self) -> bool:
         async with self._connected():
             if not await self._learns_of_turn(_CANCEL_SECONDS):
-                return False
+                # Hanging up would not stop the turn, so it must not read as cancelled.
+                raise ServerError(
+                    f"Nothing was cancelled, as {self.server.shown} named no turn within "
+                    f"{_CANCEL_SECONDS} s. Attach again to see whether one is going."
+                )
             if self._socket and self.decoder.live_request:
                 await self._socket.send({"type": _CANCEL, "id": self.decoder.live_request})
         return True

@@ -248,7 +248,12 @@ class CloudflareDecoder(Decoder):
 
     def _messages(self, stored: list[JsonObject], origin: ev.Origin) -> Events:
         for message, following in zip(stored, [*stored[1:], None], strict=False):
-            if message.get("role") == "assistant":
+            is_reply = message.get("role") == "assistant"
+            if is_reply and following and self._is_streaming:
+                # What an earlier turn left open must not pause the one that is under way.
+                with self._parent.keeping_its_turn():
+                    yield from self._stored_reply(message, origin)
+            elif is_reply:
                 yield from self._stored_reply(message, origin)
             elif self._is_new(message):
                 yield from self._prompt(message, following, origin)

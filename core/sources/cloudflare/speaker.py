@@ -1,6 +1,7 @@
 """Turns one agent's chunks, or its stored replies, into messages."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from agent_cockpit.core import events as ev
@@ -91,6 +92,19 @@ class Speaker:
     def start_turn(self) -> None:
         self.open_calls.clear()
         self.approvals.clear()
+
+    @contextmanager
+    def keeping_its_turn(self) -> Iterator[None]:
+        """What is read within this block opens and closes nothing in the present turn."""
+        open_calls = self.open_calls
+        approvals = self.approvals
+        self.open_calls = {}
+        self.approvals = {}
+        try:
+            yield
+        finally:
+            self.open_calls = open_calls
+            self.approvals = approvals
 
     def unanswerable_questions(self) -> Events:
         """For a child, which ends without waiting for the approvals that it has asked for."""
