@@ -108,8 +108,8 @@ class Narration:
             if reply.work:  # Tools that code ran may have run side by side.
                 now = max(now, calls_end)
             now = self._tell_reply(reply, branch, now)
-            for call in reply.calls:
-                calls_end = max(calls_end, self._tell_call(call, branch, now))
+            for number, call in enumerate(reply.calls):
+                calls_end = max(calls_end, self._tell_call(call, number, branch, now))
         now = max(now, calls_end, children_end, agent.end)
         origin = _origin(branch, agent.name, now)
         if agent.is_open:
@@ -160,7 +160,7 @@ class Narration:
         )
         return event if is_exact else replace(event, basis="input")
 
-    def _tell_call(self, call: Call, branch: Branch, now: int) -> int:
+    def _tell_call(self, call: Call, number: int, branch: Branch, now: int) -> int:
         agent = call.reply.agent
         id = call.request.id
         now = self._tell_children(call.children, branch, now)
@@ -178,7 +178,7 @@ class Narration:
             self._events.append(ev.CallFailed(**origin, call_id=id, error=error))
         elif result is not None:
             failed = bool(error) or bool(call.result and call.result.failed)
-            message_id = f"{call.reply.id}-result-{call.reply.calls.index(call)}"
+            message_id = f"{call.reply.id}-result-{number}"
             message = Message(
                 message_id, "tool", agent.name, result, tool_call_id=id, failed=failed
             )

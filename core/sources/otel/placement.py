@@ -9,6 +9,7 @@ from agent_cockpit.core.sources.otel.agents import Agent, Call, Reply
 from agent_cockpit.core.sources.otel.ancestry import CLOCK_SLACK, Ancestry, overlapping
 from agent_cockpit.core.sources.otel.content import Content
 from agent_cockpit.core.sources.otel.conventions import Work
+from agent_cockpit.core.sources.otel.waiting_calls import WaitingCalls
 
 _DEEPEST_AGENT = 100
 _UNNAMED = "agent"
@@ -23,8 +24,7 @@ class Placement:
         self._by_key: dict[str, Agent] = {}
         """By the id of its span, or else by that of the span that holds its calls."""
         self._open: list[Agent] = []
-        self._waiting: dict[str, list[Call]] = defaultdict(list)
-        """By the tool's name, the calls that have no tool's span."""
+        self._waiting = WaitingCalls()
         self._call_of_tool: dict[Work, Call] = {}
         self._holder: dict[Agent, Work] = {}
         """The span from which to look upwards for an agent's owner."""
@@ -72,7 +72,7 @@ class Placement:
         for number, request in enumerate(content.reply.tool_calls if content.reply else ()):
             call = Call(replace(request, id=request.id or f"{span.id}-{number}"), reply)
             reply.calls.append(call)
-            self._waiting[request.name].append(call)
+            self._waiting.add(call)
         agent.replies.append(reply)
         self.replies.append(reply)
         if agent.work is None:
@@ -137,29 +137,15 @@ class Placement:
 
     def _add_tool(self, tool: Work) -> None:
         agent = self._by_key.get(self._key_above(tool))
-        call = self._waiting_call(tool, agent)
+        call = self._waiting.likeliest(tool, agent)
         if call:
-            self._waiting[call.request.name].remove(call)
+            self._waiting.remove(call)
         elif tool.tool_name:
             call = _unrequested_call(tool, agent or self._agent_of(tool, Content()))
         else:
             return  # It marks something else, such as a handoff.
         call.tool = tool
         self._call_of_tool[tool] = call
-
-    def _waiting_call(self, tool: Work, agent: Agent | None) -> Call | None:
-        calls = self._waiting[tool.tool_name or tool.span.name]
-        calls = [call for call in calls if call.reply.start <= tool.span.start + CLOCK_SLACK]
-        if agent and agent.replies and not agent.is_open:
-            calls = [call for call in calls if call.reply.agent is agent]
-
-        def likeness(call: Call) -> tuple[bool, bool, bool, int]:
-            args = call.request.args
-            has_arguments = tool.arguments == args or [tool.arguments] == list(args.values())
-            has_id = call.request.id == tool.call_id
-            return has_id, has_arguments, call.reply.agent is agent, call.reply.start
-
-        return max(calls, key=likeness, default=None)
 
     def _find_results(self) -> None:
         """A request holds the results of earlier calls, even of those that have no span."""
