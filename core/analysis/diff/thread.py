@@ -24,6 +24,8 @@ class ComparedThread:
         self._originals = {twin: visit for visit, twin in visits_retold(other, view).items()}
         self._entries: dict[str, Entry] = {}
         self._ids: set[str] = set()
+        self._lines: dict[str, str] = {}
+        """By message id. Every child of a map may be sent the same long message."""
         for stream in view.streams():
             self._entries.update(stream.transcript.by_id)
             self._ids.update(stream.transcript.by_id, stream.transcript.calls)
@@ -71,10 +73,15 @@ class ComparedThread:
     def _message_as_text(self, sent: Sent) -> str:
         if isinstance(sent, Message):
             return self._line(sent.role, sent.text, sent.tool_calls)
-        handback = self.view.requests.published.get(sent)
+        if sent not in self._lines:
+            self._lines[sent] = self._recorded_line(sent)
+        return self._lines[sent]
+
+    def _recorded_line(self, message_id: str) -> str:
+        handback = self.view.requests.published.get(message_id)
         if handback:
             return self._line(handback.author, handback.text, ())
-        entry = self._entries.get(sent)
+        entry = self._entries.get(message_id)
         if entry is None:
             return "(a message that is not on record)"
         return self._line(entry.role, str(entry.text), [call.request for call in entry.calls])
