@@ -133,8 +133,8 @@ class Children:
         former.children.remove(child)
         owner.children.append(child)
         if child in former.running_children:
-            del former.running_children[child]
-            owner.running_children[child] = None
+            former.remove_running(child)
+            owner.add_running(child)
         node = _with_its_groups(child.node)
         if node.above and node.above is not owner.node:
             node.above.below.remove(node)
@@ -230,7 +230,7 @@ class Children:
         self.note_change(child)
         if child.kind != "tool":
             self._mark_fan_out(child)
-        child.owner.running_children[child] = None
+        child.owner.add_running(child)
         self.running[child] = None
         self.take_up_calls(child)
 
@@ -239,7 +239,7 @@ class Children:
         child.ended_by = why
         if isinstance(child.owner, Child):
             child.owner.heard_time = child.ended
-        del child.owner.running_children[child]
+        child.owner.remove_running(child)
         del self.running[child]
         self.passed_over.pop(child, None)
         self._facts.child_ended(child)
@@ -250,7 +250,7 @@ class Children:
         assert child.node.above is not None
         child.node.above.below.remove(child.node)
         owner.children.remove(child)
-        owner.running_children.pop(child, None)
+        owner.remove_running(child)
         for item in list(owner.transcript.items):
             if isinstance(item, FanOut) and child in item.endings:
                 owner.transcript.unlist(item)

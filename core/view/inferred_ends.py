@@ -152,7 +152,7 @@ class InferredEnds:
     def _settle_subgraphs(self, owner: Stream, node: str, update: ev.StateUpdated) -> None:
         """Settle the subgraphs of a finished node, once its updates can mean only those."""
         ends = self._unplaced_ends.pop((owner, node), 0) + 1
-        twins = [child for child in owner.running_children if _is_subgraph_of(child, node)]
+        twins = [child for child in owner.possible_subgraphs if _is_subgraph_of(child, node)]
         twins = [child for child in twins if not self._will_be_reported(child)]
         if not twins:
             return

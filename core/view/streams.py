@@ -58,6 +58,8 @@ class Stream:
     worker: str | None = None
     children: "list[Child]" = field(default_factory=list)
     running_children: "dict[Child, None]" = field(default_factory=dict)
+    possible_subgraphs: "dict[Child, None]" = field(default_factory=dict)
+    """Its running children, less the tool children, which never turn out to be subgraphs."""
     latest_fan_out: FanOut | None = None
     superstep: int | None = None
     """The graph step from which it last spoke."""
@@ -81,6 +83,15 @@ class Stream:
         while isinstance(stream, Child):
             stream = stream.owner
             yield stream
+
+    def add_running(self, child: "Child") -> None:
+        self.running_children[child] = None
+        if child.kind != "tool":
+            self.possible_subgraphs[child] = None
+
+    def remove_running(self, child: "Child") -> None:
+        self.running_children.pop(child, None)
+        self.possible_subgraphs.pop(child, None)
 
     def is_speaking(self) -> bool:
         """Whether it, or anything below it, is in the middle of a message."""
