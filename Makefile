@@ -44,7 +44,7 @@ test-servers: $(DEV) peers
 	$(BIN)/pytest -m real_server tests/servers tests/generated
 
 test-workers: $(DEV)
-	$(WITH_POSTGRES) $(BIN)/pytest -m workers tests/workers
+	$(WITH_POSTGRES) $(BIN)/pytest -m workers --numprocesses 4 --dist worksteal tests/workers
 
 bench: $(DEV) peers
 	scripts/make-env.sh $(PYTHON) .cache/envs/http_peers benchmarks/requirements.txt

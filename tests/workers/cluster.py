@@ -52,6 +52,7 @@ class Postgres:
             "",
             "-N",
             "200",
+            "-F",  # The machine never crashes here, so nothing need wait for the disk.
         )
         while True:
             with suppress(psycopg.OperationalError):
