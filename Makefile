@@ -35,7 +35,8 @@ test-model: $(DEV)
 	PATH="$$PATH:$(CURDIR)/.cache/model/llama/bin" COCKPIT_TEST_GGUF=.cache/model/smol360.gguf \
 		$(BIN)/pytest -m real_model tests/real_model
 
-test-servers: $(DEV) peers
+test-servers: $(DEV)
+	$(MAKE) peers
 	scripts/make-node-env.sh $(PYTHON) .cache/envs/langgraph_js tests/servers/langgraph_js/package.json
 	scripts/make-node-env.sh $(PYTHON) .cache/envs/cloudflare tests/servers/cloudflare/package.json
 	for name in pydantic_ai openai_agents; do \
