@@ -202,7 +202,8 @@ class Printer:
         if entry.role == "tool":
             was_printed_by_child = entry.answers is not None and bool(entry.answers.children)
             if not was_printed_by_child:
-                self._lines(prefix, f"  ← {one_line(text, 120)}{remark}")
+                failure = " (failed)" if entry.failed else ""
+                self._lines(prefix, f"  ← {one_line(text, 120)}{failure}{remark}")
         elif entry in self._streamed_text:
             del self._streamed_text[entry]
             if remark:

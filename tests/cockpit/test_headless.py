@@ -93,3 +93,10 @@ def test_words_that_come_after_a_reply_seemed_whole_are_not_lost():
         "a: … two",
         "a (rewritten): redacted",
     ]
+
+
+def test_the_result_of_a_tool_that_failed_says_so():
+    failed = Message("one", "tool", text="No such port.", failed=True)
+    worked = Message("two", "tool", text="At noon.")
+    lines = printed(ev.MessageDone(message=failed), ev.MessageDone(message=worked))
+    assert lines == ["  ← No such port. (failed)", "  ← At noon."]
