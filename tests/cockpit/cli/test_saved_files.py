@@ -120,7 +120,13 @@ DOUBLING = [{"op": "copy", "from": "", "path": f"/{n}"} for n in range(60)]
         ),
         (START + b"event: values" + b"|a:1" * 100_000 + b"\ndata: {}\n\n", "500 deep"),
         (data_frames({"author": "a", "actions": {}, "branch": "a." * 100_000}), "500 deep"),
-        (data_frames({"type": "STATE_DELTA", "delta": DOUBLING}), "1,000,000 values"),
+        (
+            data_frames(
+                {"type": "RUN_STARTED", "threadId": "t", "runId": "r"},
+                {"type": "STATE_DELTA", "delta": DOUBLING},
+            ),
+            "1,000,000 values",
+        ),
     ],
     ids=["nesting", "namespace", "adk branch", "patch"],
 )

@@ -96,7 +96,7 @@ def test_what_a_prompt_quotes_was_not_missed_and_the_rest_says_why_it_was():
     removed = ev.MessagesRemoved(message_ids=("old",), why="summarized")
     assert sight_of(*said, removed, RequestLog().called(AGENT, "m", [prompt])) == (
         "It missed 1 message.",
-        [("old", "summarized away"), ("second note", "the app did not put it in this request")],
+        [("second note", "the app did not put it in this request"), ("old", "summarized away")],
     )
 
 
