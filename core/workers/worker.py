@@ -57,6 +57,7 @@ class Worker:
         self._id = str(uuid.uuid4())
         self._leaving = threading.Event()
         self._is_ready = False
+        self._beating = threading.Lock()
         self._dbos: DBOS | None = None
         self._jobs: Jobs | None = None
         self._unreported_tools = 0
@@ -166,7 +167,12 @@ class Worker:
                 on_conflict="always_update",
             )
         self._is_ready = True
-        await in_thread(partial(roster.beat, database, self._id, is_ready=True))
+        await in_thread(partial(self._beat, database))
+
+    def _beat(self, database: Database) -> bool:
+        """One at a time, or a slow beat from before it was ready could be written last."""
+        with self._beating:
+            return roster.beat(database, self._id, is_ready=self._is_ready)
 
     @contextmanager
     def _counting_tool(self) -> Iterator[None]:
@@ -212,7 +218,7 @@ class Worker:
         steady_since = last_beat
         while not self._leaving.wait(roster.BEAT_SECONDS):
             try:
-                if not roster.beat(database, self._id, is_ready=self._is_ready):
+                if not self._beat(database):
                     loop.call_soon_threadsafe(self.dismissed.set)
                     return
                 now = time.monotonic()
