@@ -109,7 +109,10 @@ class Messages:
                 self._insert(stream, event, unplaced, before=entry)
                 unplaced = []
             self._fill(stream, entry, message, None)
-        self._insert(stream, event, unplaced, before=None)
+        following = None
+        if isinstance(event, StateSynced) and _is_late_brief(stream, unplaced):
+            following = next(iter(stream.transcript.entries), None)
+        self._insert(stream, event, unplaced, before=following)
 
     def remove(self, stream: Stream, entry: Entry, why: Removal) -> None:
         """It has left the conversation, but stays in view."""
@@ -279,6 +282,15 @@ def _author_of(message: Message, stream: Stream, event: Event) -> str | None:
     if is_first_of_tool or isinstance(event, StateSynced):
         return stream.parent.name if stream.parent else "parent"
     return "user"
+
+
+def _is_late_brief(stream: Stream, unplaced: list[Message]) -> bool:
+    """A child's first state is what it was given, even if its words have outrun that."""
+    if not isinstance(stream, Child) or stream.synced_at or not unplaced:
+        return False
+    if any(entry.is_in_state for entry in stream.transcript.entries):
+        return False
+    return all(message.role == "user" for message in unplaced)
 
 
 def _is_inherited(stream: Stream, message: Message) -> bool:

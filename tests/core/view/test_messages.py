@@ -21,6 +21,12 @@ def test_a_sync_puts_the_question_before_a_reply_that_streamed_first():
     assert texts(fold(*streamed("a", "answer"), sync, sync)["transcript"]) == ["question", "answer"]
 
 
+def test_a_childs_first_state_goes_before_words_that_outran_it():
+    brief = ev.StateSynced(branch=RESEARCH, messages=(USER,))
+    (child,) = fold(*streamed("a", "answer", RESEARCH), brief)["children"]
+    assert texts(child["messages"]) == ["question", "answer"]
+
+
 def test_a_sync_does_not_erase_a_reply_that_never_entered_the_state():
     report = fold(*streamed("a", "aside"), ev.StateSynced(messages=(USER,)))
     assert texts(report["transcript"]) == ["aside", "question"]
