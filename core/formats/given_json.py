@@ -1,11 +1,14 @@
 """Reads JSON that the user typed, or saved in a file."""
 
 import json
+import re
 from pathlib import Path
 
 from agent_cockpit.core.errors import InputError
 from agent_cockpit.core.formats.json import Json, parse_json
 from agent_cockpit.core.formats.small_file import read_text
+
+_TRAILING_COMMA = re.compile(r",\s*[}\]]")
 
 
 def read_given(given: str, flag: str) -> Json:
@@ -32,9 +35,10 @@ def parse_given(text: str, name: str, fix: str = "") -> Json:
 
 
 def _cause_of(error: json.JSONDecodeError) -> str:
-    before = error.doc[: error.pos].rstrip()
     rest = error.doc[error.pos :]
-    if before.endswith(",") and rest.startswith(("}", "]")):
+    # Python 3.13 points at the comma, and earlier versions at the bracket.
+    from_comma = error.doc[: error.pos].rstrip()[-1:] + rest
+    if _TRAILING_COMMA.match(rest) or _TRAILING_COMMA.match(from_comma):
         return "a comma stands before a closing bracket"
     if rest.startswith(("//", "/*", "#")):
         return "JSON has no comments"
