@@ -93,6 +93,8 @@ def test_screen(snap_compare, case, size, theme):
 def matches(snap_compare, make, keys, size):
     scene = make()
     scene.app.NOTIFICATION_TIMEOUT = 600  # A busy machine must still catch a toast.
+    # A tile keeps the place that it first got, so frames on the way would leave a trace.
+    scene.app.frames.note_event = lambda event: None
 
     async def play(_):
         pilot = QuickPilot(scene.app)
