@@ -120,7 +120,10 @@ class Panes(Horizontal):
         for pane in self._lists:
             pane.take_in(changes, now)
         if self.sidebar.selected is None and self.view.children.all:
-            self.select(self.view.children.all[0].node)
+            # Without scrolling, as the lists may not have been given their heights yet.
+            for pane in self._lists:
+                pane.selected = self.view.children.all[0].node
+                pane.refresh()
         self._follow_selection(changes)
 
     def select(self, node: TreeNode) -> None:
