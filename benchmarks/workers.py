@@ -4,7 +4,7 @@ import asyncio
 import os
 import sys
 import time
-from contextlib import chdir
+from contextlib import chdir, suppress
 from functools import partial
 from statistics import median, quantiles
 
@@ -41,7 +41,11 @@ def written(url, postgres):
         query = "SELECT pg_current_xact_id()::text::bigint, pg_current_wal_insert_lsn() - '0/0'"
         commits, log = db.execute(query).fetchone()
     server = psutil.Process(postgres.process.pid)
-    times = [sum(each.cpu_times()[:4]) for each in (server, *server.children())]
+    times = []
+    for each in (*server.children(), server):
+        # The time of one that has just ended is counted with the server's.
+        with suppress(psutil.NoSuchProcess):
+            times.append(sum(each.cpu_times()[:4]))
     return commits, float(log), sum(times)
 
 

@@ -18,7 +18,8 @@ PASSWORD = "correct-horse-battery"
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, fsync="on"):
+        self._fsync = fsync
         self._programs = Path(os.environ["COCKPIT_TEST_POSTGRES"])
         self._port = free_port()
         self._folder = Path(tempfile.mkdtemp())
@@ -52,7 +53,7 @@ class Postgres:
             "",
             "-N",
             "200",
-            "-F",  # The machine never crashes here, so nothing need wait for the disk.
+            f"--fsync={self._fsync}",
         )
         while True:
             with suppress(psycopg.OperationalError):

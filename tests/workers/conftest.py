@@ -5,7 +5,8 @@ from tests.workers.cluster import Postgres
 
 @pytest.fixture(scope="session")
 def postgres():
-    with Postgres() as running:
+    # The machine never crashes here, so nothing need wait for the disk.
+    with Postgres(fsync="off") as running:
         yield running
 
 
